@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.22)
+project(stoker VERSION 0.1.0 LANGUAGES CXX)
+
+option(STOKER_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+      CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+endif()
+
+# The binary needs only libc and libm: every other library is header-only or static.
+find_path(FMT_HEADERS fmt/format-inl.h REQUIRED)
+find_path(EXPECTED_HEADERS tl/expected.hpp REQUIRED)
+find_path(JSON_HEADERS nlohmann/json.hpp REQUIRED)
+find_path(BOOST_HEADERS boost/pfr/core.hpp REQUIRED)
+find_path(SQLITE_HEADERS sqlite3.h REQUIRED)
+find_library(SQLITE_ARCHIVE libsqlite3.a REQUIRED)
+
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/cli/main.cpp$")
+add_library(stoker_core STATIC ${sources})
+target_include_directories(stoker_core PUBLIC src)
+target_include_directories(stoker_core SYSTEM PUBLIC
+  ${FMT_HEADERS} ${EXPECTED_HEADERS} ${JSON_HEADERS} ${BOOST_HEADERS} ${SQLITE_HEADERS})
+target_link_libraries(stoker_core PUBLIC ${SQLITE_ARCHIVE} ${CMAKE_DL_LIBS} m)
+target_precompile_headers(stoker_core PRIVATE
+  <algorithm> <chrono> <functional> <map> <memory> <optional> <set> <span> <string> <unordered_map>
+  <variant> <vector> <fmt/core.h> <tl/expected.hpp>)
+set_source_files_properties(src/base/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS STOKER_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+
+add_executable(stoker src/cli/main.cpp)
+target_link_libraries(stoker PRIVATE stoker_core)
+target_link_options(stoker PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed)
+install(TARGETS stoker)
+
+if(STOKER_TESTS)
+  add_subdirectory(tests)
+endif()

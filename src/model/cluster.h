@@ -1,0 +1,137 @@
+// The machines that jobs run on: from slurm.conf, from this machine's hardware, or shaped for a rehearsal.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "model/units.h"
+
+namespace stoker {
+
+// Which variables tell a job about a GPU. Slurm sets them all unless gres.conf narrows it.
+enum GpuVariable : std::uint8_t {
+  kCudaVariable = 1,    // CUDA_VISIBLE_DEVICES
+  kRocrVariable = 2,    // ROCR_VISIBLE_DEVICES
+  kOpenClVariable = 4,  // GPU_DEVICE_ORDINAL
+  kOneApiVariable = 8,  // ZE_AFFINITY_MASK
+  kEveryGpuVariable = 15,
+};
+
+struct Gpu {
+  std::string type;  // the TYPE of --gres=gpu:TYPE:N; may be empty
+  std::uint8_t variables = kEveryGpuVariable;
+  int visible_index = 0;  // its number in those variables
+  bool is_virtual = true;
+  // Known for real GPUs only.
+  std::string model;
+  std::string uuid;
+  std::vector<int> near_cpus;  // the kernel's numbers of the CPUs on its NUMA node
+};
+
+// A generic resource other than GPUs, such as nvme:100. It limits what a job may ask for, but is not shared
+// out.
+struct Gres {
+  std::string name;
+  std::int64_t count = 0;
+
+  auto operator<=>(const Gres&) const = default;
+};
+
+struct Node {
+  std::string name;
+  int cpus = 1;
+  int sockets = 1;
+  int cores_per_socket = 1;
+  int threads_per_core = 1;
+  MiB memory = 1;
+  MiB tmp_disk = 0;
+  int weight = 1;  // lighter nodes are used first
+  Strings features;
+  std::vector<Gpu> gpus;
+  std::vector<Gres> other_gres;
+  bool is_virtual = true;
+  // On a real node: the kernel's number for each of `cpus`, the threads of a core side by side.
+  std::vector<int> kernel_cpus;
+  std::string down_reason;  // not empty when the configuration takes the node out of service
+};
+
+// What a job gets, or may have, when it does not say. A partition inherits the cluster's when it is read.
+struct JobDefaults {
+  std::optional<MiB> memory_per_cpu;
+  std::optional<MiB> memory_per_node;
+  std::optional<MiB> memory_per_gpu;
+  std::optional<int> cpus_per_gpu;
+  std::optional<MiB> max_memory_per_cpu;
+  std::optional<MiB> max_memory_per_node;
+};
+
+enum class PartitionState { Up, Down, Drain, Inactive };
+
+struct Partition {
+  std::string name;
+  std::vector<int> nodes;  // ascending positions in Cluster::nodes
+  bool is_default = false;
+  bool hidden = false;
+  bool whole_nodes = false;  // OverSubscribe=EXCLUSIVE
+  PartitionState state = PartitionState::Up;
+  int priority_tier = 1;
+  Minutes max_time = kUnlimitedTime;
+  std::optional<Minutes> default_time;
+  int min_nodes = 0;
+  int max_nodes = kNoLimit;
+  int max_cpus_per_node = kNoLimit;
+  JobDefaults defaults;
+  Strings allow_accounts;  // empty: all
+  Strings deny_accounts;
+  Strings allow_qos;  // empty: all
+  Strings deny_qos;
+};
+
+struct ClusterSettings {
+  bool whole_cores = true;           // CR_Core: a job never shares a core's threads with another
+  bool shares_out_memory = true;     // CR_*_Memory
+  bool refuses_over_limits = false;  // EnforcePartLimits: refuse, rather than queue for ever
+  bool requeues = true;              // JobRequeue
+  bool kills_invalid_dependents = false;
+  int max_array_size = kMaxArrayTasks + 1;  // one more than the highest index
+  int max_jobs = kMaxQueuedJobs;
+  JobId first_job_id = 1;
+  Seconds kill_wait{30};
+  Seconds min_job_age{300};
+  std::string mail_program = "/bin/mail";
+  std::string default_mpi = "none";
+  Strings licenses;  // names only: they are not counted
+  JobDefaults defaults;
+};
+
+struct Cluster {
+  std::string name;
+  std::vector<Node> nodes;  // in natural order of their names
+  std::vector<Partition> partitions;
+  ClusterSettings settings;
+  // The slurm.conf that it came from. Without one, any partition, account, QOS, reservation or
+  // licence name is accepted, and GPU types match in any letter case.
+  std::string config_file;
+
+  bool is_configured() const { return !config_file.empty(); }
+};
+
+// A node's present load.
+struct NodeStatus {
+  int cpus = 0;
+  MiB memory = 0;
+  std::vector<int> gpus;     // ascending positions in Node::gpus
+  std::string drain_reason;  // not empty while it takes no new job
+  uid_t drained_by = 0;
+  Time drained_at;
+};
+
+struct ClusterStatus {
+  Cluster cluster;
+  std::vector<NodeStatus> nodes;  // beside cluster.nodes
+  Time started;                   // of the engine
+};
+
+}  // namespace stoker

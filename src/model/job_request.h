@@ -1,0 +1,100 @@
+#pragma once
+
+#include "base/environment.h"
+#include "base/inheritance.h"
+#include "model/index_set.h"
+#include "model/resources.h"
+
+namespace stoker {
+
+struct ArrayRequest {
+  IndexSet indices;
+  int throttle = 0;  // the most tasks that run at once; 0: no limit
+};
+
+struct Dependency {
+  enum class Kind { After, AfterAny, AfterOk, AfterNotOk, AfterCorresponding, Singleton };
+  enum class Status { Unfulfilled, Fulfilled, Failed };
+
+  Kind kind = Kind::AfterAny;
+  JobId job = 0;
+  std::optional<int> task;
+  Minutes delay{0};  // after:ID+MINUTES
+  Status status = Status::Unfulfilled;
+};
+
+struct Dependencies {
+  std::vector<Dependency> terms;
+  bool any_of = false;  // joined by '?' rather than ','
+};
+
+// --signal: sent some time before the time limit.
+struct WarningSignal {
+  int number = 0;
+  Seconds before{60};
+  bool batch_shell_only = false;
+};
+
+enum MailEvent : std::uint16_t {
+  kMailBegin = 1,
+  kMailEnd = 2,
+  kMailFail = 4,
+  kMailRequeue = 8,
+  kMailInvalidDependency = 16,
+  kMailTimeLimit = 32,
+  kMailTimeLimit90 = 64,
+  kMailTimeLimit80 = 128,
+  kMailTimeLimit50 = 256,
+  kMailEachArrayTask = 512,
+};
+
+struct JobRequest {
+  bool is_batch = true;  // else an allocation that lasts as long as its srun or salloc
+  std::string name;
+  Strings partitions;  // empty: the default one
+  std::string account;
+  std::string qos;
+  std::string reservation;
+  std::string licenses;
+  std::string wckey;
+  std::string comment;
+  Resources resources;
+
+  std::optional<Minutes> time_limit;
+  std::optional<Minutes> min_time;
+  std::optional<Time> begin;
+  std::optional<Time> deadline;
+  int nice = 0;
+  bool hold = false;
+  std::optional<bool> requeue;
+  std::optional<ArrayRequest> array;
+  Dependencies dependencies;
+  std::optional<bool> kill_on_invalid_dependency;
+  std::optional<WarningSignal> warning_signal;
+  std::uint16_t mail_events = 0;
+  std::string mail_user;
+
+  std::string work_dir;
+  // File name patterns as given; empty for the default.
+  std::string output;
+  std::string error;
+  std::string input;
+  bool append = false;
+
+  std::string command;  // the script's path; empty for --wrap and standard input
+  Strings arguments;
+  std::string submit_line;
+  std::string submit_dir;
+  std::string submit_host;
+  pid_t submit_session = 0;
+};
+
+// A request with what is needed to run it. The environment holds secrets and goes into no record.
+struct Submission {
+  JobRequest request;
+  std::string script;
+  Environment environment;
+  Inheritance inheritance;
+};
+
+}  // namespace stoker

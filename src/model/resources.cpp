@@ -1,0 +1,44 @@
+#include "model/resources.h"
+
+namespace stoker {
+
+std::string Resources::gpu_type() const {
+  for (const auto* option : {&gpus, &gpus_per_node, &gpus_per_socket, &gpus_per_task}) {
+    if (*option && !(*option)->type.empty()) return (*option)->type;
+  }
+  return {};
+}
+
+int Tres::gpu_count() const {
+  int count = 0;
+  for (const GpuCount& typed : gpus) count += typed.count;
+  return count;
+}
+
+void Tres::add_gpus(const std::string& type, int count) {
+  const auto found = std::ranges::find(gpus, type, &GpuCount::type);
+  if (found != gpus.end()) {
+    found->count += count;
+  } else if (count > 0) {
+    gpus.push_back({type, count});
+  }
+}
+
+Tres totals(const Allocation& allocation) {
+  Tres sum{.nodes = static_cast<int>(allocation.size())};
+  for (const NodeShare& share : allocation) {
+    sum.tasks += share.tasks;
+    sum.cpus += static_cast<int>(share.cpus.size());
+    sum.memory += share.memory;
+    for (const HeldGpu& held : share.gpus) sum.add_gpus(held.gpu.type, 1);
+  }
+  return sum;
+}
+
+Strings node_names(const Allocation& allocation) {
+  Strings names;
+  for (const NodeShare& share : allocation) names.push_back(share.node);
+  return names;
+}
+
+}  // namespace stoker

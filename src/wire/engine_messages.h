@@ -1,0 +1,137 @@
+// What commands and the engine say to each other. Each request has one reply, or a Refusal.
+#pragma once
+
+#include "base/result.h"
+#include "model/job_record.h"
+
+namespace stoker {
+
+struct Done {};
+
+struct Refusal {
+  Error error;
+};
+
+// What to do with a request that Slurm would leave in the queue for ever.
+enum class IfHopeless { Queue, Refuse };
+
+struct Submitted {
+  JobId id = 0;
+  Strings warnings;
+  bool started = false;
+  // Nothing was queued: no process of the engine may give the job its submitter's limits. Send
+  // LendSpawner, then submit again.
+  bool needs_spawner = false;
+  std::optional<JobRecord> trial;  // for `test_only`: the job as it would wait or start
+};
+
+struct Submit {
+  using Reply = Submitted;
+  Submission submission;
+  IfHopeless if_hopeless = IfHopeless::Queue;
+  bool test_only = false;
+  std::optional<Cluster> rehearse_on;  // a virtual cluster that lasts as long as this job
+  JobId rehearsal = 0;                 // the rehearsal that the submitter runs in
+  // Chosen by the client. When the engine dies before it answers, the request is sent again with
+  // `is_repeat`, and the token finds the job if it was committed.
+  std::int64_t token = 0;
+  bool is_repeat = false;
+};
+
+struct JobList {
+  std::vector<JobRecord> jobs;  // by id, the earlier runs of a requeued job first
+};
+
+// The queue: unfinished jobs, and those that ended within MinJobAge.
+struct ListQueue {
+  using Reply = JobList;
+  std::vector<JobId> ids;  // empty: all; an array's id brings all its tasks
+  bool with_finished = true;
+  bool with_steps = true;
+};
+
+// The queue and the ledger together.
+struct ListHistory {
+  using Reply = JobList;
+  std::vector<JobId> ids;     // as above
+  std::optional<Time> since;  // leaves out jobs that ended before
+  std::optional<Time> until;  // leaves out jobs that were submitted after
+  bool with_earlier_runs = false;
+  std::optional<int> newest;  // only so many of the finished jobs
+};
+
+struct DescribeCluster {
+  using Reply = ClusterStatus;
+  JobId rehearsal = 0;
+};
+
+enum class JobAction { Cancel, Signal, Hold, HoldAsAdmin, Release, Requeue, RequeueAndHold, Suspend, Resume };
+
+// Which of a job's processes a signal is for.
+enum class SignalTarget { Steps, BatchShell, Everything };
+
+struct Verdicts {
+  std::vector<std::optional<Error>> errors;  // beside the jobs of the request
+};
+
+struct ControlJobs {
+  using Reply = Verdicts;
+  JobAction action = JobAction::Cancel;
+  std::vector<JobSelector> jobs;
+  int signal = 0;
+  SignalTarget target = SignalTarget::Steps;
+};
+
+struct UpdateJob {
+  using Reply = Done;
+  JobSelector job;
+  Strings settings;  // as scontrol takes them: Key=Value
+};
+
+struct DrainNodes {
+  using Reply = Done;
+  Strings nodes;
+  std::string reason;  // empty: put them back in service
+  JobId rehearsal = 0;
+};
+
+// Of a job, or of an array as a whole.
+enum class Phase { Waiting, Running, Finished };
+
+struct Progress {
+  Phase phase = Phase::Waiting;
+};
+
+// Answered at once, and again at every change of phase.
+struct WatchJob {
+  using Reply = Progress;
+  JobId id = 0;
+  bool cancel_on_hangup = false;  // while it still waits
+};
+
+struct EngineInfo {
+  pid_t pid = 0;
+  std::string version;
+  Time started;
+  std::string config_file;
+  int waiting_jobs = 0;
+  int running_jobs = 0;
+};
+
+struct AskEngine {
+  using Reply = EngineInfo;
+};
+
+// Running jobs go on under their keepers.
+struct StopEngine {
+  using Reply = EngineInfo;
+};
+
+// Comes with the socket of a spawner that the client started, and that has the client's limits.
+struct LendSpawner {
+  using Reply = Done;
+  Inheritance inheritance;
+  pid_t pid = 0;
+};
+
+}  // namespace stoker
