@@ -10,7 +10,7 @@ constexpr int kOperandCode = 1;
 
 int argument_kind(const Flag& flag) {
   if (flag.value.empty()) return no_argument;
-  return flag.value.starts_with('[') ? optional_argument : required_argument;
+  return flag.value.starts_with('[') && flag.value.find(']') == flag.value.size() - 1 ? optional_argument : required_argument;
 }
 
 Failure explain_unknown(std::span<const Flag> table, std::string_view word) {
@@ -112,7 +112,7 @@ std::string describe_flags(std::span<const Flag> table) {
     if (flag.help.empty()) continue;
     std::string form = flag.letter != 0 ? fmt::format("-{}, --{}", flag.letter, flag.name)
                                         : fmt::format("    --{}", flag.name);
-    if (flag.value.starts_with('[')) {
+    if (argument_kind(flag) == optional_argument) {
       form += fmt::format("[={}", flag.value.substr(1));
     } else if (!flag.value.empty()) {
       form += fmt::format("={}", flag.value);

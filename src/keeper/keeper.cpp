@@ -1,0 +1,303 @@
+#include "keeper/keeper.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/files.h"
+#include "base/poller.h"
+#include "base/process.h"
+#include "base/socket.h"
+#include "meter/footprint.h"
+#include "slurm/log_names.h"
+#include "slurm/quantities.h"
+
+namespace stoker {
+namespace {
+
+// For the srun or salloc that asked for the job to turn up. It may have died while no engine was there to notice.
+constexpr Seconds kHolderPatience{30};
+constexpr Millis kSweepInterval{100};
+// What Slurm records for a job whose log could not be opened.
+constexpr ExitStatus kLaunchFailure{0, 53};
+
+std::string_view cause_suffix(JobState why) {
+  return why == JobState::Timeout ? " DUE TO TIME LIMIT" : why == JobState::Requeued ? " DUE TO JOB REQUEUE" : "";
+}
+
+}  // namespace
+
+int keep_job(Fd listener, Fd engine_lock) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  auto caller = accept_peer(listener.get());
+  if (!caller) return 1;
+  Channel engine{std::move(caller->socket)};
+  auto first = engine.receive();
+  auto* launch = first ? std::get_if<Launch>(&first->message) : nullptr;
+  if (launch == nullptr) return 1;
+  auto journal = Journal::claim(launch->journal_path);
+  if (!journal) {
+    engine.send(Outcome{Outcome::Cause::NeverStarted, journal.error().message, wall_clock(), kLaunchFailure});
+    return 1;
+  }
+  engine_lock.close();
+  Keeper{std::move(*launch), std::move(first->fds), *std::move(journal), std::move(listener), std::move(engine)}.run();
+  return 0;
+}
+
+Keeper::Keeper(Launch launch, std::vector<Fd> namespaces, Journal journal, Fd listener, Channel engine)
+    : launch_(std::move(launch)),
+      site_{std::move(namespaces), launch_.variables_to_hide, launch_.journal_path},
+      journal_(std::move(journal)),
+      listener_(std::move(listener)),
+      sample_at_(started_ + sampling_interval(0ms, {})) {
+  sessions_.push_back({.channel = std::move(engine), .is_engine = true});
+}
+
+void Keeper::run() {
+  if (!job_.request.is_batch) {
+    holder_due_ = started_ + kHolderPatience;
+  } else if (const auto started = start_batch_shell(); !started) {
+    outcome_ = {Outcome::Cause::NeverStarted, started.error().message};
+    main_has_ended(kLaunchFailure);
+  }
+  obey(launch_.orders);
+  serve(sessions_.front());
+  while (!main_is_over_ || awaits_steps() || has_children_) {
+    if (main_is_over_ && !awaits_steps()) signal_processes(own_descendants(), SIGKILL);
+    wait_for_events();
+    check_clocks();
+  }
+  finish();
+}
+
+Result<> Keeper::start_batch_shell() {
+  const std::string script = TRY(read_file(launch_.script_path, 0));
+  const LogPaths paths = log_paths(job_);
+  umask(launch_.inheritance.umask);
+  const Fd output = TRY(open_log(paths.output, !job_.request.append));
+  error_log_ = TRY(paths.error == paths.output ? duplicate(output.get()) : open_log(paths.error, !job_.request.append));
+  const Fd input = TRY(open_file(paths.input, O_RDONLY | O_NONBLOCK));
+  set_nonblocking(input.get(), false);
+
+  const NodeShare& node = job_.allocation.front();
+  Strings argv = batch_command(cut(script, '\n').before, launch_.script_path, job_.request.arguments, launch_.commands_folder);
+  const pid_t shell = TRY(start_task(site_, {node, job_.request.work_dir, launch_.inheritance, std::move(argv), std::move(launch_.environment),
+                                             {input.get(), output.get(), error_log_.get()}}));
+  has_children_ = true;
+  journal_.note(shell);
+  Tres resources = totals(Allocation{node});
+  resources.tasks = 1;
+  Step& step = steps_.emplace_back(StepRecord{kBatchStep, "batch", JobState::Running, {node.node}, std::move(resources), *job_.started}, StepLayout{}, false);
+  step.task_started(0, shell);
+  tell_engine(StepNews{step.record()});
+  return {};
+}
+
+void Keeper::wait_for_events() {
+  Poller poller;
+  poller.on(signals_.fd(), POLLIN, [&] {
+    while (const auto caught = signals_.next()) {
+      // The machine is shutting down, or somebody wants this job gone.
+      if (caught->number != SIGTERM || kill_at_) continue;
+      outcome_.cause = Outcome::Cause::Lost;
+      outcome_.explanation = "its keeper was told to terminate";
+      terminate(JobState::NodeFail);
+    }
+    reap();
+  });
+  for (Session& session : sessions_) {
+    session.channel.flush();
+    poller.on(session.channel.fd(), POLLIN | (session.channel.has_output() ? POLLOUT : 0), [&] {
+      session.channel.fill();
+      serve(session);
+    });
+  }
+  poller.on(listener_.get(), POLLIN, [&] {
+    while (auto caller = accept_peer(listener_.get())) sessions_.push_back({Channel{std::move(caller->socket)}});
+  });
+
+  if (has_children_) poller.until(sample_at_);
+  poller.until(holder_due_);
+  if (kill_at_) {
+    poller.until(main_is_over_ && !awaits_steps() ? Steady::now() + kSweepInterval : std::max(*kill_at_, Steady::now() + kSweepInterval));
+  } else {
+    poller.until(countdown_.due());
+    if (job_.request.warning_signal && !has_warned_) poller.until(countdown_.due(job_.request.warning_signal->before));
+  }
+  for (Step& step : steps_) poller.until(step.is_condemned() || step.is_closed() ? step.kill_at() : step.countdown().due());
+  poller.wait();
+
+  for (Session& session : sessions_) {
+    if (session.channel.is_closed()) hang_up(session);
+  }
+  sessions_.remove_if([](const Session& session) { return session.channel.is_closed(); });
+  steps_.remove_if([&](const Step& step) { return step.is_closed() && std::ranges::find(sessions_, &step, &Session::step) == sessions_.end(); });
+  place_waiting_steps();
+}
+
+void Keeper::reap() {
+  int status = 0;
+  rusage counted{};
+  pid_t pid = 0;
+  while ((pid = wait4(-1, &status, WNOHANG, &counted)) > 0) {
+    const ExitStatus exit = ExitStatus::from_wait(status);
+    for (Step& step : steps_) {
+      const auto rank = step.task_ended(pid, exit, usage_from(counted));
+      if (!rank) continue;
+      tell_owner(step, TaskEnded{*rank, exit});
+      close_if_over(step);
+      if (step.record().id == kBatchStep) main_has_ended(exit);
+      break;
+    }
+  }
+  has_children_ = pid == 0;
+}
+
+void Keeper::check_clocks() {
+  if (const auto& warning = job_.request.warning_signal; warning && !kill_at_) {
+    // A limit that has been extended earns another warning.
+    const bool is_due = has_come(countdown_.due(warning->before));
+    if (is_due && !has_warned_) deliver({warning->number, warning->batch_shell_only ? SignalTarget::BatchShell : SignalTarget::Steps});
+    if (!countdown_.is_paused()) has_warned_ = is_due;
+  }
+  if (has_come(countdown_.due()) && !kill_at_) {
+    outcome_.cause = Outcome::Cause::TimedOut;
+    terminate(JobState::Timeout);
+  }
+  if (has_come(holder_due_)) {
+    outcome_.cause = Outcome::Cause::Abandoned;
+    main_has_ended({});
+  }
+  if (has_come(kill_at_) && has_children_) signal_processes(own_descendants(), SIGKILL);
+  for (Step& step : steps_) {
+    if (has_come(step.countdown().due()) && !step.is_condemned()) end_step(step, JobState::Timeout, SIGTERM);
+    if (has_come(step.kill_at())) step.kill(own_descendants());
+  }
+  if (has_come(sample_at_) && has_children_) sample();
+}
+
+void Keeper::obey(const Orders& orders) {
+  countdown_.set_limit(orders.time_limit);
+  if (orders.stop) return terminate(*orders.stop);
+  if (orders.suspended == countdown_.is_paused() || kill_at_) return;
+  const auto set_clock = [&, now = Steady::now()](Countdown& clock) { orders.suspended ? clock.pause(now) : clock.resume(now); };
+  set_clock(countdown_);
+  for (Step& step : steps_) set_clock(step.countdown());
+  // Twice, for what was forked while the first list was being read.
+  for (int round = 0; round < (orders.suspended ? 2 : 1); ++round) signal_processes(own_descendants(), orders.suspended ? SIGSTOP : SIGCONT);
+}
+
+void Keeper::deliver(const SendSignal& order) {
+  const std::vector<Process> family = own_descendants();
+  for (Step& step : steps_) {
+    const bool is_batch = step.record().id == kBatchStep;
+    if (order.step) {
+      if (order.step != step.record().id) continue;
+      if (order.signal == SIGKILL) {
+        end_step(step, JobState::Cancelled, SIGKILL);
+      } else {
+        step.signal(family, order.signal);
+      }
+    } else if (order.target == SignalTarget::BatchShell) {
+      if (is_batch) step.signal_tasks_only(order.signal);
+    } else if (!is_batch || order.target == SignalTarget::Everything) {
+      step.signal(family, order.signal);
+    }
+  }
+}
+
+void Keeper::terminate(JobState why) {
+  if (kill_at_) return;
+  kill_at_ = Steady::now() + launch_.kill_wait;
+  if (error_log_) {
+    set_nonblocking(error_log_.get());  // a log may be a pipe that nobody reads
+    const std::string line = fmt::format("stoker: error: *** JOB {} ON {} CANCELLED AT {}{} ***\n", job_.id, job_.allocation.front().node,
+                                         format_date(wall_clock()), cause_suffix(why));
+    std::ignore = write(error_log_.get(), line.data(), line.size());
+    set_nonblocking(error_log_.get(), false);
+  }
+  for (Session& session : sessions_) {
+    if (session.is_engine) continue;
+    session.channel.post(Revoked{why});
+    session.channel.flush();
+  }
+  const std::vector<Process> family = own_descendants();
+  signal_processes(family, SIGCONT);
+  signal_processes(family, SIGTERM);
+  for (Step& step : steps_) {
+    step.condemn(JobState::Cancelled, *kill_at_);
+    close_if_over(step);
+  }
+  if (!job_.request.is_batch) main_has_ended({0, SIGTERM});
+}
+
+// The batch shell has exited, or the holder has let go. Steps that still run get the usual time to end.
+void Keeper::main_has_ended(ExitStatus exit) {
+  if (std::exchange(main_is_over_, true)) return;
+  outcome_.exit = exit;
+  holder_due_.reset();
+  if (kill_at_) return;
+  kill_at_ = Steady::now() + launch_.kill_wait;
+  for (Step& step : steps_) end_step(step, JobState::Cancelled, SIGTERM);
+}
+
+// A step counts until its srun has gone, since that may still be passing on the last output.
+bool Keeper::awaits_steps() const {
+  const auto is_unfinished = [&](const Step& step) {
+    return !step.is_closed() || std::ranges::find(sessions_, &step, &Session::step) != sessions_.end();
+  };
+  return !has_come(kill_at_) && std::ranges::any_of(steps_, is_unfinished);
+}
+
+void Keeper::sample() {
+  const auto before = Steady::now();
+  const std::vector<Process> family = own_descendants();
+  std::map<pid_t, std::int64_t> memory;
+  std::int64_t total = 0;
+  for (const Process& process : family) total += memory[process.id.pid] = memory_of(process.id.pid);
+  peak_memory_ = std::max(peak_memory_, total);
+  for (Step& step : steps_) {
+    if (step.is_closed()) continue;
+    step.sample(family, memory);
+    tell_engine(StepNews{step.record()});
+  }
+  const auto now = Steady::now();
+  sample_at_ = now + sampling_interval(std::chrono::floor<Millis>(now - started_), now - before);
+}
+
+void Keeper::finish() {
+  for (Step& step : steps_) {
+    step.give_up_on_the_rest();
+    close_if_over(step);
+  }
+  rusage counted{};
+  getrusage(RUSAGE_CHILDREN, &counted);
+  outcome_.usage = usage_from(counted);
+  outcome_.usage->peak_memory_bytes = std::max(outcome_.usage->peak_memory_bytes, peak_memory_);
+  outcome_.ended = wall_clock();
+  std::ranges::sort(outcome_.steps, {}, &StepRecord::id);
+  journal_.close(outcome_);
+  tell_engine(outcome_);
+  for (Session& session : sessions_) session.channel.flush();
+  // Jobs may be waiting for what this one held.
+  const bool has_engine = std::ranges::any_of(sessions_, &Session::is_engine);
+  if (!has_engine && !engine_said_farewell_) start_engine();
+}
+
+void Keeper::start_engine() const {
+  // As a sibling: whatever is below a keeper belongs to its job.
+  if (launch_.engine_command.empty() || syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0) != 0) return;
+  arrange_descriptors({-1, -1, -1});
+  leave_starter();
+  _exit(exec_command(launch_.engine_command, Environment::current()));
+}
+
+void Keeper::tell_engine(const Message& message) {
+  for (Session& session : sessions_) {
+    if (session.is_engine) session.channel.post(message);
+  }
+}
+
+}  // namespace stoker

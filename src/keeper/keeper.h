@@ -1,0 +1,92 @@
+// One job's keeper: the subreaper that owns its processes and its time limit.
+//
+// It needs no engine once it has been launched. Whoever sends it Orders is its engine from then on,
+// and the outcome goes into the journal before it goes to anyone, so the engine may die at any moment.
+#pragma once
+
+#include <list>
+
+#include "base/signals.h"
+#include "keeper/journal.h"
+#include "keeper/step.h"
+#include "keeper/task.h"
+#include "sched/step_scheduler.h"
+#include "wire/channel.h"
+
+namespace stoker {
+
+// In a fresh process. The first caller on `listener` brings the Launch. `engine_lock` is held until
+// the job is claimed: whoever gets the lock next can tell from the journals what was started.
+int keep_job(Fd listener, Fd engine_lock);
+
+class Keeper {
+ public:
+  Keeper(Launch launch, std::vector<Fd> namespaces, Journal journal, Fd listener, Channel engine);
+
+  // Returns when no process of the job is left.
+  void run();
+
+ private:
+  struct Session {
+    Channel channel;
+    bool is_engine = false;
+    bool is_holder = false;
+    std::optional<StartStep> request;
+    bool was_told_to_wait = false;
+    Step* step = nullptr;
+  };
+
+  // keeper.cpp: the job as a whole.
+  Result<> start_batch_shell();
+  void wait_for_events();
+  void reap();
+  void check_clocks();
+  void obey(const Orders& orders);
+  void deliver(const SendSignal& order);
+  void terminate(JobState why);
+  void main_has_ended(ExitStatus exit);
+  void sample();
+  bool awaits_steps() const;
+  void finish();
+  void start_engine() const;
+  void tell_engine(const Message& message);
+
+  // sessions.cpp: those who connect, and their steps.
+  void serve(Session& session);
+  void handle(Session& session, Received& received);
+  void hang_up(Session& session);
+  void join(Session& session, Join::Role role);
+  void place_waiting_steps();
+  void launch_task(Session& session, StartTask& task, const std::vector<Fd>& fds);
+  void end_step(Step& step, JobState why, int signal);
+  void close_if_over(Step& step);
+  void tell_owner(const Step& step, const Message& message);
+
+  Launch launch_;
+  const JobRecord& job_ = launch_.job;
+  JobSite site_;
+  Journal journal_;
+  Fd listener_;
+  SignalSource signals_{SIGCHLD, SIGTERM, SIGPIPE};
+  std::list<Session> sessions_;
+  bool engine_said_farewell_ = false;
+
+  StepScheduler step_scheduler_{job_};
+  std::list<Step> steps_;  // that are open, or whose srun is still connected
+  std::list<Session*> waiting_;
+  int next_step_id_ = 0;
+  Fd error_log_;
+
+  Steady::time_point started_ = Steady::now();
+  Countdown countdown_{started_, launch_.orders.time_limit};
+  bool has_warned_ = false;
+  std::optional<Steady::time_point> holder_due_;
+  std::optional<Steady::time_point> kill_at_;  // set once the job is ending
+  Steady::time_point sample_at_;
+  bool has_children_ = false;
+  bool main_is_over_ = false;
+  std::int64_t peak_memory_ = 0;
+  Outcome outcome_;
+};
+
+}  // namespace stoker

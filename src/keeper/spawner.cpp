@@ -1,0 +1,48 @@
+#include "keeper/spawner.h"
+
+#include <sys/prctl.h>
+
+#include <array>
+
+#include "base/process.h"
+#include "base/socket.h"
+#include "keeper/keeper.h"
+
+namespace stoker {
+
+Result<Spawner> Spawner::start() {
+  auto sockets = TRY(make_socket_pair());
+  const pid_t pid = TRY(fork_child([&] {
+    arrange_descriptors({sockets.second.get(), -1, -1});
+    leave_starter();
+    return exec_file("/proc/self/exe", {kKeeperName}, Environment::current());
+  }));
+  return Spawner{std::move(sockets.first), pid, Inheritance::current()};
+}
+
+bool Spawner::spawn(Fd listener, const Fd& engine_lock) const {
+  auto lock = duplicate(engine_lock.get());
+  if (!lock) return false;
+  const std::array<Fd, 2> fds{std::move(listener), *std::move(lock)};
+  return send_some(socket.get(), "k", fds) == 1;
+}
+
+int serve_as_spawner() {
+  prctl(PR_SET_NAME, kKeeperName);
+  // The processes of a keeper that dies fall to us, where the engine can find them.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  std::signal(SIGCHLD, SIG_IGN);
+  lift_soft_limits();
+  while (true) {
+    std::string request;
+    std::vector<Fd> fds;
+    if (receive_some(STDIN_FILENO, request, fds) <= 0) return 0;
+    if (fds.size() != 2) continue;
+    std::ignore = fork_child([&] {
+      dup2(STDOUT_FILENO, STDIN_FILENO);  // /dev/null in place of the spawner's socket
+      return keep_job(std::move(fds[0]), std::move(fds[1]));
+    });
+  }
+}
+
+}  // namespace stoker

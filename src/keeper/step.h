@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+
+#include "keeper/countdown.h"
+#include "wire/keeper_messages.h"
+
+namespace stoker {
+
+// The processes of one step, the batch shell's included, and its account.
+class Step {
+ public:
+  // `occupies`: the layout is booked with the StepScheduler.
+  Step(StepRecord record, StepLayout layout, bool occupies);
+
+  const StepRecord& record() const { return record_; }
+  const StepLayout& layout() const { return layout_; }
+  bool occupies() const { return occupies_; }
+  Countdown& countdown() { return countdown_; }
+
+  // Whether that rank is still to be started, and then on which of the job's nodes.
+  std::optional<int> node_awaiting(int rank) const;
+  void task_started(int rank, pid_t pid);
+  void task_failed_to_start(int rank);
+  // The rank, if the process was one of this step's tasks.
+  std::optional<int> task_ended(pid_t pid, ExitStatus exit, const Usage& usage);
+  // No more tasks will be started.
+  void give_up_on_the_rest() { awaited_.clear(); }
+
+  bool is_over() const { return running_.empty() && awaited_.empty(); }
+  bool is_closed() const { return record_.ended.has_value(); }
+  // Settles the account, and kills what the tasks left in their sessions.
+  void close(Time now);
+
+  // To the tasks and all below them. `family` is everything below the keeper.
+  void signal(const std::vector<Process>& family, int signal) const;
+  void signal_tasks_only(int signal) const;
+  // It will count as `state` whatever its tasks exit with, and is killed at `kill_at`.
+  void condemn(JobState state, Steady::time_point kill_at);
+  bool is_condemned() const { return verdict_.has_value(); }
+  std::optional<Steady::time_point> kill_at() const { return is_over() ? std::nullopt : kill_at_; }
+  void kill(const std::vector<Process>& family);
+
+  // Updates the account from live processes, whose memory is given by pid.
+  void sample(const std::vector<Process>& family, const std::map<pid_t, std::int64_t>& memory);
+
+ private:
+  std::vector<Process> members(const std::vector<Process>& family) const;
+
+  StepRecord record_;
+  StepLayout layout_;
+  bool occupies_;
+  Countdown countdown_;
+  std::map<int, int> awaited_;    // rank to node
+  std::map<pid_t, int> running_;  // to rank
+  std::vector<pid_t> sessions_;
+  Usage of_ended_tasks_;
+  std::optional<JobState> verdict_;
+  std::optional<Steady::time_point> kill_at_;
+};
+
+}  // namespace stoker

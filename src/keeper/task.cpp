@@ -1,0 +1,81 @@
+#include "keeper/task.h"
+
+#include <sys/ioctl.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "base/console.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "keeper/virtual_nodes.h"
+#include "slurm/variables.h"
+
+namespace stoker {
+namespace {
+
+int become_task(const JobSite& site, TaskSpec& task) {
+  setsid();
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  set_program_name("stoker");
+  if (task.has_terminal) ioctl(task.fds.front(), TIOCSCTTY, 0);
+  if (!task.cpus.empty()) set_affinity(task.cpus);
+  // The descriptors must be in place before a limit on their number applies, and limits can be
+  // raised only outside the namespaces. So those come along as the last descriptors.
+  const std::size_t own_fds = task.fds.size();
+  if (task.node.is_virtual) {
+    for (const Fd& one : site.namespaces) task.fds.push_back(one.get());
+    hide_gpus(task.environment, site.variables_to_hide);
+  }
+  arrange_descriptors(task.fds);
+  if (!task.inheritance.adopt()) remark("warning: the job could not be given all its submitter's limits and priority");
+  if (task.fds.size() > own_fds) {
+    std::vector<Fd> namespaces;
+    for (std::size_t fd = own_fds; fd < task.fds.size(); ++fd) namespaces.emplace_back(static_cast<int>(fd));
+    if (const auto entered = enter_node(namespaces, task.node.node); !entered) return complain(entered.error());
+  }
+
+  if (chdir(task.work_dir.c_str()) == 0) {
+    task.environment.set("PWD", task.work_dir);
+  } else {
+    complain(fail("couldn't chdir to `{}': {}: going to /tmp instead", task.work_dir, std::strerror(errno)).error());
+    std::ignore = chdir("/tmp");
+  }
+  task.environment.set("SLURM_TASK_PID", getpid());
+  task.environment.set(kJobMarker, site.journal_path);
+  const int error_number = exec_command(task.argv, task.environment);
+  return complain(fail("execve(): {}", task.argv.front()).because(error_number).exit_code(error_number).error());
+}
+
+bool is_login_shell(std::string_view interpreter, std::string_view flags) {
+  const bool has_letter = flags.starts_with('-') && !flags.starts_with("--") && contains(flags, 'l') && !contains(flags, ' ');
+  return contains(Strings{"bash", "sh", "dash", "ksh"}, base_name(interpreter)) && (has_letter || flags == "--login");
+}
+
+}  // namespace
+
+Result<pid_t> start_task(const JobSite& site, TaskSpec task) {
+  return fork_child([&] { return become_task(site, task); });
+}
+
+Strings batch_command(std::string_view first_line, const std::string& script_path, const Strings& arguments,
+                      const std::string& commands_folder) {
+  const std::string_view line = trim(first_line.substr(std::min<std::size_t>(2, first_line.size())));
+  const std::size_t blank = std::min(line.find_first_of(" \t"), line.size());
+  const std::string_view interpreter = line.empty() ? "/bin/sh" : line.substr(0, blank);
+  const std::string_view flags = trim(line.substr(blank));
+  Strings argv{std::string{interpreter}};
+  if (!flags.empty()) argv.emplace_back(flags);
+  // /etc/profile sets PATH afresh, and srun would be lost, or worse, be a real Slurm's.
+  if (is_login_shell(interpreter, flags)) {
+    argv.emplace_back("-c");
+    argv.push_back(fmt::format("PATH={}:$PATH; . \"$0\"", shell_quote(commands_folder)));
+  }
+  argv.push_back(script_path);
+  argv.insert(argv.end(), arguments.begin(), arguments.end());
+  return argv;
+}
+
+}  // namespace stoker

@@ -1,0 +1,38 @@
+// Starting one of a job's processes.
+#pragma once
+
+#include "base/fd.h"
+#include "wire/keeper_messages.h"
+
+namespace stoker {
+
+// Every process of a job carries it, with the path of the job's journal.
+inline constexpr const char* kJobMarker = "STOKER_JOB";
+
+// What all of a job's processes have in common.
+struct JobSite {
+  std::vector<Fd> namespaces;
+  std::uint8_t variables_to_hide = 0;
+  std::string journal_path;
+};
+
+struct TaskSpec {
+  const NodeShare& node;
+  const std::string& work_dir;
+  const Inheritance& inheritance;
+  Strings argv;
+  Environment environment;
+  std::vector<int> fds;
+  std::vector<int> cpus;
+  bool has_terminal = false;
+};
+
+// The task leads a session of its own. What goes wrong after the fork is told on its standard error,
+// and ends it with errno as its status, as in Slurm.
+Result<pid_t> start_task(const JobSite& site, TaskSpec task);
+
+// How the kernel would run the script, worked out here so that the spool may be mounted noexec.
+Strings batch_command(std::string_view first_line, const std::string& script_path, const Strings& arguments,
+                      const std::string& commands_folder);
+
+}  // namespace stoker

@@ -1,0 +1,32 @@
+// Whether a cluster takes a request, and what the request then means there.
+#pragma once
+
+#include "base/result.h"
+#include "model/job_record.h"
+#include "sched/placement.h"
+
+namespace stoker {
+
+struct Admission {
+  Strings partitions;
+  // Of the first partition that can run it.
+  Minutes time_limit = kUnlimitedTime;
+  Demand demand;
+  Tres requested;
+
+  // Empty when no partition can ever run it, and Slurm would queue it all the same.
+  std::vector<Want> wants;
+  Reason obstacle = Reason::None;
+  std::string explanation;  // what does not fit, and what would
+};
+
+// A refusal has Slurm's phrase as its message; its advice says what did not fit and what would.
+Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> inventory, const JobRequest& request);
+
+// What Slurm says when it is told to refuse such a job.
+Error hopeless_error(const Admission& admission);
+
+// The request with a partition's defaults filled in.
+Result<Demand> make_demand(const Resources& asked, const Partition& partition);
+
+}  // namespace stoker

@@ -1,0 +1,119 @@
+#include "sched/bookings.h"
+
+#include <cassert>
+
+#include "sched/candidates.h"
+
+namespace stoker {
+namespace {
+
+std::vector<int> positions_of(const std::vector<bool>& flags, bool wanted) {
+  std::vector<int> positions;
+  for (int i = 0; i < std::ssize(flags); ++i) {
+    if (flags[i] == wanted) positions.push_back(i);
+  }
+  return positions;
+}
+
+}  // namespace
+
+Bookings::Bookings(const Cluster& cluster) : cluster_(cluster), inventory_(take_inventory(cluster)) {
+  for (std::size_t i = 0; i < cluster.nodes.size(); ++i) {
+    const Node& node = cluster.nodes[i];
+    outlook_.push_back({.free = inventory_[i].total, .drained = !node.down_reason.empty()});
+    busy_.push_back({std::vector<bool>(node.cpus), std::vector<bool>(node.gpus.size())});
+  }
+}
+
+std::optional<int> Bookings::find_node(std::string_view name) const { return node_position(cluster_, name); }
+
+NodeStatus Bookings::status(int node) const {
+  const Busy& busy = busy_[node];
+  return {static_cast<int>(std::ranges::count(busy.cpus, true)), busy.memory, positions_of(busy.gpus, true)};
+}
+
+std::size_t Bookings::gpu_type_of(int node, int gpu) const {
+  const Strings& types = inventory_[node].gpu_types;
+  return std::ranges::find(types, cluster_.nodes[node].gpus[gpu].type) - types.begin();
+}
+
+std::vector<int> Bookings::choose_cpus(int node, std::int64_t count, const std::vector<HeldGpu>& gpus) const {
+  const std::vector<int>& kernel_cpus = cluster_.nodes[node].kernel_cpus;
+  std::vector<int> cpus = positions_of(busy_[node].cpus, false);
+  if (!kernel_cpus.empty() && !gpus.empty()) {
+    std::ranges::stable_partition(cpus, [&](int cpu) {
+      return std::ranges::any_of(gpus, [&](const HeldGpu& held) { return contains(held.gpu.near_cpus, kernel_cpus[cpu]); });
+    });
+  }
+  assert(count <= std::ssize(cpus));
+  cpus.resize(count);
+  std::ranges::sort(cpus);
+  return cpus;
+}
+
+Allocation Bookings::choose(const Placement& placement) const {
+  Allocation allocation;
+  for (const Claim& claim : placement) {
+    const Node& node = cluster_.nodes[claim.node];
+    NodeShare share{.node = node.name, .is_virtual = node.is_virtual, .tasks = claim.tasks, .memory = claim.memory};
+    auto wanted = claim.room.gpus;
+    for (int gpu = 0; gpu < std::ssize(node.gpus); ++gpu) {
+      if (!node.gpus[gpu].is_virtual) share.real_gpu_variables |= node.gpus[gpu].variables;
+      if (!busy_[claim.node].gpus[gpu] && wanted.at(gpu_type_of(claim.node, gpu))-- > 0) share.gpus.push_back({gpu, node.gpus[gpu]});
+    }
+    share.cpus = choose_cpus(claim.node, claim.room.cpus, share.gpus);
+    if (!node.kernel_cpus.empty()) {
+      for (const int cpu : share.cpus) share.kernel_cpus.push_back(node.kernel_cpus[cpu]);
+    }
+    allocation.push_back(std::move(share));
+  }
+  return allocation;
+}
+
+void Bookings::book(JobId job, const Allocation& allocation, Time end) {
+  Booking& booking = bookings_[job];
+  assert(booking.parts.empty());
+  booking.end = end;
+  for (const NodeShare& share : allocation) {
+    const auto node = find_node(share.node);
+    if (!node) continue;
+    Busy& busy = busy_[*node];
+    Part part{.node = *node, .memory = share.memory};
+    for (const int cpu : share.cpus) {
+      if (cpu >= std::ssize(busy.cpus)) continue;
+      assert(!busy.cpus[cpu]);
+      busy.cpus[cpu] = true;
+      part.cpus.push_back(cpu);
+    }
+    for (const HeldGpu& held : share.gpus) {
+      if (held.position >= std::ssize(busy.gpus)) continue;
+      assert(!busy.gpus[held.position]);
+      busy.gpus[held.position] = true;
+      part.gpus.push_back(held.position);
+      ++part.room.gpus.at(gpu_type_of(*node, held.position));
+    }
+    busy.memory += part.memory;
+    part.room.cpus = std::ssize(part.cpus);
+    part.room.memory = inventory_[*node].shares_out_memory ? part.memory : 0;
+    outlook_[*node].free -= part.room;
+    outlook_[*node].returns[end] += part.room;
+    booking.parts.push_back(std::move(part));
+  }
+}
+
+void Bookings::release(JobId job) {
+  const auto booking = bookings_.extract(job);
+  if (!booking) return;
+  for (const Part& part : booking.mapped().parts) {
+    Busy& busy = busy_[part.node];
+    for (const int cpu : part.cpus) busy.cpus[cpu] = false;
+    for (const int gpu : part.gpus) busy.gpus[gpu] = false;
+    busy.memory -= part.memory;
+    NodeOutlook& outlook = outlook_[part.node];
+    outlook.free += part.room;
+    const Time end = booking.mapped().end;
+    if ((outlook.returns[end] -= part.room) == Room{}) outlook.returns.erase(end);
+  }
+}
+
+}  // namespace stoker

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "sched/timeline.h"
+
+namespace stoker {
+
+// Who holds which CPU, GPU and memory. Planning goes by counts; here the counts become particular CPUs and GPUs.
+class Bookings {
+ public:
+  explicit Bookings(const Cluster& cluster);
+
+  std::span<const NodeInventory> inventory() const { return inventory_; }
+  std::span<const NodeOutlook> outlook() const { return outlook_; }
+  std::optional<int> find_node(std::string_view name) const;
+  // Without the drain fields.
+  NodeStatus status(int node) const;
+
+  // Picks free CPUs and GPUs for the placement; books nothing.
+  Allocation choose(const Placement& placement) const;
+  // Skips what the cluster no longer has: a running job may predate a change of configuration.
+  void book(JobId job, const Allocation& allocation, Time end);
+  void release(JobId job);
+  void set_drained(int node, bool drained) { outlook_[node].drained = drained; }
+
+ private:
+  struct Busy {
+    std::vector<bool> cpus;
+    std::vector<bool> gpus;
+    MiB memory = 0;
+  };
+  struct Part {
+    int node = 0;
+    std::vector<int> cpus;
+    std::vector<int> gpus;
+    MiB memory = 0;
+    Room room;
+  };
+  struct Booking {
+    std::vector<Part> parts;
+    Time end;
+  };
+
+  std::size_t gpu_type_of(int node, int gpu) const;
+  std::vector<int> choose_cpus(int node, std::int64_t count, const std::vector<HeldGpu>& gpus) const;
+
+  const Cluster& cluster_;
+  std::vector<NodeInventory> inventory_;
+  std::vector<NodeOutlook> outlook_;
+  std::vector<Busy> busy_;
+  std::unordered_map<JobId, Booking> bookings_;
+};
+
+}  // namespace stoker

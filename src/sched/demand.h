@@ -1,0 +1,92 @@
+// A request in the scheduler's terms: defaults filled in, and the many ways to say one thing reduced to one.
+#pragma once
+
+#include <array>
+
+#include "model/resources.h"
+
+namespace stoker {
+
+// An amount of one node's resources. GPUs are counted by type, in the order of NodeInventory::gpu_types.
+struct Room {
+  std::int64_t cpus = 0;
+  MiB memory = 0;
+  std::array<int, kMaxGpuTypesPerNode> gpus{};
+
+  Room& operator+=(const Room& other);
+  Room& operator-=(const Room& other);
+  // Keeps the lesser of each resource.
+  void lower_to(const Room& other);
+
+  bool operator==(const Room&) const = default;
+};
+
+struct NodeInventory {
+  NodeInventory(const Node& node, const ClusterSettings& settings);
+
+  Room total;
+  Strings gpu_types;
+  int sockets = 1;
+  int threads_per_core = 1;
+  bool whole_cores = true;
+  bool shares_out_memory = true;
+
+  // How many of the GPUs in `room` are of that type, or of any when it is empty.
+  int gpus_of_type(const Room& room, std::string_view type) const;
+};
+
+std::vector<NodeInventory> take_inventory(const Cluster& cluster);
+
+enum class MemoryUnit { Node, Cpu, Gpu };
+
+struct Demand {
+  int min_nodes = 1;
+  int max_nodes = kNoLimit;
+  bool widest = false;  // a range of nodes was given: take as many as are free
+
+  // Totals to cover, or 0; and what each node gets at least, and at most.
+  int tasks = 0;
+  int gpus = 0;
+  int tasks_per_node = 0;  // exactly, when not 0
+  int gpus_per_node = 0;   // exactly, when not 0
+  int tasks_per_socket = 0;
+  int min_cpus = 0;
+  int max_cpus = kNoLimit;
+
+  int cpus_per_task = 1;
+  int cpus_per_gpu = 0;
+  int gpus_per_task = 0;
+  int tasks_per_gpu = 0;
+  int tasks_per_core = 0;
+  int threads_per_core = 0;
+  std::string gpu_type;
+
+  MemoryUnit memory_unit = MemoryUnit::Node;
+  MiB memory = 0;                  // for each unit; 0: all the node's
+  bool memory_is_default = false;  // then it shrinks to what the node has
+  bool exclusive = false;
+  bool overcommit = false;
+
+  auto operator<=>(const Demand&) const = default;
+};
+
+// Tasks and GPUs on one node: the two things that placement chooses. The rest follows from them.
+struct Load {
+  int tasks = 1;
+  int gpus = 0;
+};
+
+// The least that each node of the job carries.
+Load least_load(const Demand& demand);
+
+struct Need {
+  std::int64_t tasks = 0;
+  std::int64_t cpus = 0;
+  std::int64_t gpus = 0;
+  MiB memory = 0;
+};
+
+// What that load takes of the node.
+Need need_of(const Demand& demand, Load load, const NodeInventory& node);
+
+}  // namespace stoker

@@ -1,0 +1,151 @@
+#include "sched/placement.h"
+
+#include "base/arithmetic.h"
+
+namespace stoker {
+namespace {
+
+// A node with room for the least load, and the most that it could carry. The two maxima hold
+// together, because CPUs and memory follow whichever of tasks and GPUs needs more, not their sum.
+struct Offer {
+  int node = 0;
+  Room free;
+  Load most;
+};
+
+bool fits(const Demand& demand, Load load, const NodeInventory& node, const Room& free) {
+  const Need need = need_of(demand, load, node);
+  if (demand.tasks_per_socket > 0 && need.tasks > times(demand.tasks_per_socket, node.sockets)) return false;
+  return need.cpus <= std::min<std::int64_t>(free.cpus, demand.max_cpus) && need.memory <= free.memory &&
+         need.gpus <= node.gpus_of_type(free, demand.gpu_type);
+}
+
+// The largest n from `low` to `high` that passes; `low` is known to.
+template <class Test>
+int largest(int low, int high, Test passes) {
+  while (low < high) {
+    const int middle = high - (high - low) / 2;
+    if (passes(middle)) {
+      low = middle;
+    } else {
+      high = middle - 1;
+    }
+  }
+  return low;
+}
+
+std::optional<Offer> make_offer(const Demand& demand, int position, const NodeInventory& node, const Room& free) {
+  const Load least = least_load(demand);
+  if (!fits(demand, least, node, free)) return std::nullopt;
+  Offer offer{position, free, least};
+  if (demand.tasks_per_node == 0) {
+    offer.most.tasks = largest(least.tasks, demand.tasks, [&](int tasks) { return fits(demand, {tasks, least.gpus}, node, free); });
+  }
+  if (demand.gpus_per_node == 0) {
+    offer.most.gpus = largest(least.gpus, demand.gpus, [&](int gpus) { return fits(demand, {least.tasks, gpus}, node, free); });
+  }
+  return offer;
+}
+
+// Takes offers in the order given: first for the quotas, then until the totals are covered.
+std::optional<std::vector<Offer>> pick(const Demand& demand, const NodeChoice& choice, const std::vector<Offer>& offers) {
+  std::vector<Offer> picked;
+  std::vector<bool> is_picked(offers.size());
+  std::int64_t tasks = 0;
+  std::int64_t gpus = 0;
+  const auto take = [&](std::size_t i) {
+    is_picked[i] = true;
+    picked.push_back(offers[i]);
+    tasks += offers[i].most.tasks;
+    gpus += offers[i].most.gpus;
+  };
+  for (const NodeChoice::Quota& quota : choice.quotas) {
+    const auto counts = [&](const Offer& offer) { return std::ranges::binary_search(quota.nodes, offer.node); };
+    auto missing = quota.count - std::ranges::count_if(picked, counts);
+    for (std::size_t i = 0; i < offers.size() && missing > 0; ++i) {
+      if (is_picked[i] || !counts(offers[i])) continue;
+      take(i);
+      --missing;
+    }
+    if (missing > 0) return std::nullopt;
+  }
+  const auto covered = [&] { return std::ssize(picked) >= demand.min_nodes && tasks >= demand.tasks && gpus >= demand.gpus; };
+  for (std::size_t i = 0; i < offers.size() && std::ssize(picked) < demand.max_nodes && (demand.widest || !covered()); ++i) {
+    if (!is_picked[i]) take(i);
+  }
+  if (!covered() || std::ssize(picked) > demand.max_nodes) return std::nullopt;
+  return picked;
+}
+
+// Raises one part of each load from its least until the total is reached.
+void share_out(int total, int Load::*part, bool evenly, const std::vector<Offer>& offers, std::vector<Load>& loads) {
+  std::int64_t left = total;
+  for (const Load& load : loads) left -= load.*part;
+  while (left > 0) {
+    for (std::size_t i = 0; i < loads.size() && left > 0; ++i) {
+      const int more = clamp_to_int(std::min<std::int64_t>(offers[i].most.*part - loads[i].*part, evenly ? 1 : left));
+      loads[i].*part += more;
+      left -= more;
+    }
+  }
+}
+
+Claim make_claim(const Demand& demand, Load load, const Offer& offer, const NodeInventory& node) {
+  const Need need = need_of(demand, load, node);
+  Claim claim{offer.node, clamp_to_int(need.tasks), need.memory, {need.cpus, node.shares_out_memory ? need.memory : 0}};
+  int gpus = clamp_to_int(need.gpus);
+  for (std::size_t type = 0; type < node.gpu_types.size(); ++type) {
+    if (!demand.gpu_type.empty() && node.gpu_types[type] != demand.gpu_type) continue;
+    claim.room.gpus[type] = std::min(gpus, offer.free.gpus[type]);
+    gpus -= claim.room.gpus[type];
+  }
+  if (demand.exclusive) claim.room.gpus = offer.free.gpus;
+  return claim;
+}
+
+std::optional<Placement> place_among(const Demand& demand, const NodeChoice& choice, std::span<const NodeInventory> nodes,
+                                     const FreeRoom& free) {
+  // Any one node that fits will do, so the rest need no look.
+  const bool first_will_do = demand.max_nodes == 1 && choice.quotas.empty();
+  std::vector<Offer> offers;
+  for (const int node : choice.nodes) {
+    const auto offer = make_offer(demand, node, nodes[node], free(node));
+    if (!offer) continue;
+    offers.push_back(*offer);
+    if (first_will_do && offer->most.tasks >= demand.tasks && offer->most.gpus >= demand.gpus) break;
+  }
+  if (std::ssize(offers) < demand.min_nodes) return std::nullopt;
+
+  std::ranges::stable_sort(offers, std::greater{}, [](const Offer& offer) { return std::pair{offer.most.gpus, offer.most.tasks}; });
+  auto picked = pick(demand, choice, offers);
+  if (!picked && demand.gpus > 0) {
+    std::ranges::stable_sort(offers, std::greater{}, [](const Offer& offer) { return offer.most.tasks; });
+    picked = pick(demand, choice, offers);
+  }
+  if (!picked) return std::nullopt;
+
+  std::ranges::sort(*picked, {}, &Offer::node);
+  std::vector<Load> loads(picked->size(), least_load(demand));
+  share_out(demand.tasks, &Load::tasks, demand.exclusive || demand.overcommit, *picked, loads);
+  share_out(demand.gpus, &Load::gpus, false, *picked, loads);
+  Placement placement;
+  for (std::size_t i = 0; i < loads.size(); ++i) {
+    placement.push_back(make_claim(demand, loads[i], (*picked)[i], nodes[(*picked)[i].node]));
+  }
+  return placement;
+}
+
+}  // namespace
+
+std::optional<Placement> place(const Want& want, std::span<const NodeInventory> nodes, const FreeRoom& free) {
+  for (const NodeChoice& choice : want.choices) {
+    if (auto placement = place_among(want.demand, choice, nodes, free)) return placement;
+  }
+  return std::nullopt;
+}
+
+std::optional<Placement> place_on_idle(const Want& want, std::span<const NodeInventory> nodes) {
+  return place(want, nodes, [&](int node) { return nodes[node].total; });
+}
+
+}  // namespace stoker

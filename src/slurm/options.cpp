@@ -1,0 +1,131 @@
+#include "slurm/options.h"
+
+#include "slurm/option_table.h"
+
+namespace stoker {
+namespace {
+
+using Group = std::initializer_list<std::string_view>;
+
+const Option* find_option(std::string_view name, std::uint8_t commands) {
+  for (const Option& option : option_table()) {
+    if (option.flag.name == name && (option.commands & commands) != 0) return &option;
+  }
+  return nullptr;
+}
+
+// Of options that say the same thing in different ways, only those from the strongest source count:
+// `sbatch --mem=8G` overrides a script's --mem-per-cpu.
+void keep_strongest(Settings& settings, Group group) {
+  Origin strongest = Origin::Directive;
+  for (const Setting& setting : settings) {
+    if (contains(group, setting.name)) strongest = std::max(strongest, setting.origin);
+  }
+  std::erase_if(settings, [&](const Setting& setting) { return contains(group, setting.name) && setting.origin < strongest; });
+}
+
+Result<> apply(const Option& option, const Setting& setting, const OptionValue& value) {
+  if (option.support == Support::Refused) {
+    return fail("--{} is not available: {}", setting.name, option.flag.help).exit_code(kExitBadOption);
+  }
+  if (option.apply != nullptr) TRY(option.apply(value));
+  if (!option.handed_on_as.empty() && value.command != kSrun) value.options.for_steps.set(option.handed_on_as, value.text);
+  return {};
+}
+
+Failure bad_gpus(std::string_view why) {
+  return fail("Invalid generic resource (gres) specification").advise("{}", why);
+}
+
+Result<> check_conflicts(const Resources& asked) {
+  const int memory_options = int{asked.memory_per_node.has_value()} + int{asked.memory_per_cpu.has_value()} +
+                             int{asked.memory_per_gpu.has_value()};
+  if (memory_options > 1) return fail("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.").advise("Keep one of them.");
+  if (asked.cpus_per_task && asked.cpus_per_gpu) return bad_gpus("--cpus-per-gpu is mutually exclusive with --cpus-per-task: keep one.");
+  if (asked.gpus_per_socket && !asked.sockets_per_node) return bad_gpus("--gpus-per-socket needs --sockets-per-node.");
+  if (asked.tasks_per_gpu && asked.gpus_per_task) return bad_gpus("--ntasks-per-gpu is mutually exclusive with --gpus-per-task: keep one.");
+  for (const auto* option : {&asked.gpus, &asked.gpus_per_node, &asked.gpus_per_socket, &asked.gpus_per_task}) {
+    if (*option && !(*option)->type.empty() && (*option)->type != asked.gpu_type()) {
+      return bad_gpus(fmt::format("The options name two GPU types, {} and {}: keep one.", asked.gpu_type(), (*option)->type));
+    }
+  }
+  return {};
+}
+
+void settle(Options& options) {
+  Resources& asked = options.request.resources;
+  for (auto* option : {&asked.gpus, &asked.gpus_per_node, &asked.gpus_per_socket, &asked.gpus_per_task}) {
+    if (*option && (*option)->count == 0) {
+      option->reset();
+      options.without_gpus = true;
+    }
+  }
+  if (options.use_min_nodes) asked.max_nodes = asked.min_nodes;
+  if (asked.tasks && asked.min_nodes > asked.tasks) {
+    options.warnings.push_back(fmt::format("can't run {0} processes on {1} nodes, setting nnodes to {0}", *asked.tasks, *asked.min_nodes));
+    asked.min_nodes = asked.max_nodes = asked.tasks;
+  }
+}
+
+}  // namespace
+
+std::vector<Flag> flags_of(Command command) {
+  std::vector<Flag> flags;
+  for (const Option& option : option_table()) {
+    if ((option.commands & command) == 0) continue;
+    flags.push_back(option.flag);
+    if (option.support != Support::Works) flags.back().help = {};
+  }
+  return flags;
+}
+
+Settings settings_from_flags(const CommandLine& line) {
+  Settings settings;
+  for (const GivenFlag& flag : line.flags) {
+    if (find_option(flag.name, kSbatch | kSrun | kSalloc) != nullptr) settings.push_back({flag.name, flag.value});
+  }
+  return settings;
+}
+
+Settings settings_from_variables(Command command, const Environment& environment) {
+  Environment relevant;
+  for (const std::string& entry : environment.entries) {
+    if (entry.starts_with("SBATCH_") || entry.starts_with("SLURM_") || entry.starts_with("SRUN_") || entry.starts_with("SALLOC_")) {
+      relevant.entries.push_back(entry);
+    }
+  }
+  Settings settings;
+  if (relevant.entries.empty()) return settings;
+  for (const Option& option : option_table()) {
+    if ((option.commands & command) == 0) continue;
+    for (std::string& name : variables_of(option, command)) {
+      const auto value = relevant.get(name);
+      if (!value) continue;
+      const bool is_switch = option.flag.value.empty() || option.flag.name == "exclusive";
+      const bool switched_off = *value == "0" || equal_ignoring_case(*value, "no");
+      if (is_switch ? switched_off : value->empty()) continue;
+      const bool has_text = !is_switch || parse_number(*value).value_or(0) == 0;
+      settings.push_back({option.flag.name, has_text ? std::optional<std::string>{*value} : std::nullopt, Origin::Variable, std::move(name)});
+    }
+  }
+  return settings;
+}
+
+Result<Options> read_options(Command command, Settings settings, const OptionContext& context) {
+  std::ranges::stable_sort(settings, {}, &Setting::origin);
+  keep_strongest(settings, {"mem", "mem-per-cpu", "mem-per-gpu"});
+  keep_strongest(settings, {"cpus-per-task", "cpus-per-gpu"});
+  if (command == kSrun) keep_strongest(settings, {"gres", "gpus", "gpus-per-node", "gpus-per-task", "ntasks-per-gpu"});
+
+  Options options;
+  for (const Setting& setting : settings) {
+    const std::string text = setting.value.value_or("");
+    const auto applied = apply(*find_option(setting.name, command), setting, {options, command, setting.name, text, context});
+    if (!applied) return setting.place.empty() ? Failure{applied.error()} : Failure{applied.error()}.within(setting.place);
+  }
+  settle(options);
+  TRY(check_conflicts(options.request.resources));
+  return options;
+}
+
+}  // namespace stoker

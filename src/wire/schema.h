@@ -1,0 +1,136 @@
+// The order of each struct's fields in the encoding. Ledgers on users' disks depend on it: add a
+// field at the end of its list, and never remove or move one. A field left out fails to compile.
+#pragma once
+
+#include <tuple>
+
+#include "wire/codec.h"
+
+namespace stoker::schema {
+
+using std::tie;
+
+// clang-format off
+inline auto fields(Error& x) { return tie(x.message, x.advice, x.exit_code); }
+inline auto fields(Environment& x) { return tie(x.entries); }
+inline auto fields(ExitStatus& x) { return tie(x.code, x.signal); }
+inline auto fields(ResourceLimit& x) { return tie(x.resource, x.soft, x.hard); }
+inline auto fields(Inheritance& x) { return tie(x.umask, x.nice, x.limits); }
+inline auto fields(ProcessId& x) { return tie(x.pid, x.start_ticks); }
+
+inline auto fields(Gpu& x) { return tie(x.type, x.variables, x.visible_index, x.is_virtual, x.model, x.uuid, x.near_cpus); }
+inline auto fields(Gres& x) { return tie(x.name, x.count); }
+inline auto fields(Node& x) {
+  return tie(x.name, x.cpus, x.sockets, x.cores_per_socket, x.threads_per_core, x.memory, x.tmp_disk, x.weight,
+             x.features, x.gpus, x.other_gres, x.is_virtual, x.kernel_cpus, x.down_reason);
+}
+inline auto fields(JobDefaults& x) {
+  return tie(x.memory_per_cpu, x.memory_per_node, x.memory_per_gpu, x.cpus_per_gpu, x.max_memory_per_cpu,
+             x.max_memory_per_node);
+}
+inline auto fields(Partition& x) {
+  return tie(x.name, x.nodes, x.is_default, x.hidden, x.whole_nodes, x.state, x.priority_tier, x.max_time,
+             x.default_time, x.min_nodes, x.max_nodes, x.max_cpus_per_node, x.defaults, x.allow_accounts,
+             x.deny_accounts, x.allow_qos, x.deny_qos);
+}
+inline auto fields(ClusterSettings& x) {
+  return tie(x.whole_cores, x.shares_out_memory, x.refuses_over_limits, x.requeues, x.kills_invalid_dependents,
+             x.max_array_size, x.max_jobs, x.first_job_id, x.kill_wait, x.min_job_age, x.mail_program, x.default_mpi,
+             x.licenses, x.defaults);
+}
+inline auto fields(Cluster& x) { return tie(x.name, x.nodes, x.partitions, x.settings, x.config_file); }
+inline auto fields(NodeStatus& x) { return tie(x.cpus, x.memory, x.gpus, x.drain_reason, x.drained_by, x.drained_at); }
+inline auto fields(ClusterStatus& x) { return tie(x.cluster, x.nodes, x.started); }
+
+inline auto fields(IndexSet::Run& x) { return tie(x.first, x.last, x.stride); }
+inline auto fields(IndexSet& x) { return tie(x.runs); }
+inline auto fields(GpuCount& x) { return tie(x.type, x.count); }
+inline auto fields(Resources& x) {
+  return tie(x.min_nodes, x.max_nodes, x.tasks, x.tasks_per_node, x.tasks_per_socket, x.tasks_per_core,
+             x.tasks_per_gpu, x.cpus_per_task, x.cpus_per_gpu, x.min_cpus_per_node, x.sockets_per_node,
+             x.cores_per_socket, x.threads_per_core, x.gpus, x.gpus_per_node, x.gpus_per_socket, x.gpus_per_task,
+             x.gpus_from_gres, x.other_gres, x.memory_per_node, x.memory_per_cpu, x.memory_per_gpu, x.tmp_disk,
+             x.constraint, x.preference, x.required_nodes, x.excluded_nodes, x.exclusive, x.overcommit);
+}
+inline auto fields(Tres& x) { return tie(x.nodes, x.tasks, x.cpus, x.memory, x.gpus); }
+inline auto fields(HeldGpu& x) { return tie(x.position, x.gpu); }
+inline auto fields(NodeShare& x) {
+  return tie(x.node, x.is_virtual, x.tasks, x.cpus, x.memory, x.gpus, x.kernel_cpus, x.real_gpu_variables);
+}
+inline auto fields(ArrayRequest& x) { return tie(x.indices, x.throttle); }
+inline auto fields(Dependency& x) { return tie(x.kind, x.job, x.task, x.delay, x.status); }
+inline auto fields(Dependencies& x) { return tie(x.terms, x.any_of); }
+inline auto fields(WarningSignal& x) { return tie(x.number, x.before, x.batch_shell_only); }
+inline auto fields(JobRequest& x) {
+  return tie(x.is_batch, x.name, x.partitions, x.account, x.qos, x.reservation, x.licenses, x.wckey, x.comment,
+             x.resources, x.time_limit, x.min_time, x.begin, x.deadline, x.nice, x.hold, x.requeue, x.array,
+             x.dependencies, x.kill_on_invalid_dependency, x.warning_signal, x.mail_events, x.mail_user, x.work_dir,
+             x.output, x.error, x.input, x.append, x.command, x.arguments, x.submit_line, x.submit_dir, x.submit_host,
+             x.submit_session);
+}
+inline auto fields(Submission& x) { return tie(x.request, x.script, x.environment, x.inheritance); }
+inline auto fields(Usage& x) { return tie(x.user_cpu, x.system_cpu, x.peak_memory_bytes); }
+inline auto fields(StepRecord& x) {
+  return tie(x.id, x.name, x.state, x.nodes, x.resources, x.started, x.ended, x.time_limit, x.exit, x.usage,
+             x.submit_line);
+}
+inline auto fields(ArrayMembership& x) { return tie(x.array_id, x.tasks, x.throttle, x.count, x.min, x.max, x.stride); }
+inline auto fields(JobRecord& x) {
+  return tie(x.id, x.uid, x.gid, x.request, x.array, x.rehearsal, x.cluster, x.state, x.reason, x.explanation,
+             x.priority, x.restarts, x.requested, x.default_memory_per_cpu, x.default_memory_per_node,
+             x.default_memory_per_gpu, x.submitted, x.eligible, x.expected_start, x.expected_nodes, x.started, x.ended,
+             x.suspended_since, x.suspended_for, x.allocation, x.exit, x.cancelled_by, x.usage, x.steps);
+}
+inline auto fields(JobSelector& x) { return tie(x.id, x.tasks, x.step); }
+inline auto fields(Distribution& x) { return tie(x.kind, x.plane, x.pack); }
+inline auto fields(StepRequest& x) {
+  return tie(x.name, x.resources, x.distribution, x.exact, x.overlap, x.without_gpus, x.first_node, x.time_limit,
+             x.submit_line);
+}
+inline auto fields(StepShare& x) { return tie(x.node, x.ranks, x.cpus, x.gpus, x.memory); }
+
+inline auto fields(Refusal& x) { return tie(x.error); }
+inline auto fields(Submit& x) {
+  return tie(x.submission, x.if_hopeless, x.test_only, x.rehearse_on, x.rehearsal, x.token, x.is_repeat);
+}
+inline auto fields(Submitted& x) { return tie(x.id, x.warnings, x.started, x.needs_spawner, x.trial); }
+inline auto fields(JobList& x) { return tie(x.jobs); }
+inline auto fields(ListQueue& x) { return tie(x.ids, x.with_finished, x.with_steps); }
+inline auto fields(ListHistory& x) { return tie(x.ids, x.since, x.until, x.with_earlier_runs, x.newest); }
+inline auto fields(DescribeCluster& x) { return tie(x.rehearsal); }
+inline auto fields(ControlJobs& x) { return tie(x.action, x.jobs, x.signal, x.target); }
+inline auto fields(Verdicts& x) { return tie(x.errors); }
+inline auto fields(UpdateJob& x) { return tie(x.job, x.settings); }
+inline auto fields(DrainNodes& x) { return tie(x.nodes, x.reason, x.rehearsal); }
+inline auto fields(WatchJob& x) { return tie(x.id, x.cancel_on_hangup); }
+inline auto fields(Progress& x) { return tie(x.phase); }
+inline auto fields(EngineInfo& x) {
+  return tie(x.pid, x.version, x.started, x.config_file, x.waiting_jobs, x.running_jobs);
+}
+inline auto fields(LendSpawner& x) { return tie(x.inheritance, x.pid); }
+
+inline auto fields(Orders& x) { return tie(x.time_limit, x.suspended, x.stop); }
+inline auto fields(Launch& x) {
+  return tie(x.job, x.orders, x.script_path, x.environment, x.inheritance, x.kill_wait, x.journal_path,
+             x.commands_folder, x.engine_command, x.variables_to_hide);
+}
+inline auto fields(SendSignal& x) { return tie(x.signal, x.target, x.step); }
+inline auto fields(StepNews& x) { return tie(x.step); }
+inline auto fields(Outcome& x) { return tie(x.cause, x.explanation, x.ended, x.exit, x.usage, x.steps); }
+inline auto fields(ProcessNote& x) { return tie(x.process); }
+inline auto fields(Join& x) { return tie(x.role); }
+inline auto fields(Joined& x) { return tie(x.job); }
+inline auto fields(ReleaseJob& x) { return tie(x.exit); }
+inline auto fields(StartStep& x) { return tie(x.request, x.work_dir, x.inheritance); }
+inline auto fields(StepPlaced& x) { return tie(x.id, x.layout); }
+inline auto fields(StartTask& x) { return tie(x.rank, x.argv, x.environment, x.cpus, x.has_terminal); }
+inline auto fields(EndStep& x) { return tie(x.signal); }
+inline auto fields(TaskEnded& x) { return tie(x.rank, x.exit); }
+inline auto fields(Revoked& x) { return tie(x.why); }
+// clang-format on
+
+template <class T>
+requires std::is_empty_v<T>
+auto fields(T&) { return tie(); }
+
+}  // namespace stoker::schema
