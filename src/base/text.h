@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -47,9 +48,10 @@ std::string join(const Range& items, std::string_view separator) {
   return joined;
 }
 
-template <class Range, class T>
-bool contains(const Range& items, const T& item) {
-  return std::find(std::begin(items), std::end(items), item) != std::end(items);
+template <class Range, class T, class Projection = std::identity>
+bool contains(const Range& items, const T& item, Projection projection = {}) {
+  return std::any_of(std::begin(items), std::end(items),
+                     [&](const auto& one) { return std::invoke(projection, one) == item; });
 }
 
 // The whole text as a decimal number that fits T.

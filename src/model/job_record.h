@@ -104,6 +104,7 @@ struct JobRecord {
   std::string explanation;    // of the reason, in plain words; may be empty
   std::int64_t priority = 0;  // 0 while held
   int restarts = 0;
+  bool has_default_time_limit = false;  // so it follows the partition
 
   // The request at its smallest. Where it names no memory, the default stands in `default_memory_*`.
   Tres requested;

@@ -106,7 +106,8 @@ struct Progress {
 struct WatchJob {
   using Reply = Progress;
   JobId id = 0;
-  bool cancel_on_hangup = false;  // while it still waits
+  // Until the next WatchJob on this connection. Submitting an allocation implies it.
+  bool cancel_on_hangup = false;
 };
 
 struct EngineInfo {

@@ -77,7 +77,7 @@ inline auto fields(StepRecord& x) {
 inline auto fields(ArrayMembership& x) { return tie(x.array_id, x.tasks, x.throttle, x.count, x.min, x.max, x.stride); }
 inline auto fields(JobRecord& x) {
   return tie(x.id, x.uid, x.gid, x.request, x.array, x.rehearsal, x.cluster, x.state, x.reason, x.explanation,
-             x.priority, x.restarts, x.requested, x.default_memory_per_cpu, x.default_memory_per_node,
+             x.priority, x.restarts, x.has_default_time_limit, x.requested, x.default_memory_per_cpu, x.default_memory_per_node,
              x.default_memory_per_gpu, x.submitted, x.eligible, x.expected_start, x.expected_nodes, x.started, x.ended,
              x.suspended_since, x.suspended_for, x.allocation, x.exit, x.cancelled_by, x.usage, x.steps);
 }

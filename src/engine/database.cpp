@@ -1,0 +1,70 @@
+#include "engine/database.h"
+
+#include <sqlite3.h>
+
+namespace stoker {
+
+std::int64_t Database::Row::number(int column) const { return sqlite3_column_int64(statement_, column); }
+
+std::string_view Database::Row::bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+  return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
+}
+
+void Database::Close::operator()(sqlite3* handle) const { sqlite3_close(handle); }
+
+void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+Failure Database::trouble() const {
+  Failure failure = fail("{}: {}", path_, sqlite3_errmsg(handle_.get()));
+  switch (sqlite3_errcode(handle_.get())) {
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB: return std::move(failure).advise("The file has been left as it is. Restore it, or move it away to start with no history.");
+    case SQLITE_FULL:
+    case SQLITE_IOERR: return std::move(failure).advise("Check the disk's free space and your quota, then try again.");
+    default: return failure;
+  }
+}
+
+Result<Database> Database::open(const std::string& path) {
+  constexpr int kBusyTimeoutMs = 5000;  // an engine that was just killed may hold its lock a moment longer
+  Database database;
+  database.path_ = path;
+  sqlite3* handle = nullptr;
+  const int verdict = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  database.handle_.reset(handle);
+  if (verdict != SQLITE_OK) return database.trouble();
+  sqlite3_busy_timeout(handle, kBusyTimeoutMs);
+  return database;
+}
+
+Result<> Database::script(const std::string& sql) {
+  if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) return trouble();
+  return {};
+}
+
+Result<> Database::run(const char* sql, std::initializer_list<Value> values, const std::function<void(const Row&)>& each) {
+  auto& prepared = statements_[sql];
+  if (!prepared) {
+    sqlite3_stmt* statement = nullptr;
+    if (sqlite3_prepare_v3(handle_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) != SQLITE_OK) return trouble();
+    prepared.reset(statement);
+  }
+  sqlite3_stmt* statement = prepared.get();
+  int position = 0;
+  for (const Value& value : values) {
+    ++position;
+    if (const auto* number = std::get_if<std::int64_t>(&value)) sqlite3_bind_int64(statement, position, *number);
+    if (const auto* bytes = std::get_if<std::string_view>(&value)) sqlite3_bind_blob64(statement, position, bytes->data(), bytes->size(), SQLITE_STATIC);
+  }
+  int verdict = SQLITE_OK;
+  while ((verdict = sqlite3_step(statement)) == SQLITE_ROW) {
+    if (each) each(Row{statement});
+  }
+  Result<> result = verdict == SQLITE_DONE ? Result<>{} : Result<>{trouble()};
+  sqlite3_reset(statement);
+  sqlite3_clear_bindings(statement);
+  return result;
+}
+
+}  // namespace stoker

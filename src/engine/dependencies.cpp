@@ -1,0 +1,81 @@
+#include "engine/dependencies.h"
+
+namespace stoker {
+namespace {
+
+using Kind = Dependency::Kind;
+using Status = Dependency::Status;
+
+Status fulfilled_if(bool condition) { return condition ? Status::Fulfilled : Status::Failed; }
+
+// An array counts as one job, so its tasks do not wait for each other.
+bool has_senior_namesake(const JobRecord& job, const JobTable& table) {
+  const auto age = [](const JobRecord& record) { return record.array ? record.array->array_id : record.id; };
+  return std::ranges::any_of(table.namesakes(job.request.name), [&](JobId id) {
+    const JobRecord& other = table.find(id)->record;
+    return age(other) != age(job) && other.uid == job.uid && other.rehearsal == job.rehearsal &&
+           (holds_resources(other.state) || age(other) < age(job));
+  });
+}
+
+// Empty while it is plain from the table that the term is unfulfilled: a large array is not read at every task's end.
+std::optional<std::vector<JobRecord>> targets_of(const Dependency& term, std::optional<int> task, const JobTable& table, const History& history) {
+  if (const Job* one = task ? table.find_task(term.job, *task) : nullptr) return std::vector{one->record};
+  const JobTable::Family* family = table.family(term.job);
+  if (!task && family != nullptr && !(term.kind == Kind::After ? family->waiting.empty() : family->is_finished())) return std::nullopt;
+  std::vector<JobRecord> records = records_of(term.job, table, history);
+  if (task) std::erase_if(records, [&](const JobRecord& record) { return record.array && !record.array->tasks.contains(*task); });
+  return records;
+}
+
+Status judge(const Dependency& term, const JobRecord& job, const JobTable& table, const History& history, Time now, std::optional<Time>& recheck) {
+  if (term.kind == Kind::Singleton) return has_senior_namesake(job, table) ? Status::Unfulfilled : Status::Fulfilled;
+  const bool corresponds = term.kind == Kind::AfterCorresponding;
+  const auto targets = targets_of(term, corresponds && !term.task ? job.array_task() : term.task, table, history);
+  if (!targets) return Status::Unfulfilled;
+
+  if (term.kind == Kind::After) {
+    Time last_start;
+    for (const JobRecord& target : *targets) {
+      if (target.state == JobState::Pending) return Status::Unfulfilled;
+      last_start = std::max(last_start, target.started ? *target.started : *target.ended);
+    }
+    const Time due = last_start + term.delay;
+    if (due <= now) return Status::Fulfilled;
+    recheck = std::min(due, recheck.value_or(due));
+    return Status::Unfulfilled;
+  }
+  if (!std::ranges::all_of(*targets, is_finished, &JobRecord::state)) return Status::Unfulfilled;
+  const bool all_succeeded = std::ranges::all_of(*targets, [](const JobRecord& target) { return target.state == JobState::Completed; });
+  // Tasks that have a counterpart were split off as it ended; those still together have none.
+  const bool has_no_counterpart = corresponds && job.array && !job.array_task() && !targets->empty() && targets->front().array;
+  if (term.kind == Kind::AfterAny || has_no_counterpart) return Status::Fulfilled;
+  return fulfilled_if(all_succeeded != (term.kind == Kind::AfterNotOk));
+}
+
+}  // namespace
+
+std::vector<JobRecord> records_of(JobId id, const JobTable& table, const History& history) {
+  if (const Job* job = table.find(id); job != nullptr && table.family(id) == nullptr) return {job->record};
+  std::vector<JobRecord> records = history(id);
+  std::erase_if(records, [&](const JobRecord& record) { return table.find(record.id) != nullptr; });
+  for (const JobId member : table.named_by(id)) records.push_back(table.find(member)->record);
+  return records;
+}
+
+DependencyVerdict review_dependencies(JobRecord& job, const JobTable& table, const History& history, Time now) {
+  DependencyVerdict verdict;
+  std::vector<Dependency>& terms = job.request.dependencies.terms;
+  if (terms.empty()) return verdict;
+  for (Dependency& term : terms) {
+    // A singleton is never settled: a namesake may start while this job still waits for something else.
+    if (term.status == Status::Unfulfilled || term.kind == Kind::Singleton) term.status = judge(term, job, table, history, now, verdict.recheck);
+  }
+  const auto any = [&](Status status) { return std::ranges::find(terms, status, &Dependency::status) != terms.end(); };
+  const Status decisive = job.request.dependencies.any_of ? Status::Fulfilled : Status::Failed;
+  const Status otherwise = job.request.dependencies.any_of ? Status::Failed : Status::Fulfilled;
+  verdict.status = any(decisive) ? decisive : any(Status::Unfulfilled) ? Status::Unfulfilled : otherwise;
+  return verdict;
+}
+
+}  // namespace stoker

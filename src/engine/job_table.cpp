@@ -1,0 +1,113 @@
+#include "engine/job_table.h"
+
+namespace stoker {
+namespace {
+
+void include(std::set<JobId>& ids, JobId id, bool in) {
+  if (in) {
+    ids.insert(id);
+  } else {
+    ids.erase(id);
+  }
+}
+
+}  // namespace
+
+// Enters the job in everything that depends on its state, or takes it out.
+void JobTable::count(const JobRecord& job, bool in) {
+  const int change = in ? 1 : -1;
+  const bool waits = job.state == JobState::Pending;
+  if (!is_finished(job.state)) {
+    (waits ? waiting_ : running_) += change;
+    std::set<JobId>& named = by_name_[job.request.name];
+    include(named, job.id, in);
+    if (named.empty()) by_name_.erase(job.request.name);
+  }
+  if (!job.array) return;
+  Family& family = families_[job.array->array_id];
+  if (waits) include(family.waiting, job.id, in);
+  if (holds_resources(job.state)) family.running += change;
+  family.has_started = family.has_started || job.started;
+}
+
+Job& JobTable::add(Job job) {
+  const JobId id = job.record.id;
+  Job& added = jobs_.emplace(id, std::move(job)).first->second;
+  count(added.record, true);
+  if (const auto& array = added.record.array) {
+    families_[array->array_id].members.insert(id);
+    if (const auto task = added.record.array_task()) families_[array->array_id].by_task[*task] = id;
+  }
+  return added;
+}
+
+void JobTable::erase(JobId id) {
+  const JobRecord& job = jobs_.at(id).record;
+  count(job, false);
+  if (job.array) {
+    Family& family = families_.at(job.array->array_id);
+    family.members.erase(id);
+    if (const auto task = job.array_task()) family.by_task.erase(*task);
+    if (family.members.empty()) families_.erase(job.array->array_id);
+  }
+  jobs_.erase(id);
+}
+
+void JobTable::set_state(Job& job, JobState state) {
+  count(job.record, false);
+  job.record.state = state;
+  count(job.record, true);
+}
+
+void JobTable::set_name(Job& job, const std::string& name) {
+  count(job.record, false);
+  job.record.request.name = name;
+  count(job.record, true);
+}
+
+Job& JobTable::split_off(Job& from, IndexSet tasks, JobId new_id) {
+  // What stays behind may be a long list, and need not be copied.
+  IndexSet rest = std::exchange(from.record.array->tasks, std::move(tasks));
+  Job part = from;
+  part.record.id = new_id;
+  from.record.array->tasks = std::move(rest);
+  if (const auto task = from.record.array_task()) families_.at(from.record.array->array_id).by_task[*task] = from.record.id;
+  return add(std::move(part));
+}
+
+Job* JobTable::find(JobId id) {
+  const auto found = jobs_.find(id);
+  return found == jobs_.end() ? nullptr : &found->second;
+}
+
+const Job* JobTable::find(JobId id) const { return const_cast<JobTable*>(this)->find(id); }
+
+const JobTable::Family* JobTable::family(JobId array_id) const {
+  const auto found = families_.find(array_id);
+  return found == families_.end() ? nullptr : &found->second;
+}
+
+std::vector<JobId> JobTable::named_by(JobId id) const {
+  if (const Family* array = family(id)) return {array->members.begin(), array->members.end()};
+  return jobs_.contains(id) ? std::vector{id} : std::vector<JobId>{};
+}
+
+const Job* JobTable::find_task(JobId array_id, int task) const {
+  const Family* array = family(array_id);
+  if (array == nullptr) return nullptr;
+  if (const auto single = array->by_task.find(task); single != array->by_task.end()) return find(single->second);
+  for (const std::set<JobId>* ids : {&array->waiting, &array->members}) {
+    for (const JobId id : *ids) {
+      if (find(id)->record.array->tasks.contains(task)) return find(id);
+    }
+  }
+  return nullptr;
+}
+
+const std::set<JobId>& JobTable::namesakes(const std::string& name) const {
+  static const std::set<JobId> none;
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? none : found->second;
+}
+
+}  // namespace stoker

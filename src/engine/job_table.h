@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "engine/job.h"
+
+namespace stoker {
+
+// The jobs in the engine's memory, with the indexes that keep arrays and singletons cheap. States
+// and tasks change only through it.
+class JobTable {
+ public:
+  // The records of one array.
+  struct Family {
+    std::set<JobId> members;
+    std::set<JobId> waiting;
+    std::map<int, JobId> by_task;  // of the records that hold a single task
+    int running = 0;
+    bool has_started = false;
+
+    bool is_finished() const { return waiting.empty() && running == 0; }
+  };
+
+  Job& add(Job job);
+  void erase(JobId id);
+  void set_state(Job& job, JobState state);
+  void set_name(Job& job, const std::string& name);
+  // Gives `tasks`, which have been taken out of a waiting record, a record of their own.
+  Job& split_off(Job& from, IndexSet tasks, JobId new_id);
+
+  Job* find(JobId id);
+  const Job* find(JobId id) const;
+  const Family* family(JobId array_id) const;
+  // The job, or all the records of the array, with that id.
+  std::vector<JobId> named_by(JobId id) const;
+  // The record that holds that task.
+  const Job* find_task(JobId array_id, int task) const;
+  // The unfinished jobs of that name.
+  const std::set<JobId>& namesakes(const std::string& name) const;
+
+  const std::map<JobId, Job>& all() const { return jobs_; }
+  std::size_t waiting_count() const { return waiting_; }
+  std::size_t running_count() const { return running_; }
+
+ private:
+  void count(const JobRecord& job, bool in);
+
+  std::map<JobId, Job> jobs_;
+  std::map<JobId, Family> families_;
+  std::map<std::string, std::set<JobId>> by_name_;
+  std::size_t waiting_ = 0;
+  std::size_t running_ = 0;
+};
+
+}  // namespace stoker

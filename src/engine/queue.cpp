@@ -1,0 +1,358 @@
+#include "engine/queue.h"
+
+#include "slurm/job_ids.h"
+#include "slurm/quantities.h"
+
+namespace stoker {
+namespace {
+
+// Slurm waits two minutes, for its credentials to expire. We only keep a job that requeues itself from spinning.
+constexpr Seconds kRequeueDelay{2};
+// Finished jobs stay in the queue for MinJobAge, but no more of them than this.
+constexpr std::size_t kMostFinishedJobs = 50'000;
+constexpr std::int64_t kBasePriority = 10'000;
+
+bool keep_back(JobRecord& job, Reason reason, std::string explanation) {
+  job.reason = reason;
+  job.explanation = std::move(explanation);
+  return true;
+}
+
+// The last moment at which the job could start and still have the time that it insists on.
+Time latest_start(const JobRecord& job) {
+  const JobRequest& request = job.request;
+  return *request.deadline - request.min_time.value_or(job.has_default_time_limit ? 0min : *request.time_limit);
+}
+
+std::pair<JobState, Reason> verdict_on(const Outcome& outcome, bool is_batch) {
+  switch (outcome.cause) {
+    case Outcome::Cause::TimedOut: return {JobState::Timeout, Reason::TimeLimit};
+    case Outcome::Cause::NeverStarted: return {JobState::Failed, Reason::JobLaunchFailure};
+    case Outcome::Cause::Abandoned: return {JobState::Cancelled, Reason::None};
+    case Outcome::Cause::Lost: return {JobState::NodeFail, Reason::NodeDown};
+    case Outcome::Cause::Exited: break;
+  }
+  if (outcome.exit.succeeded()) return {JobState::Completed, Reason::None};
+  if (outcome.exit.signal == 0) return {JobState::Failed, Reason::NonZeroExitCode};
+  return {is_batch ? JobState::Failed : JobState::Cancelled, Reason::RaisedSignal};
+}
+
+}  // namespace
+
+Orders orders_for(const JobRecord& job) {
+  Orders orders{.suspended = job.state == JobState::Suspended};
+  if (job.request.time_limit != kUnlimitedTime) orders.time_limit = job.request.time_limit;
+  if (job.state == JobState::Completing) orders.stop = job.cancelled_by ? JobState::Cancelled : JobState::Requeued;
+  return orders;
+}
+
+void apply_admission(JobRecord& job, const Admission& admission) {
+  job.request.partitions = admission.partitions;
+  job.request.time_limit = admission.time_limit;
+  job.requested = admission.requested;
+  const Demand& demand = admission.demand;
+  const auto default_for = [&](MemoryUnit unit) {
+    return demand.memory_is_default && demand.memory_unit == unit ? std::optional{demand.memory} : std::nullopt;
+  };
+  job.default_memory_per_node = default_for(MemoryUnit::Node);
+  job.default_memory_per_cpu = default_for(MemoryUnit::Cpu);
+  job.default_memory_per_gpu = default_for(MemoryUnit::Gpu);
+}
+
+Queue::Queue(Cluster cluster, JobId first_id, History history)
+    : history_(std::move(history)), next_id_(std::max(first_id, cluster.settings.first_job_id)) {
+  stages_.emplace(0, std::make_unique<Stage>(std::move(cluster)));
+}
+
+Stage* Queue::stage(JobId rehearsal) {
+  const auto found = stages_.find(rehearsal);
+  return found == stages_.end() ? nullptr : found->second.get();
+}
+
+void Queue::restore(Job stored, const std::optional<Cluster>& rehearse_on, Time now) {
+  Job& job = table_.add(std::move(stored));
+  JobRecord& record = job.record;
+  if (is_finished(record.state)) {
+    finished_.emplace_back(*record.ended, record.id);
+    return;
+  }
+  // A rehearsal whose cluster was lost gets one without nodes, never the real one.
+  if (stage(record.rehearsal) == nullptr) stages_.emplace(record.rehearsal, std::make_unique<Stage>(rehearse_on.value_or(Cluster{.config_file = "(lost)"})));
+  ++stage_of(job).unfinished_jobs;
+  if (record.state == JobState::Pending) {
+    note_dependencies(job);
+    to_review_.insert(record.id);
+  } else {
+    book(job, now);
+    mail_time_used(record, now, now);
+  }
+}
+
+void Queue::advance(Time now) {
+  while (!alarms_.empty() && alarms_.begin()->first <= now) {
+    const auto [due, id] = alarms_.extract(alarms_.begin()).value();
+    const Job* job = table_.find(id);
+    if (job != nullptr && job->record.state == JobState::Running) mail_time_used(job->record, due - 1ms, now);
+    to_review_.insert(id);
+  }
+  const auto review_all = [&] {
+    while (!to_review_.empty()) {
+      if (Job* job = table_.find(to_review_.extract(to_review_.begin()).value())) review(*job, now);
+    }
+  };
+  review_all();
+  for (auto& [rehearsal, stage] : stages_) {
+    while (auto next = stage->scheduler().next(now)) {
+      Job& job = *table_.find(next->job);
+      start(job, *std::move(next), now);
+      review_all();
+    }
+  }
+  std::erase_if(stages_, [](const auto& entry) { return entry.first != 0 && entry.second->unfinished_jobs == 0; });
+  forget_old_jobs(now);
+}
+
+std::optional<Time> Queue::next_alarm() const {
+  std::optional<Time> next;
+  if (!alarms_.empty()) next = alarms_.begin()->first;
+  const Seconds min_age = stages_.at(0)->cluster().settings.min_job_age;
+  if (!finished_.empty() && min_age > 0s) next = std::min(next.value_or(Time::max()), finished_.front().first + min_age);
+  return next;
+}
+
+void Queue::forget_old_jobs(Time now) {
+  const Seconds min_age = stages_.at(0)->cluster().settings.min_job_age;
+  while (!finished_.empty() && (finished_.size() > kMostFinishedJobs || (min_age > 0s && finished_.front().first + min_age <= now))) {
+    const auto [ended, id] = finished_.front();
+    if (effects_.changed.contains(id)) return;  // not stored yet
+    finished_.pop_front();
+    const Job* job = table_.find(id);
+    if (job != nullptr && job->record.ended == ended) table_.erase(id);  // else it was requeued since
+  }
+}
+
+// Decides afresh whether a waiting job stands before the scheduler, and if not, why. Harmless to repeat.
+void Queue::review(Job& job, Time now) {
+  JobRecord& record = job.record;
+  if (record.state != JobState::Pending) return;
+  Stage& stage = stage_of(job);
+  stage.scheduler().withdraw(record.id);
+  record.priority = record.request.hold ? 0 : std::max<std::int64_t>(1, kBasePriority - record.request.nice);
+  if (is_kept_back(job, now)) return;
+  if (!record.eligible) record.eligible = now;
+
+  const auto limit = record.request.time_limit;
+  if (record.has_default_time_limit) record.request.time_limit.reset();
+  const auto admission = admit(stage.cluster(), stage.inventory(), record.request);
+  record.request.time_limit = limit;
+  // It was held past the check, or the cluster has changed since.
+  if (!admission) {
+    keep_back(record, Reason::BadConstraints, admission.error().advice.empty() ? admission.error().message : admission.error().advice);
+    return;
+  }
+  apply_admission(record, *admission);
+  keep_back(record, admission->obstacle, admission->explanation);
+  stage.scheduler().enqueue(record.id, record.request.nice, record.array ? record.array->array_id : record.id, admission->wants);
+}
+
+bool Queue::is_kept_back(Job& job, Time now) {
+  JobRecord& record = job.record;
+  const JobRequest& request = record.request;
+  if (request.deadline) {
+    if (now > latest_start(record)) {
+      finish(job, JobState::Deadline, Reason::DeadLine, now);
+      return keep_back(record, Reason::DeadLine, "it could no longer end by its deadline");
+    }
+    set_alarm(latest_start(record) + 1ms, job);
+  }
+  const DependencyVerdict dependencies = review_dependencies(record, table_, history_, now);
+  if (dependencies.recheck) set_alarm(*dependencies.recheck, job);
+  if (request.hold) {
+    const Reason by = record.reason == Reason::JobHeldAdmin ? Reason::JobHeldAdmin : Reason::JobHeldUser;
+    return keep_back(record, by, fmt::format("it is held; `scontrol release {}` lets it go", format_job_id(record)));
+  }
+  if (dependencies.status == Dependency::Status::Failed) {
+    if (record.reason != Reason::DependencyNeverSatisfied) {
+      touch(job);
+      mail(record, kMailInvalidDependency);
+    }
+    if (request.kill_on_invalid_dependency.value_or(!request.is_batch || stage_of(job).cluster().settings.kills_invalid_dependents)) {
+      finish(job, JobState::Cancelled, Reason::DependencyNeverSatisfied, now);
+    }
+    return keep_back(record, Reason::DependencyNeverSatisfied, fmt::format("it can never start, because of {}", format_dependencies(request.dependencies)));
+  }
+  if (dependencies.status == Dependency::Status::Unfulfilled) {
+    return keep_back(record, Reason::Dependency, fmt::format("it depends on {}", format_dependencies(request.dependencies)));
+  }
+  if (request.begin > now) {
+    set_alarm(*request.begin, job);
+    return keep_back(record, Reason::BeginTime, fmt::format("it may not begin before {}", format_date(*request.begin)));
+  }
+  if (record.array && record.array->throttle > 0 && table_.family(record.array->array_id)->running >= record.array->throttle) {
+    return keep_back(record, Reason::JobArrayTaskLimit, fmt::format("its array runs at most {} at once", counted(record.array->throttle, "task")));
+  }
+  return false;
+}
+
+// The record for just these tasks of a waiting one.
+Job& Queue::carve(Job& job, IndexSet tasks) {
+  if (tasks.size() == job.record.array->tasks.size()) return job;
+  if (tasks.size() == 1) {
+    job.record.array->tasks.erase(tasks.front());
+  } else {
+    job.record.array->tasks.extract(tasks);
+  }
+  Job& part = table_.split_off(job, std::move(tasks), next_id_++);
+  ++stage_of(part).unfinished_jobs;
+  note_dependencies(part);
+  for (const Job* one : {&job, &part}) {
+    touch(*one);
+    to_review_.insert(one->record.id);
+  }
+  return part;
+}
+
+void Queue::start(Job& waiting, Start start, Time now) {
+  Job& job = waiting.record.array ? carve(waiting, IndexSet::of({waiting.record.array->tasks.front()})) : waiting;
+  JobRecord& record = job.record;
+  Stage& stage = stage_of(job);
+  stage.scheduler().withdraw(record.id);
+  if (stage.cluster().is_configured()) record.request.partitions = {stage.cluster().partitions[start.partition].name};
+  record.request.partitions.resize(1);
+  record.request.time_limit = start.time_limit;
+  if (record.request.deadline) {
+    record.request.time_limit = std::min(start.time_limit, std::max(1min, std::chrono::floor<Minutes>(*record.request.deadline - now)));
+  }
+  record.allocation = std::move(start.allocation);
+  keep_back(record, Reason::None, {});
+  mail(record, kMailBegin);
+  record.started = now;
+  table_.set_state(job, JobState::Running);
+  book(job, now);
+  touch(job);
+  effects_.launches.push_back(record.id);
+  mail_time_used(record, now, now);
+  wake_others(record);
+}
+
+void Queue::book(const Job& job, Time now) {
+  const JobRecord& record = job.record;
+  const Time end = planned_end(now - record.elapsed(now), record.state == JobState::Suspended ? kUnlimitedTime : *record.request.time_limit);
+  stage_of(job).scheduler().occupy(record.id, record.allocation, end);
+}
+
+// Cancels the job or, without `cancelled_by`, has it come back into the queue.
+void Queue::stop(Job& job, std::optional<uid_t> cancelled_by, Time now) {
+  if (cancelled_by) job.record.cancelled_by = cancelled_by;
+  if (job.record.state == JobState::Pending) return finish(job, JobState::Cancelled, Reason::None, now);
+  set_suspended(job, false, now);
+  table_.set_state(job, JobState::Completing);
+  touch(job);
+  effects_.new_orders.insert(job.record.id);
+}
+
+void Queue::set_suspended(Job& job, bool suspended, Time now) {
+  JobRecord& record = job.record;
+  if (suspended == (record.state == JobState::Suspended)) return;
+  if (record.suspended_since) record.suspended_for += now - *record.suspended_since;
+  record.suspended_since = suspended ? std::optional{now} : std::nullopt;
+  table_.set_state(job, suspended ? JobState::Suspended : JobState::Running);
+  book(job, now);
+  touch(job);
+  effects_.new_orders.insert(record.id);
+  if (!suspended) mail_time_used(record, now, now);
+}
+
+void Queue::step_changed(JobId id, StepRecord step) {
+  // Not stored: until the job ends, its keeper can tell the next engine.
+  std::vector<StepRecord>& steps = table_.find(id)->record.steps;
+  const auto place = std::ranges::lower_bound(steps, step.id, {}, &StepRecord::id);
+  if (place != steps.end() && place->id == step.id) {
+    *place = std::move(step);
+  } else {
+    steps.insert(place, std::move(step));
+  }
+}
+
+void Queue::run_ended(JobId id, Outcome outcome, Time now) {
+  Job& job = *table_.find(id);
+  JobRecord& record = job.record;
+  const Time ended = std::max(outcome.ended, *record.started);
+  const std::optional<JobState> ordered = orders_for(record).stop;
+  set_suspended(job, false, ended);
+  stage_of(job).scheduler().release(id);
+  record.exit = outcome.exit;
+  record.usage = outcome.usage;
+  if (!outcome.steps.empty()) record.steps = std::move(outcome.steps);
+  for (StepRecord& step : record.steps) {
+    if (!step.ended) std::tie(step.state, step.ended) = std::pair{JobState::Cancelled, ended};
+  }
+  auto [state, reason] = verdict_on(outcome, record.request.is_batch);
+  if (ordered) std::tie(state, reason) = std::pair{*ordered, Reason::None};
+  if (state == JobState::Requeued) {
+    record.ended = ended;
+    return put_back(job, now);
+  }
+  finish(job, state, reason, ended);
+  record.explanation = std::move(outcome.explanation);
+}
+
+void Queue::finish(Job& job, JobState state, Reason reason, Time now) {
+  JobRecord& record = job.record;
+  Stage& stage = stage_of(job);
+  stage.scheduler().withdraw(record.id);
+  --stage.unfinished_jobs;
+  keep_back(record, reason, {});
+  record.ended = now;
+  table_.set_state(job, state);
+  if (!record.request.requeue.value_or(false)) job.belongings = {};
+  finished_.emplace_back(now, record.id);
+  touch(job);
+  mail(record, state == JobState::Timeout ? kMailTimeLimit : state == JobState::Completed || state == JobState::Cancelled ? kMailEnd : kMailFail);
+  wake_others(record);
+
+  // What a rehearsed script has submitted ends with it, or one that resubmits itself would go on for ever.
+  if (record.rehearsal == 0 || stage.unfinished_jobs == 0 || phase(record.rehearsal) != Phase::Finished) return;
+  if (record.rehearsal != (record.array ? record.array->array_id : record.id)) return;
+  for (const auto& [id, other] : table_.all()) {
+    if (other.record.rehearsal == record.rehearsal && !is_finished(other.record.state)) stop(*table_.find(id), record.uid, now);
+  }
+}
+
+// For a job whose run is over.
+void Queue::put_back(Job& job, Time now) {
+  JobRecord& record = job.record;
+  const bool was_finished = is_finished(record.state);
+  JobRecord& earlier = effects_.earlier_runs.emplace_back(record);
+  if (!was_finished) earlier.state = JobState::Requeued;
+  if (was_finished) ++stage_of(job).unfinished_jobs;
+  mail(record, kMailRequeue);
+
+  table_.set_state(job, JobState::Pending);
+  ++record.restarts;
+  record.submitted = now;
+  record.request.begin = now + kRequeueDelay;
+  record.request.dependencies = {};
+  record.reason = Reason::None;
+  record.eligible = record.started = record.ended = std::nullopt;
+  record.suspended_for = 0ms;
+  record.allocation = {};
+  record.exit = {};
+  record.cancelled_by.reset();
+  record.usage.reset();
+  record.steps = {};
+  touch(job);
+  to_review_.insert(record.id);
+  wake_others(record);
+}
+
+Phase Queue::phase(JobId id) const {
+  if (const JobTable::Family* array = table_.family(id)) {
+    return array->is_finished() ? Phase::Finished : array->has_started ? Phase::Running : Phase::Waiting;
+  }
+  const Job* job = table_.find(id);
+  if (job == nullptr || is_finished(job->record.state)) return Phase::Finished;
+  return job->record.state == JobState::Pending ? Phase::Waiting : Phase::Running;
+}
+
+}  // namespace stoker

@@ -1,0 +1,126 @@
+// The life cycle of jobs. Pure: events and the time go in, and what must be stored, launched or told
+// comes out as Effects. Every change of state is in queue.cpp:
+//
+//   Pending ──start──► Running ◄──► Suspended
+//     │  ▲                │ cancel, requeue
+//     │  └──requeue── Completing
+//     ▼                   ▼ the keeper's outcome (also from Running)
+//   Cancelled, Deadline;  Completed, Failed, Timeout, Cancelled, NodeFail
+#pragma once
+
+#include <deque>
+
+#include "engine/dependencies.h"
+#include "engine/stage.h"
+#include "sched/admission.h"
+#include "wire/keeper_messages.h"
+
+namespace stoker {
+
+struct Mail {
+  JobRecord job;
+  MailEvent event = kMailEnd;
+  bool for_whole_array = false;
+};
+
+// Store first, then act on the rest.
+struct Effects {
+  std::set<JobId> changed;
+  std::vector<JobRecord> earlier_runs;
+  std::vector<JobId> launches;
+  std::set<JobId> new_orders;
+  std::vector<std::pair<JobId, SendSignal>> signals;
+  std::vector<Mail> mails;
+
+  bool empty() const { return changed.empty() && signals.empty() && mails.empty(); }
+};
+
+struct NewJob {
+  JobRequest request;
+  uid_t uid = 0;
+  gid_t gid = 0;
+  Belongings belongings;
+  std::int64_t token = 0;
+  IfHopeless if_hopeless = IfHopeless::Queue;
+  bool test_only = false;
+  std::optional<Cluster> rehearse_on;
+  JobId rehearsal = 0;
+};
+
+// What the job's keeper should be doing.
+Orders orders_for(const JobRecord& job);
+
+class Queue {
+ public:
+  Queue(Cluster cluster, JobId first_id, History history);
+
+  // Takes back a job from the ledger. `rehearse_on` is its cluster, if it belongs to a rehearsal.
+  void restore(Job job, const std::optional<Cluster>& rehearse_on, Time now);
+
+  // queue_requests.cpp: what users ask for.
+  Result<Submitted> submit(NewJob job, Time now);
+  Result<> control(const JobSelector& selector, const ControlJobs& request, uid_t caller, Time now);
+  Result<> update(const UpdateJob& request, Time now);
+
+  // What keepers report.
+  void step_changed(JobId id, StepRecord step);
+  void run_ended(JobId id, Outcome outcome, Time now);
+
+  // Acts on the alarms that are due, and starts what can start. Call it after any event.
+  void advance(Time now);
+  std::optional<Time> next_alarm() const;
+  Effects take_effects() { return std::exchange(effects_, {}); }
+
+  const JobTable& jobs() const { return table_; }
+  JobId next_id() const { return next_id_; }
+  Stage* stage(JobId rehearsal);
+  // Copies, each waiting one with the scheduler's reason and expected start.
+  std::vector<JobRecord> list(const ListQueue& query, Time now);
+  Phase phase(JobId id) const;
+
+ private:
+  // queue.cpp: the changes of state.
+  void review(Job& job, Time now);
+  bool is_kept_back(Job& job, Time now);
+  void start(Job& waiting, Start start, Time now);
+  void stop(Job& job, std::optional<uid_t> cancelled_by, Time now);
+  void set_suspended(Job& job, bool suspended, Time now);
+  void finish(Job& job, JobState state, Reason reason, Time now);
+  void put_back(Job& job, Time now);
+  void book(const Job& job, Time now);
+  void forget_old_jobs(Time now);
+
+  // queue_notices.cpp: who hears of them.
+  void note_dependencies(const Job& job);
+  void wake_others(const JobRecord& changed);
+  void split_counterparts(Job& dependent, const JobRecord& finished);
+  void mail(const JobRecord& job, MailEvent event);
+  void mail_time_used(const JobRecord& job, Time since, Time now);
+
+  // queue_requests.cpp
+  Result<> check_limits(const JobRequest& request, const Stage& stage, Time now) const;
+  Result<> check_dependencies(const Dependencies& dependencies) const;
+  Result<std::vector<Job*>> select(const JobSelector& selector);
+  Result<> act_on(Job& job, const ControlJobs& request, std::optional<int> step, uid_t caller, Time now);
+  Result<> change(Job& job, const Strings& settings, Time now);
+
+  Stage& stage_of(const Job& job) { return *stages_.at(job.record.rehearsal); }
+  Job& carve(Job& job, IndexSet tasks);
+  void touch(const Job& job) { effects_.changed.insert(job.record.id); }
+  void set_alarm(Time when, const Job& job) { alarms_.emplace(when, job.record.id); }
+
+  History history_;
+  JobId next_id_;
+  JobTable table_;
+  std::map<JobId, std::unique_ptr<Stage>> stages_;
+  std::set<std::pair<Time, JobId>> alarms_;  // one that is no longer needed does no harm
+  std::set<JobId> to_review_;
+  std::map<JobId, std::set<JobId>> dependents_;  // by the id that they name; singletons under 0
+  std::deque<std::pair<Time, JobId>> finished_;
+  Effects effects_;
+};
+
+// Fills in what follows from the request on that cluster.
+void apply_admission(JobRecord& job, const Admission& admission);
+
+}  // namespace stoker

@@ -1,0 +1,238 @@
+// What users ask of the queue: the checks, and Slurm's words for each refusal.
+#include "engine/queue.h"
+#include "slurm/job_update.h"
+
+namespace stoker {
+namespace {
+
+Failure no_such_job() { return fail("Invalid job id specified"); }
+Failure has_finished() { return fail("Job/step already completing or completed"); }
+
+ArrayMembership membership(JobId id, ArrayRequest array) {
+  const IndexSet& tasks = array.indices;
+  const int stride = tasks.runs.size() == 1 ? tasks.runs.front().stride : 1;
+  return {id, tasks, array.throttle, static_cast<int>(tasks.size()), tasks.front(), tasks.back(), stride};
+}
+
+void take_wait(JobRecord& job, Wait wait) {
+  job.reason = wait.reason;
+  job.explanation = std::move(wait.explanation);
+  job.expected_start = wait.start;
+  job.expected_nodes = std::move(wait.nodes);
+}
+
+// The job as it would stand if it were submitted now.
+JobRecord try_out(JobRecord job, const Admission& admission, Scheduler& scheduler, Time now) {
+  scheduler.enqueue(job.id, job.request.nice, job.id, admission.wants);
+  auto waits = scheduler.explain({&job.id, 1}, now);
+  scheduler.withdraw(job.id);
+  if (!waits.empty()) take_wait(job, std::move(waits.begin()->second));
+  if (job.expected_start) job.expected_start = std::max(job.expected_start, job.request.begin);
+  return job;
+}
+
+// Runs `act` on each job. One success is enough, so that an array's finished tasks do not spoil a request.
+template <class Act>
+Result<> for_any(const std::vector<Job*>& jobs, Act act) {
+  Result<> verdict = no_such_job();
+  for (Job* job : jobs) {
+    if (auto acted = act(*job); acted || !verdict) verdict = std::move(acted);
+  }
+  return verdict;
+}
+
+}  // namespace
+
+Result<> Queue::check_dependencies(const Dependencies& dependencies) const {
+  for (const Dependency& term : dependencies.terms) {
+    if (term.job != 0 && table_.named_by(term.job).empty() && history_(term.job).empty()) {
+      return fail("Job dependency problem").advise("There is no job {}.", term.job);
+    }
+  }
+  return {};
+}
+
+Result<> Queue::check_limits(const JobRequest& request, const Stage& stage, Time now) const {
+  const ClusterSettings& settings = stage.cluster().settings;
+  if (stage.unfinished_jobs >= std::min<std::size_t>(settings.max_jobs, kMaxQueuedJobs)) {
+    return fail("Unable to create job record, try again").advise("The queue is full: it holds at most {} jobs.", stage.unfinished_jobs);
+  }
+  if (request.array && (request.array->indices.empty() || request.array->indices.back() >= settings.max_array_size)) {
+    return fail("Invalid job array specification").advise("The highest index allowed is {} (MaxArraySize).", settings.max_array_size - 1);
+  }
+  const Minutes least_time = request.min_time.value_or(request.time_limit.value_or(0min));
+  if (request.deadline && std::max(now, request.begin.value_or(now)) + least_time > *request.deadline) {
+    return fail("Requested time limit is invalid (missing or exceeds some limit)").advise("The job could not end by its --deadline.");
+  }
+  if (request.min_time && request.time_limit && request.min_time > request.time_limit) {
+    return fail("Invalid time_min specification").advise("--time-min is longer than --time.");
+  }
+  return check_dependencies(request.dependencies);
+}
+
+Result<Submitted> Queue::submit(NewJob job, Time now) {
+  std::unique_ptr<Stage> new_stage = job.rehearse_on ? std::make_unique<Stage>(*std::move(job.rehearse_on)) : nullptr;
+  Stage* stage = new_stage ? new_stage.get() : this->stage(job.rehearsal);
+  if (stage == nullptr || (!new_stage && job.rehearsal != 0 && phase(job.rehearsal) == Phase::Finished)) {
+    return fail("the rehearsal of job {} is over", job.rehearsal).advise("To submit for real, unset STOKER_REHEARSAL.");
+  }
+  TRY(check_limits(job.request, *stage, now));
+  const Admission admission = TRY(admit(stage->cluster(), stage->inventory(), job.request));
+  Submitted reply;
+  if (admission.wants.empty()) {
+    if (job.if_hopeless == IfHopeless::Refuse) return Failure{hopeless_error(admission)};
+    reply.warnings.push_back(fmt::format("this job will wait for ever. {}", admission.explanation));
+  }
+
+  JobRecord record{.id = next_id_, .uid = job.uid, .gid = job.gid, .request = std::move(job.request),
+                   .rehearsal = new_stage ? next_id_ : job.rehearsal, .cluster = stage->cluster().name, .submitted = now};
+  JobRequest& request = record.request;
+  record.has_default_time_limit = !request.time_limit;
+  request.requeue = request.is_batch && request.requeue.value_or(stage->cluster().settings.requeues);
+  if (request.array) record.array = membership(record.id, *std::exchange(request.array, std::nullopt));
+  apply_admission(record, admission);
+  if (job.test_only) {
+    reply.trial = try_out(std::move(record), admission, stage->scheduler(), now);
+    return reply;
+  }
+
+  reply.id = next_id_++;
+  if (new_stage) stages_.emplace(reply.id, std::move(new_stage));
+  ++stage->unfinished_jobs;
+  Job& added = table_.add({std::move(record), std::move(job.belongings), job.token});
+  touch(added);
+  note_dependencies(added);
+  to_review_.insert(reply.id);
+  for (const Dependency& term : added.record.request.dependencies.terms) {
+    if (term.kind != Dependency::Kind::AfterCorresponding) continue;
+    for (const JobRecord& target : records_of(term.job, table_, history_)) {
+      if (is_finished(target.state)) split_counterparts(added, target);
+    }
+  }
+  advance(now);
+  reply.started = phase(reply.id) == Phase::Running;
+  return reply;
+}
+
+// The records that hold exactly what the selector names, splitting waiting ones where need be.
+Result<std::vector<Job*>> Queue::select(const JobSelector& selector) {
+  std::vector<Job*> jobs;
+  for (const JobId id : table_.named_by(selector.id)) {
+    Job& job = *table_.find(id);
+    if (!selector.matches(job.record)) continue;
+    const bool splits = selector.tasks && job.record.state == JobState::Pending;
+    jobs.push_back(splits ? &carve(job, IndexSet{job.record.array->tasks}.extract(*selector.tasks)) : &job);
+  }
+  if (jobs.empty()) return no_such_job();
+  return jobs;
+}
+
+Result<> Queue::control(const JobSelector& selector, const ControlJobs& request, uid_t caller, Time now) {
+  return for_any(TRY(select(selector)), [&](Job& job) { return act_on(job, request, selector.step, caller, now); });
+}
+
+Result<> Queue::act_on(Job& job, const ControlJobs& request, std::optional<int> step, uid_t caller, Time now) {
+  JobRecord& record = job.record;
+  const JobAction action = request.action;
+  const bool requeues = action == JobAction::Requeue || action == JobAction::RequeueAndHold;
+  const bool waits = record.state == JobState::Pending;
+  if (is_finished(record.state) && !requeues) return action == JobAction::Cancel || action == JobAction::Signal ? has_finished() : fail("Job has already finished");
+
+  switch (action) {
+    case JobAction::Cancel: stop(job, caller, now); return {};
+    case JobAction::Signal:
+      if (waits) return fail("Job is pending execution");
+      if (step && std::ranges::find(record.steps, *step, &StepRecord::id) == record.steps.end()) return no_such_job();
+      effects_.signals.emplace_back(record.id, SendSignal{request.signal, request.target, step});
+      return {};
+    case JobAction::Suspend:
+    case JobAction::Resume:
+      if (waits) return fail("Job is pending execution");
+      if (record.state != (action == JobAction::Suspend ? JobState::Running : JobState::Suspended)) {
+        return fail("Job is current not {}", action == JobAction::Suspend ? "running" : "suspended");
+      }
+      set_suspended(job, action == JobAction::Suspend, now);
+      return {};
+    case JobAction::Hold:
+    case JobAction::HoldAsAdmin:
+    case JobAction::Release:
+      record.request.hold = action != JobAction::Release;
+      if (waits) record.reason = action == JobAction::HoldAsAdmin ? Reason::JobHeldAdmin : Reason::None;
+      break;
+    case JobAction::Requeue:
+    case JobAction::RequeueAndHold:
+      if (!record.request.is_batch) return fail("Only batch jobs are accepted or processed");
+      if (waits) return fail("Job is pending execution");
+      if (!*record.request.requeue) return fail("Requested operation is presently disabled").advise("The job was submitted with --no-requeue.");
+      if (!job.belongings[kScript] || stage(record.rehearsal) == nullptr) {
+        return fail("Job has already finished").advise("Its environment has been deleted. Submit it again.");
+      }
+      record.request.hold = action == JobAction::RequeueAndHold;
+      if (is_finished(record.state)) {
+        put_back(job, now);
+      } else {
+        stop(job, std::nullopt, now);
+      }
+      break;
+  }
+  touch(job);
+  to_review_.insert(record.id);
+  return {};
+}
+
+Result<> Queue::update(const UpdateJob& request, Time now) {
+  return for_any(TRY(select(request.job)), [&](Job& job) { return change(job, request.settings, now); });
+}
+
+Result<> Queue::change(Job& job, const Strings& settings, Time now) {
+  if (is_finished(job.record.state)) return fail("Job has already finished");
+  JobRecord updated = TRY(updated_job(job.record, settings, now));
+  const bool waits = updated.state == JobState::Pending;
+  if (waits) {
+    const Stage& stage = stage_of(job);
+    TRY(check_dependencies(updated.request.dependencies));
+    if (contains(updated.request.dependencies.terms, updated.id, &Dependency::job)) return fail("Circular job dependency");
+    JobRequest request = updated.request;
+    if (updated.has_default_time_limit) request.time_limit.reset();
+    apply_admission(updated, TRY(admit(stage.cluster(), stage.inventory(), request)));
+  }
+  table_.set_name(job, updated.request.name);
+  job.record = std::move(updated);
+  touch(job);
+  note_dependencies(job);
+  to_review_.insert(job.record.id);
+  if (!waits) {
+    book(job, now);
+    effects_.new_orders.insert(job.record.id);
+    mail_time_used(job.record, now, now);
+  }
+  return {};
+}
+
+std::vector<JobRecord> Queue::list(const ListQueue& query, Time now) {
+  std::vector<JobRecord> records;
+  std::map<JobId, std::vector<JobId>> waiting;  // by stage
+  const auto add = [&](const JobRecord& record) {
+    if (is_finished(record.state) && !query.with_finished) return;
+    if (record.state == JobState::Pending) waiting[record.rehearsal].push_back(record.id);
+    JobRecord& copy = records.emplace_back(record);
+    if (!query.with_steps) copy.steps.clear();
+    if (record.reason == Reason::BeginTime) copy.expected_start = record.request.begin;
+  };
+  if (query.ids.empty()) {
+    records.reserve(query.with_finished ? table_.all().size() : table_.waiting_count() + table_.running_count());
+    for (const auto& [id, job] : table_.all()) add(job.record);
+  } else {
+    std::set<JobId> ids;
+    for (const JobId named : query.ids) std::ranges::copy(table_.named_by(named), std::inserter(ids, ids.end()));
+    for (const JobId id : ids) add(table_.find(id)->record);
+  }
+  for (const auto& [rehearsal, ids] : waiting) {
+    for (auto& [id, wait] : stage(rehearsal)->scheduler().explain(ids, now)) {
+      take_wait(*std::ranges::lower_bound(records, id, {}, &JobRecord::id), std::move(wait));
+    }
+  }
+  return records;
+}
+
+}  // namespace stoker

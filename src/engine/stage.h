@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/result.h"
+#include "sched/scheduler.h"
+
+namespace stoker {
+
+// A cluster with its scheduler. The engine has one for its own cluster, and one for each rehearsal.
+class Stage {
+ public:
+  explicit Stage(Cluster cluster) : cluster_(std::move(cluster)), scheduler_(cluster_) {}
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+
+  const Cluster& cluster() const { return cluster_; }
+  Scheduler& scheduler() { return scheduler_; }
+  std::span<const NodeInventory> inventory() const { return scheduler_.bookings().inventory(); }
+
+  // Takes the drain fields of `status`; an empty reason puts the node back in service.
+  Result<> set_drained(const std::string& node, const NodeStatus& status);
+  ClusterStatus status() const;
+
+  std::size_t unfinished_jobs = 0;
+
+ private:
+  Cluster cluster_;
+  Scheduler scheduler_;
+  std::map<int, NodeStatus> drains_;
+};
+
+}  // namespace stoker
