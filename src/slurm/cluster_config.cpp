@@ -1,0 +1,141 @@
+#include "slurm/cluster_config.h"
+
+#include "slurm/partition_config.h"
+
+namespace stoker {
+namespace {
+
+// The keys that begin a line about something other than the whole cluster.
+constexpr Vocabulary kSubjects{.used = "NodeName PartitionName NodeSet DownNodes", .skipped = "FrontendName"};
+constexpr Vocabulary kJobDefaultKeys{
+    .used = "DefMemPerCPU DefMemPerNode DefMemPerGPU DefCpuPerGPU MaxMemPerCPU MaxMemPerNode JobDefaults"};
+constexpr Vocabulary kSelectParameters{
+    .used = "CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_Socket CR_Socket_Memory CR_Memory",
+    .skipped = "CR_LLN CR_Pack_Nodes CR_ONE_TASK_PER_CORE CR_CORE_DEFAULT_DIST_BLOCK"};
+
+// Slurm's defaults, where those of the unconfigured machine are more generous.
+constexpr int kSlurmMaxArraySize = 1'001;
+constexpr int kSlurmMaxJobCount = 10'000;
+constexpr int kMaxJobId = 67'108'863;
+constexpr int kMaxKillWait = 65'533;
+
+// The settings of the lines that are about the whole cluster.
+Result<std::vector<Setting>> gather_settings(std::span<const ConfigLine> lines) {
+  std::vector<Setting> settings;
+  for (const ConfigLine& line : lines) {
+    const Setting& first = line.front();
+    for (const Setting& later : std::span{line}.subspan(1)) {
+      if (kSubjects.uses(later.key)) {
+        return later.refuse("must begin a line").advise("Move it to the front, or end the line before it.");
+      }
+    }
+    if (kSubjects.uses(first.key) || first.is("FrontendName")) continue;
+    const bool is_of_node = kNodeKeys.uses(first.key);
+    if (is_of_node || (kPartitionKeys.uses(first.key) && !kJobDefaultKeys.uses(first.key))) {
+      return first.refuse(fmt::format("belongs on a {} line", is_of_node ? "NodeName" : "PartitionName"))
+          .advise("Move it there, or end the line above with a backslash.");
+    }
+    TRY(kSubjects.check_keys({first}));
+    settings.insert(settings.end(), line.begin(), line.end());
+  }
+  return settings;
+}
+
+Result<bool> read_enforcement(const Setting& setting) {
+  if (const auto answer = read_yes_or_no(setting)) return *answer;
+  return TRY(read_choice(setting, {"NO", "ALL", "ANY"})) != "NO";
+}
+
+Strings read_license_names(const Setting& setting) {
+  Strings names;
+  for (const std::string& license : words(setting.value, ",;| ")) {
+    names.push_back(license.substr(0, license.find_first_of(":*=")));
+  }
+  return names;
+}
+
+Result<> apply(const Setting& setting, ClusterSettings& settings) {
+  if (setting.is("EnforcePartLimits")) settings.refuses_over_limits = TRY(read_enforcement(setting));
+  if (setting.is("JobRequeue")) settings.requeues = TRY(read_yes_or_no(setting));
+  if (setting.is("FirstJobId")) settings.first_job_id = TRY(read_number(setting, 1, kMaxJobId));
+  if (setting.is("KillWait")) settings.kill_wait = Seconds{TRY(read_number(setting, 0, kMaxKillWait))};
+  if (setting.is("MailProg")) settings.mail_program = setting.value;
+  if (setting.is("MpiDefault")) settings.default_mpi = replace_all(lower(setting.value), "mpi/", "");
+  if (setting.is("Licenses")) settings.licenses = read_license_names(setting);
+  // A site may allow more than stoker can hold. Its file still loads, and the job is what gets refused.
+  if (setting.is("MaxArraySize")) {
+    settings.max_array_size = std::min<int>(TRY(read_limit(setting, 0)), kMaxArrayTasks + 1);
+  }
+  if (setting.is("MaxJobCount"))
+    settings.max_jobs = std::min<int>(TRY(read_limit(setting, 1)), kMaxQueuedJobs);
+  if (setting.is("MinJobAge")) {
+    const int age = TRY(read_limit(setting, 0));
+    settings.min_job_age = Seconds{age > 0 ? age : kNoLimit};  // 0 keeps jobs for ever
+  }
+  if (setting.is("DependencyParameters") || setting.is("SchedulerParameters")) {
+    settings.kills_invalid_dependents |= contains(words(lower(setting.value), ", "), "kill_invalid_depend");
+  }
+  return {};
+}
+
+Result<bool> selects_whole_nodes(std::span<const Setting> given) {
+  const Setting* type = find_setting(given, "SelectType");
+  if (type == nullptr) return false;
+  Setting full = *type;
+  if (!contains(full.value, '/')) full.value.insert(0, "select/");
+  return TRY(read_choice(full, {"select/cons_tres", "select/cons_res", "select/linear",
+                                "select/cray_aries"})) == "select/linear";
+}
+
+Result<ClusterSettings> read_settings(std::span<const Setting> given, bool whole_nodes) {
+  ClusterSettings settings{
+      .shares_out_memory = !whole_nodes, .max_array_size = kSlurmMaxArraySize, .max_jobs = kSlurmMaxJobCount};
+  for (const Setting& setting : given) TRY(apply(setting, settings));
+  if (const Setting* parameters = find_setting(given, "SelectTypeParameters")) {
+    Strings units = TRY(kSelectParameters.read_list(*parameters));
+    std::erase_if(units, [](const std::string& item) { return !kSelectParameters.uses(item); });
+    if (!units.empty()) {
+      settings.whole_cores =
+          std::ranges::none_of(units, [](auto& unit) { return unit.starts_with("cr_cpu"); });
+      settings.shares_out_memory =
+          std::ranges::any_of(units, [](auto& unit) { return unit.ends_with("_memory"); });
+    }
+  }
+  settings.defaults = TRY(read_job_defaults(given, {}));
+  return settings;
+}
+
+}  // namespace
+
+Result<Cluster> read_cluster(const ClusterFiles& files, const FileReader& read, const NodeMaker& make_node) {
+  const auto lines = TRY(read_config(files.slurm_conf, read));
+  const auto given = TRY(gather_settings(lines));
+  const bool whole_nodes = TRY(selects_whole_nodes(given));
+  const Setting* name = find_setting(given, "ClusterName");
+
+  Cluster cluster{.config_file = files.slurm_conf};
+  cluster.name = name != nullptr && !name->value.empty() ? lower(name->value) : kDefaultClusterName;
+  cluster.settings = TRY(read_settings(given, whole_nodes));
+
+  GresConfig gres;
+  if (files.gres_conf) gres = TRY(GresConfig::read(TRY(read_config(*files.gres_conf, read, cluster.name))));
+  const auto declared = TRY(read_nodes(lines, gres));
+  if (std::ranges::all_of(declared, &NodeDeclaration::is_future)) {
+    return fail("{} declares no node that can run jobs", files.slurm_conf)
+        .advise("Add one. NodeName=localhost is this machine.");
+  }
+
+  cluster.partitions = TRY(read_partitions(lines, declared, cluster.settings.defaults));
+  if (cluster.partitions.empty()) {
+    return fail("{} declares no partition", files.slurm_conf)
+        .advise("Add one, such as: PartitionName=main Nodes=ALL Default=YES");
+  }
+  for (Partition& partition : cluster.partitions) partition.whole_nodes |= whole_nodes;
+
+  for (const NodeDeclaration& node : declared) {
+    if (!node.is_future()) cluster.nodes.push_back(TRY(make_node(node)));
+  }
+  return cluster;
+}
+
+}  // namespace stoker
