@@ -9,3 +9,11 @@ target_compile_definitions(unit_tests PRIVATE STOKER_TESTS_DIR="${CMAKE_CURRENT_
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE stoker_core GTest::gmock_main ${RAPIDCHECK})
 target_precompile_headers(unit_tests PRIVATE <chrono> <fmt/core.h> <gmock/gmock.h> <tl/expected.hpp>)
+
+# fakes/libnvidia-ml.so.1, for LD_LIBRARY_PATH.
+add_library(fake_nvml SHARED fakes/fake_nvml.cpp)
+set_target_properties(fake_nvml PROPERTIES
+  OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)
+add_dependencies(unit_tests fake_nvml)
+set_source_files_properties(meter/machine_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS FAKE_NVML_LIBRARY="$<TARGET_FILE:fake_nvml>")
