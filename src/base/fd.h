@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/result.h"
 
@@ -32,6 +34,8 @@ class Fd {
  private:
   int fd_ = -1;
 };
+
+std::vector<int> numbers_of(std::span<const Fd> fds);
 
 struct Pipe {
   Fd read;

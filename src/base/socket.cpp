@@ -62,7 +62,7 @@ std::optional<Peer> accept_peer(int listener) {
   return std::nullopt;
 }
 
-ssize_t send_some(int socket, std::string_view data, std::span<const Fd> fds) {
+ssize_t send_some(int socket, std::string_view data, std::span<const int> fds) {
   assert(fds.size() <= kMaxFdsAtOnce);
   iovec bytes{const_cast<char*>(data.data()), data.size()};
   msghdr message{.msg_iov = &bytes, .msg_iovlen = 1};
@@ -74,10 +74,7 @@ ssize_t send_some(int socket, std::string_view data, std::span<const Fd> fds) {
     header->cmsg_len = CMSG_LEN(fds.size() * sizeof(int));
     header->cmsg_level = SOL_SOCKET;
     header->cmsg_type = SCM_RIGHTS;
-    for (std::size_t i = 0; i < fds.size(); ++i) {
-      const int fd = fds[i].get();
-      std::memcpy(CMSG_DATA(header) + i * sizeof fd, &fd, sizeof fd);
-    }
+    std::memcpy(CMSG_DATA(header), fds.data(), fds.size_bytes());
   }
   return TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL));
 }

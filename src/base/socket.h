@@ -25,7 +25,7 @@ struct Peer {
 std::optional<Peer> accept_peer(int listener);
 
 // Both return what sendmsg(2) and recvmsg(2) did. Descriptors travel with the first byte.
-ssize_t send_some(int socket, std::string_view data, std::span<const Fd> fds);
+ssize_t send_some(int socket, std::string_view data, std::span<const int> fds);
 ssize_t receive_some(int socket, std::string& into, std::vector<Fd>& fds);
 
 }  // namespace stoker

@@ -65,10 +65,6 @@ Result<Cluster> load_cluster(const std::string& folder, const std::function<Mach
   });
 }
 
-Result<Cluster> load_cluster(const std::string& folder, const std::function<Node()>& this_machine) {
-  return load_cluster(folder, [&] { return Machine{.node = this_machine()}; });
-}
-
 Result<Cluster> load_virtual_cluster(const std::string& folder) {
   const std::string slurm_conf = is_folder(folder) ? resolve(folder, "slurm.conf") : folder;
   if (!is_present(slurm_conf)) {

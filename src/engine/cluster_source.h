@@ -12,8 +12,6 @@ namespace stoker {
 // bears this host's name, or "localhost", is real and the others are virtual. `this_machine` is called
 // once if there is a real node, and otherwise not at all.
 Result<Cluster> load_cluster(const std::string& folder, const std::function<Machine()>& this_machine);
-// The same without the GPUs' device files, so that the File= of gres.conf cannot choose among them.
-Result<Cluster> load_cluster(const std::string& folder, const std::function<Node()>& this_machine);
 
 // With every node virtual. `folder` must have a slurm.conf, or be one.
 Result<Cluster> load_virtual_cluster(const std::string& folder);

@@ -10,11 +10,10 @@ Status fulfilled_if(bool condition) { return condition ? Status::Fulfilled : Sta
 
 // An array counts as one job, so its tasks do not wait for each other.
 bool has_senior_namesake(const JobRecord& job, const JobTable& table) {
-  const auto age = [](const JobRecord& record) { return record.array ? record.array->array_id : record.id; };
   return std::ranges::any_of(table.namesakes(job.request.name), [&](JobId id) {
     const JobRecord& other = table.find(id)->record;
-    return age(other) != age(job) && other.uid == job.uid && other.rehearsal == job.rehearsal &&
-           (holds_resources(other.state) || age(other) < age(job));
+    return other.named_id() != job.named_id() && other.uid == job.uid && other.rehearsal == job.rehearsal &&
+           (holds_resources(other.state) || other.named_id() < job.named_id());
   });
 }
 

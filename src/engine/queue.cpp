@@ -10,7 +10,6 @@ namespace {
 constexpr Seconds kRequeueDelay{2};
 // Finished jobs stay in the queue for MinJobAge, but no more of them than this.
 constexpr std::size_t kMostFinishedJobs = 50'000;
-constexpr std::int64_t kBasePriority = 10'000;
 
 bool keep_back(JobRecord& job, Reason reason, std::string explanation) {
   job.reason = reason;
@@ -44,6 +43,11 @@ Orders orders_for(const JobRecord& job) {
   if (job.request.time_limit != kUnlimitedTime) orders.time_limit = job.request.time_limit;
   if (job.state == JobState::Completing) orders.stop = job.cancelled_by ? JobState::Cancelled : JobState::Requeued;
   return orders;
+}
+
+std::int64_t priority_of(const JobRecord& job) {
+  constexpr std::int64_t kFirstPriority = 4'294'901'760;
+  return std::max<std::int64_t>(1, kFirstPriority - job.named_id() - job.request.nice);
 }
 
 void apply_admission(JobRecord& job, const Admission& admission) {
@@ -116,13 +120,13 @@ std::optional<Time> Queue::next_alarm() const {
   std::optional<Time> next;
   if (!alarms_.empty()) next = alarms_.begin()->first;
   const Seconds min_age = stages_.at(0)->cluster().settings.min_job_age;
-  if (!finished_.empty() && min_age > 0s) next = std::min(next.value_or(Time::max()), finished_.front().first + min_age);
+  if (!finished_.empty()) next = std::min(next.value_or(Time::max()), finished_.front().first + min_age);
   return next;
 }
 
 void Queue::forget_old_jobs(Time now) {
   const Seconds min_age = stages_.at(0)->cluster().settings.min_job_age;
-  while (!finished_.empty() && (finished_.size() > kMostFinishedJobs || (min_age > 0s && finished_.front().first + min_age <= now))) {
+  while (!finished_.empty() && (finished_.size() > kMostFinishedJobs || finished_.front().first + min_age <= now)) {
     const auto [ended, id] = finished_.front();
     if (effects_.changed.contains(id)) return;  // not stored yet
     finished_.pop_front();
@@ -137,9 +141,8 @@ void Queue::review(Job& job, Time now) {
   if (record.state != JobState::Pending) return;
   Stage& stage = stage_of(job);
   stage.scheduler().withdraw(record.id);
-  record.priority = record.request.hold ? 0 : std::max<std::int64_t>(1, kBasePriority - record.request.nice);
+  record.priority = record.request.hold ? 0 : priority_of(record);
   if (is_kept_back(job, now)) return;
-  if (!record.eligible) record.eligible = now;
 
   const auto limit = record.request.time_limit;
   if (record.has_default_time_limit) record.request.time_limit.reset();
@@ -152,7 +155,7 @@ void Queue::review(Job& job, Time now) {
   }
   apply_admission(record, *admission);
   keep_back(record, admission->obstacle, admission->explanation);
-  stage.scheduler().enqueue(record.id, record.request.nice, record.array ? record.array->array_id : record.id, admission->wants);
+  stage.scheduler().enqueue(record.id, record.priority, admission->wants);
 }
 
 bool Queue::is_kept_back(Job& job, Time now) {
@@ -188,6 +191,7 @@ bool Queue::is_kept_back(Job& job, Time now) {
     set_alarm(*request.begin, job);
     return keep_back(record, Reason::BeginTime, fmt::format("it may not begin before {}", format_date(*request.begin)));
   }
+  if (!record.eligible) record.eligible = now;
   if (record.array && record.array->throttle > 0 && table_.family(record.array->array_id)->running >= record.array->throttle) {
     return keep_back(record, Reason::JobArrayTaskLimit, fmt::format("its array runs at most {} at once", counted(record.array->throttle, "task")));
   }
@@ -313,7 +317,7 @@ void Queue::finish(Job& job, JobState state, Reason reason, Time now) {
 
   // What a rehearsed script has submitted ends with it, or one that resubmits itself would go on for ever.
   if (record.rehearsal == 0 || stage.unfinished_jobs == 0 || phase(record.rehearsal) != Phase::Finished) return;
-  if (record.rehearsal != (record.array ? record.array->array_id : record.id)) return;
+  if (record.rehearsal != record.named_id()) return;
   for (const auto& [id, other] : table_.all()) {
     if (other.record.rehearsal == record.rehearsal && !is_finished(other.record.state)) stop(*table_.find(id), record.uid, now);
   }

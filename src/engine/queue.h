@@ -120,6 +120,9 @@ class Queue {
   Effects effects_;
 };
 
+// First come, first served, as under Slurm's priority/basic: --nice=N lets the next N jobs pass.
+std::int64_t priority_of(const JobRecord& job);
+
 // Fills in what follows from the request on that cluster.
 void apply_admission(JobRecord& job, const Admission& admission);
 

@@ -8,7 +8,7 @@ void Queue::note_dependencies(const Job& job) {
 }
 
 void Queue::wake_others(const JobRecord& changed) {
-  const JobId array_id = changed.array ? changed.array->array_id : changed.id;
+  const JobId array_id = changed.named_id();
   if (changed.array && changed.array->throttle > 0) {
     const std::set<JobId>& waiting = table_.family(array_id)->waiting;
     to_review_.insert(waiting.begin(), waiting.end());

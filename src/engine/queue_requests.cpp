@@ -23,7 +23,7 @@ void take_wait(JobRecord& job, Wait wait) {
 
 // The job as it would stand if it were submitted now.
 JobRecord try_out(JobRecord job, const Admission& admission, Scheduler& scheduler, Time now) {
-  scheduler.enqueue(job.id, job.request.nice, job.id, admission.wants);
+  scheduler.enqueue(job.id, priority_of(job), admission.wants);
   auto waits = scheduler.explain({&job.id, 1}, now);
   scheduler.withdraw(job.id);
   if (!waits.empty()) take_wait(job, std::move(waits.begin()->second));

@@ -22,6 +22,8 @@ constexpr Millis kSweepInterval{100};
 // What Slurm records for a job whose log could not be opened.
 constexpr ExitStatus kLaunchFailure{0, 53};
 
+std::int64_t size_of(const Fd& log) { return std::max<off_t>(lseek(log.get(), 0, SEEK_END), 0); }
+
 std::string_view cause_suffix(JobState why) {
   return why == JobState::Timeout ? " DUE TO TIME LIMIT" : why == JobState::Requeued ? " DUE TO JOB REQUEUE" : "";
 }
@@ -82,14 +84,15 @@ Result<> Keeper::start_batch_shell() {
   set_nonblocking(input.get(), false);
 
   const NodeShare& node = job_.allocation.front();
+  StepRecord record{.id = kBatchStep, .name = "batch", .nodes = {node.node}, .resources = totals(Allocation{node}), .started = *job_.started,
+                    .output_offset = size_of(output), .error_offset = size_of(error_log_)};
+  record.resources.tasks = 1;
   Strings argv = batch_command(cut(script, '\n').before, launch_.script_path, job_.request.arguments, launch_.commands_folder);
   const pid_t shell = TRY(start_task(site_, {node, job_.request.work_dir, launch_.inheritance, std::move(argv), std::move(launch_.environment),
                                              {input.get(), output.get(), error_log_.get()}}));
   has_children_ = true;
   journal_.note(shell);
-  Tres resources = totals(Allocation{node});
-  resources.tasks = 1;
-  Step& step = steps_.emplace_back(StepRecord{kBatchStep, "batch", JobState::Running, {node.node}, std::move(resources), *job_.started}, StepLayout{}, false);
+  Step& step = steps_.emplace_back(std::move(record), StepLayout{}, false);
   step.task_started(0, shell);
   tell_engine(StepNews{step.record()});
   return {};

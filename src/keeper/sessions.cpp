@@ -88,10 +88,8 @@ void Keeper::place_waiting_steps() {
 void Keeper::launch_task(Session& session, StartTask& task, const std::vector<Fd>& fds) {
   const auto node = session.step != nullptr ? session.step->node_awaiting(task.rank) : std::nullopt;
   if (!node || task.argv.empty() || fds.size() <= STDERR_FILENO) return;
-  std::vector<int> numbers;
-  for (const Fd& fd : fds) numbers.push_back(fd.get());
   const auto pid = start_task(site_, {job_.allocation[*node], session.request->work_dir, session.request->inheritance, std::move(task.argv),
-                                      std::move(task.environment), std::move(numbers), std::move(task.cpus), task.has_terminal});
+                                      std::move(task.environment), numbers_of(fds), std::move(task.cpus), task.has_terminal});
   if (pid) {
     has_children_ = true;
     journal_.note(*pid);

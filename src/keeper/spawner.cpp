@@ -20,11 +20,8 @@ Result<Spawner> Spawner::start() {
   return Spawner{std::move(sockets.first), pid, Inheritance::current()};
 }
 
-bool Spawner::spawn(Fd listener, const Fd& engine_lock) const {
-  auto lock = duplicate(engine_lock.get());
-  if (!lock) return false;
-  const std::array<Fd, 2> fds{std::move(listener), *std::move(lock)};
-  return send_some(socket.get(), "k", fds) == 1;
+bool Spawner::spawn(const Fd& listener, const Fd& engine_lock) const {
+  return send_some(socket.get(), "k", std::array{listener.get(), engine_lock.get()}) == 1;
 }
 
 int serve_as_spawner() {

@@ -18,7 +18,7 @@ struct Spawner {
   static Result<Spawner> start();
 
   // False if the spawner is gone.
-  bool spawn(Fd listener, const Fd& engine_lock) const;
+  bool spawn(const Fd& listener, const Fd& engine_lock) const;
 };
 
 // The spawner's own main, with its socket as standard input.

@@ -58,11 +58,21 @@ Strings gpu_device_files(const std::string& dev) {
   return files;
 }
 
+std::uint8_t variables_reaching(const Strings& device_files) {
+  std::uint8_t variables = 0;
+  for (const std::string& file : device_files) {
+    const std::string_view name = base_name(file);
+    if (name.starts_with("nvidia") || name == "dxg") variables |= kCudaVariable;
+    if (name == "kfd" || name == "dxg") variables |= kRocrVariable;
+  }
+  return variables;
+}
+
 Result<std::vector<Fd>> make_namespaces(const std::string& hosts_file, const Strings& hidden) {
   auto sockets = TRY(make_socket_pair());
   const pid_t child = TRY(fork_child([&] {
     const auto built = build(hosts_file, hidden);
-    if (built) return send_some(sockets.second.get(), "made", *built) < 0 ? 1 : 0;
+    if (built) return send_some(sockets.second.get(), "made", numbers_of(*built)) < 0 ? 1 : 0;
     send_some(sockets.second.get(), built.error().message, {});
     return 1;
   }));

@@ -2,6 +2,8 @@
 // way to the machine's real GPUs.
 #pragma once
 
+#include <cstdint>
+
 #include "base/fd.h"
 #include "base/text.h"
 
@@ -12,6 +14,9 @@ std::string virtual_hosts(const Strings& names, std::string_view machine_hosts);
 
 // The device files under `dev` through which CUDA or ROCm reach a GPU.
 Strings gpu_device_files(const std::string& dev = "/dev");
+
+// The GpuVariable bits of the vendors that those files belong to.
+std::uint8_t variables_reaching(const Strings& device_files);
 
 // Namespaces in which `hosts_file` is /etc/hosts and the `hidden` files are /dev/null: a user namespace,
 // unless the caller is privileged enough without, then a mount namespace. One set serves all the

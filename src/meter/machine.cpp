@@ -84,6 +84,19 @@ void add_amd_gpus(Machine& machine, const MachineRoots& roots) {
   }
 }
 
+Machine without_gpus(const MachineRoots& roots) {
+  const CpuLayout layout = read_cpu_layout(roots.sys, usable_cpus());
+  return {.node = {.name = host_name(),
+                           .cpus = static_cast<int>(layout.cpus.size()),
+                           .sockets = layout.sockets,
+                           .cores_per_socket = layout.cores_per_socket,
+                           .threads_per_core = layout.threads_per_core,
+                           .memory = usable_memory(roots),
+                           .tmp_disk = size_of_tmp(),
+                           .is_virtual = false,
+                           .kernel_cpus = layout.cpus}};
+}
+
 }  // namespace
 
 MachineRoots MachineRoots::current() {
@@ -93,17 +106,14 @@ MachineRoots MachineRoots::current() {
 }
 
 Machine detect_machine(const MachineRoots& roots) {
-  const CpuLayout layout = read_cpu_layout(roots.sys, usable_cpus());
-  Machine machine{.node = {.name = host_name(),
-                           .cpus = static_cast<int>(layout.cpus.size()),
-                           .sockets = layout.sockets,
-                           .cores_per_socket = layout.cores_per_socket,
-                           .threads_per_core = layout.threads_per_core,
-                           .memory = usable_memory(roots),
-                           .tmp_disk = size_of_tmp(),
-                           .is_virtual = false,
-                           .kernel_cpus = layout.cpus}};
+  Machine machine = without_gpus(roots);
   add_nvidia_gpus(machine, roots);
+  add_amd_gpus(machine, roots);
+  return machine;
+}
+
+Machine detect_machine_without_nvidia(const MachineRoots& roots) {
+  Machine machine = without_gpus(roots);
   add_amd_gpus(machine, roots);
   return machine;
 }

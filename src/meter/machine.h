@@ -22,5 +22,7 @@ struct Machine {
 // Loads NVIDIA's library, which starts threads and hangs on a wedged driver: call it in a process that can
 // be given up.
 Machine detect_machine(const MachineRoots& roots);
+// For when that has hung.
+Machine detect_machine_without_nvidia(const MachineRoots& roots);
 
 }  // namespace stoker

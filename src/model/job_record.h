@@ -73,6 +73,9 @@ struct StepRecord {
   ExitStatus exit;
   Usage usage;  // CPU time of all its tasks, and the peak memory of the largest
   std::string submit_line;
+  // Of the batch step: where its part of each log begins, which is not at 0 when it appends.
+  std::int64_t output_offset = 0;
+  std::int64_t error_offset = 0;
 };
 
 struct ArrayMembership {
@@ -128,6 +131,8 @@ struct JobRecord {
   std::optional<Usage> usage;
   std::vector<StepRecord> steps;  // the batch step first
 
+  // The id that its submitter was given: for a task, the array's.
+  JobId named_id() const { return array ? array->array_id : id; }
   // Time spent running.
   Millis elapsed(Time now) const;
   // The index of a single task of an array.

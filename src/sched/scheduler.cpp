@@ -29,10 +29,10 @@ class Scheduler::Plan {
   std::map<Rank, Groups::iterator>::const_iterator end_;
 };
 
-void Scheduler::enqueue(JobId job, int nice, JobId age, const std::vector<Want>& wants) {
+void Scheduler::enqueue(JobId job, std::int64_t priority, const std::vector<Want>& wants) {
   withdraw(job);
   for (const Want& want : wants) {
-    const Rank rank{-want.tier, nice, age, job, want.partition};
+    const Rank rank{-want.tier, -priority, job, want.partition};
     const auto [group, is_new] = groups_.try_emplace(want);
     if (is_new) group->second.stranded = is_stranded(want);
     group->second.waiting.insert(rank);

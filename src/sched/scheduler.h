@@ -1,6 +1,6 @@
 // Decides which waiting job starts next, and where. Pure: events and the time go in, decisions come out.
 //
-// Jobs are ranked by partition tier, then nice value, then age. One may start out of turn only
+// Jobs are ranked by partition tier, then priority. One may start out of turn only
 // where it disturbs none of the reservations made for those ahead of it (conservative backfill),
 // so the first waiting job is never delayed and none starves. Reservations count CPUs, memory and
 // GPUs rather than whole nodes, so even on one machine a CPU job passes one that waits for a GPU.
@@ -38,8 +38,8 @@ class Scheduler {
 
   const Bookings& bookings() const { return bookings_; }
 
-  // Each of `wants` must fit the idle cluster. Among equals, the lower `age` goes first.
-  void enqueue(JobId job, int nice, JobId age, const std::vector<Want>& wants);
+  // Each of `wants` must fit the idle cluster. 
+  void enqueue(JobId job, std::int64_t priority, const std::vector<Want>& wants);
   void withdraw(JobId job);
 
   // The next job to start, if any. Nothing changes until the caller has it `occupy` its allocation and
@@ -56,8 +56,7 @@ class Scheduler {
  private:
   struct Rank {
     int tier_descending = 0;
-    int nice = 0;
-    JobId age = 0;
+    std::int64_t priority_descending = 0;
     JobId job = 0;
     int partition = 0;
 

@@ -16,7 +16,7 @@ std::optional<std::string> substitute(char letter, int width, const JobRecord& j
   const bool is_batch = writer.step == kBatchStep;
   switch (letter) {
     case '%': return "%";
-    case 'A': return padded(job.array ? job.array->array_id : job.id);
+    case 'A': return padded(job.named_id());
     case 'a': return padded(task);
     case 'b': return padded(task % 10);
     case 'J': return is_batch ? padded(job.id) : fmt::format("{}.{}", padded(job.id), writer.step);

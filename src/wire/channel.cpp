@@ -66,7 +66,7 @@ void Channel::post(const Message& message, std::vector<Fd> fds) {
 void Channel::flush() {
   while (!outbox_.empty()) {
     Outgoing& first = outbox_.front();
-    const ssize_t sent = send_some(fd(), std::string_view{first.bytes}.substr(first.sent), first.fds);
+    const ssize_t sent = send_some(fd(), std::string_view{first.bytes}.substr(first.sent), numbers_of(first.fds));
     if (sent < 0) {
       // ETOOMANYREFS: too many of this user's descriptors are in flight; the peer is about to take some.
       if (errno != EAGAIN && errno != ETOOMANYREFS) outbox_.clear();

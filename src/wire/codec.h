@@ -17,7 +17,7 @@ using Message = std::variant<Done, Refusal, Submit, Submitted, ListQueue, ListHi
                              ClusterStatus, ControlJobs, Verdicts, UpdateJob, DrainNodes, WatchJob, Progress, AskEngine,
                              StopEngine, EngineInfo, LendSpawner, Orders, Launch, SendSignal, Farewell, StepNews,
                              Outcome, ProcessNote, Join, Joined, ReleaseJob, StartStep, StepWaits, StepPlaced, StartTask,
-                             EndStep, WakeEngine, TaskEnded, StepEnded, Revoked>;
+                             EndStep, WakeEngine, TaskEnded, StepEnded, Revoked, Hardware>;
 
 // For Message, JobRecord, Cluster, NodeStatus, Environment and Inheritance.
 template <class T>

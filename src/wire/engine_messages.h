@@ -128,6 +128,13 @@ struct StopEngine {
   using Reply = EngineInfo;
 };
 
+// From the child in which the engine looks at the hardware.
+struct Hardware {
+  Node node;
+  Strings gpu_files;
+  Strings warnings;
+};
+
 // Comes with the socket of a spawner that the client started, and that has the client's limits.
 struct LendSpawner {
   using Reply = Done;

@@ -72,7 +72,7 @@ inline auto fields(Submission& x) { return tie(x.request, x.script, x.environmen
 inline auto fields(Usage& x) { return tie(x.user_cpu, x.system_cpu, x.peak_memory_bytes); }
 inline auto fields(StepRecord& x) {
   return tie(x.id, x.name, x.state, x.nodes, x.resources, x.started, x.ended, x.time_limit, x.exit, x.usage,
-             x.submit_line);
+             x.submit_line, x.output_offset, x.error_offset);
 }
 inline auto fields(ArrayMembership& x) { return tie(x.array_id, x.tasks, x.throttle, x.count, x.min, x.max, x.stride); }
 inline auto fields(JobRecord& x) {
@@ -107,6 +107,7 @@ inline auto fields(Progress& x) { return tie(x.phase); }
 inline auto fields(EngineInfo& x) {
   return tie(x.pid, x.version, x.started, x.config_file, x.waiting_jobs, x.running_jobs);
 }
+inline auto fields(Hardware& x) { return tie(x.node, x.gpu_files, x.warnings); }
 inline auto fields(LendSpawner& x) { return tie(x.inheritance, x.pid); }
 
 inline auto fields(Orders& x) { return tie(x.time_limit, x.suspended, x.stop); }

@@ -146,7 +146,7 @@ TEST_F(ClusterSource, DeviceFilesChooseAmongTheGpus) {
   EXPECT_EQ(gpu_shape(real("Gres=gpu:x:2", "Name=gpu File=/dev/nvidia[0-1]")), "x:1 x:0");
   EXPECT_EQ(gpu_shape(real("", "Name=gpu File=/dev/nvidia0")), "l4:1");
   EXPECT_EQ(gpu_shape(real("Gres=gpu:x:2", "Name=gpu File=/dev/nvidia[1-2]")), "x:0 (x:2)");
-  const Cluster without_files = must(load_cluster(folder.root(), [] { return workstation().node; }));
+  const Cluster without_files = must(load_cluster(folder.root(), [] { return Machine{workstation().node}; }));
   EXPECT_EQ(gpu_shape(without_files.nodes[0]), "x:0 x:1");
 }
 

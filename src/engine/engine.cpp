@@ -1,0 +1,166 @@
+#include "engine/engine.h"
+
+#include "base/files.h"
+#include "engine/mail.h"
+
+namespace stoker {
+namespace {
+
+constexpr Millis kRetryInterval{20};
+constexpr int kCallersPerTurn = 64;
+
+}  // namespace
+
+Engine::Client::Client(Engine& engine, std::uint64_t key, Peer peer)
+    : link(engine.reactor_, std::move(peer.socket), [&engine, key] { engine.listen_to(key); }), uid(peer.uid) {}
+
+Engine::Engine(Home home, Fd lock, Cluster cluster, Ledger ledger)
+    : home_(std::move(home)),
+      lock_(std::move(lock)),
+      ledger_(std::move(ledger)),
+      queue_(std::move(cluster), ledger_.first_free_id(),
+             [this](JobId id) { return ledger_.finished_jobs({.ids = {id}}).value_or(std::vector<JobRecord>{}); }) {}
+
+Result<> Engine::recover() {
+  const Time now = wall_clock();
+  Stage& own = *queue_.stage(0);
+  for (const auto& [node, status] : TRY(ledger_.drained_nodes())) std::ignore = own.set_drained(node, status);
+  for (StoredJob& stored : TRY(ledger_.current_jobs(now - own.cluster().settings.min_job_age))) {
+    Job job{std::move(stored.record), {}, stored.token};
+    for (std::size_t which = 0; which < stored.blobs.size(); ++which) {
+      if (stored.blobs.at(which) != 0) job.belongings.at(which) = spool_.load(stored.blobs.at(which));
+    }
+    if (!is_finished(job.record.state)) TRY(spool_.keep(job.record.id, job.belongings));
+    const auto& cluster = job.belongings[kRehearsalCluster];
+    const auto rehearse_on = cluster && queue_.stage(job.record.rehearsal) == nullptr ? decode<Cluster>(cluster->bytes) : std::nullopt;
+    queue_.restore(std::move(job), rehearse_on, now);
+  }
+  spool_.sweep();
+  keepers_.recover(ledger_.has_rebooted());
+  // The reboot may be forgotten only when its victims are stored, and before any new job runs.
+  const Effects victims = queue_.take_effects();
+  TRY(store(victims));
+  TRY(ledger_.recovered());
+  keepers_.carry_out(victims);
+  listener_ = TRY(listen_on(home_.socket()));
+  await_clients();
+  return {};
+}
+
+Result<> Engine::serve(std::optional<Seconds> idle_limit) {
+  auto busy_at = Steady::now();
+  while (true) {
+    if (const auto settled = settle(); !settled) {
+      for (auto& [key, reply] : replies_) reply = Refusal{settled.error()};
+      unlink(home_.socket().c_str());
+      send_replies();
+      return settled;
+    }
+    const bool is_idle = clients_.empty() && queue_.jobs().waiting_count() + queue_.jobs().running_count() == 0;
+    if (!is_idle) busy_at = Steady::now();
+    if (stopping_ || (idle_limit && Steady::now() >= busy_at + *idle_limit)) break;
+    send_replies();
+    // A checkpoint that fails loses nothing; the commit that needs the room will say so.
+    std::ignore = ledger_.tidy();
+
+    auto deadline = next_deadline();
+    if (is_idle && idle_limit) deadline = std::min(deadline.value_or(Steady::time_point::max()), busy_at + *idle_limit);
+    const bool had_no_descriptors = !on_caller_;
+    reactor_.turn(deadline);
+    if (!is_idle) busy_at = Steady::now();
+    if (had_no_descriptors) await_clients();
+  }
+  unlink(home_.socket().c_str());
+  keepers_.say_farewell();
+  const auto closed = ledger_.close(queue_.next_id());
+  send_replies();
+  return closed;
+}
+
+std::optional<Steady::time_point> Engine::next_deadline() const {
+  if (keepers_.has_strays() || !on_caller_) return Steady::now() + kRetryInterval;
+  const auto alarm = queue_.next_alarm();
+  // Alarms go by the wall clock, which may be stepped, or run on while the machine sleeps.
+  if (alarm) return Steady::now() + std::clamp<Millis>(*alarm - wall_clock(), 0ms, 5min);
+  return std::nullopt;
+}
+
+void Engine::await_clients() { on_caller_.emplace(reactor_, listener_.get(), [this] { accept_clients(); }); }
+
+void Engine::accept_clients() {
+  // One a turn would starve a crowd, and all of them could starve the commit.
+  for (int accepted = 0; accepted < kCallersPerTurn; ++accepted) {
+    auto peer = accept_peer(listener_.get());
+    if (!peer && (errno == EMFILE || errno == ENFILE)) on_caller_.reset();
+    if (!peer) return;
+    const ClientKey key = next_key_++;
+    clients_.try_emplace(key, *this, key, *std::move(peer));
+    listen_to(key);
+  }
+}
+
+void Engine::listen_to(ClientKey key) {
+  Client& client = clients_.at(key);
+  Channel& channel = client.link.channel;
+  client.link.flush();
+  channel.fill();
+  while (auto request = channel.next()) {
+    auto reply = answer(key, *request);
+    replies_.emplace_back(key, reply ? *std::move(reply) : Refusal{std::move(reply.error())});
+  }
+  if (!channel.is_closed()) return;
+  if (client.cancels_on_hangup) control(client, {JobAction::Cancel, {{*client.cancels_on_hangup}}});
+  watches_.erase(key);
+  clients_.erase(key);
+}
+
+void Engine::handle_signals() {
+  while (const auto caught = signals_.next()) stopping_ = stopping_ || caught->number == SIGTERM || caught->number == SIGINT;
+  while (waitpid(-1, nullptr, WNOHANG) > 0) {
+  }
+}
+
+Result<> Engine::settle() {
+  keepers_.end_strays();
+  // A launch that fails ends its job, which may let another start.
+  while (true) {
+    const Time now = wall_clock();
+    if (!stopping_) queue_.advance(now);
+    const Effects effects = queue_.take_effects();
+    if (effects.empty()) return {};
+    TRY(store(effects));
+    keepers_.carry_out(effects);
+    for (const Mail& mail : effects.mails) {
+      if (mail.job.rehearsal == 0) send_mail(queue_.stage(0)->cluster().settings.mail_program, mail, now);
+    }
+  }
+}
+
+Result<> Engine::store(const Effects& effects) {
+  if (effects.changed.empty()) return {};
+  std::vector<const Job*> jobs;
+  for (const JobId id : effects.changed) {
+    const Job* job = jobs.emplace_back(queue_.jobs().find(id));
+    if (!is_finished(job->record.state)) TRY(spool_.keep(id, job->belongings));
+  }
+  TRY(ledger_.commit(jobs, effects.earlier_runs, queue_.next_id()));
+  for (const Job* job : jobs) {
+    if (is_finished(job->record.state)) spool_.drop(job->record.id);
+  }
+  return {};
+}
+
+void Engine::send_replies() {
+  for (auto& [key, watch] : watches_) {
+    const Phase phase = queue_.phase(watch.job);
+    if (std::exchange(watch.told, phase) != phase) replies_.emplace_back(key, Progress{phase});
+  }
+  for (const auto& [key, reply] : std::exchange(replies_, {})) {
+    const auto client = clients_.find(key);
+    if (client == clients_.end()) continue;
+    client->second.link.channel.post(reply);
+    client->second.link.flush();
+  }
+}
+
+}  // namespace stoker

@@ -1,0 +1,206 @@
+#include "engine/keepers.h"
+
+#include "base/files.h"
+#include "base/socket.h"
+#include "keeper/journal.h"
+#include "keeper/strays.h"
+#include "keeper/virtual_nodes.h"
+#include "slurm/variables.h"
+
+namespace stoker {
+namespace {
+
+Outcome lost(std::string explanation) { return {Outcome::Cause::Lost, std::move(explanation), wall_clock()}; }
+
+template <class T>
+std::optional<T> unpack(const Job& job, Belonging which) {
+  return job.belongings.at(which) ? decode<T>(job.belongings.at(which)->bytes) : std::nullopt;
+}
+
+}  // namespace
+
+void Keepers::recover(bool has_rebooted) {
+  std::set<std::string> in_use;
+  for (const auto& [id, job] : queue_.jobs().all()) {
+    if (!holds_resources(job.record.state)) continue;
+    const std::string journal = home_.journal(id, job.record.restarts);
+    in_use.insert({journal, home_.keeper_socket(id), home_.hosts_file(job.record.rehearsal)});
+    if (auto socket = connect_to(home_.keeper_socket(id))) {
+      attach(id, *std::move(socket));
+      tell(id, orders_for(job.record));
+    } else if (has_rebooted) {
+      // Even without a journal it may have run: the file can have gone with the power.
+      conclude(id, read_journal(journal).value_or(JournalContent{}).outcome.value_or(lost("the machine was restarted while it ran")));
+    } else if (exists(journal)) {
+      settle_from_journal(job.record);
+    } else {
+      launch(job);
+    }
+  }
+  for (const std::string& name : list_folder(home_.keepers())) {
+    const std::string path = resolve(home_.keepers(), name);
+    if (!in_use.contains(path)) unlink(path.c_str());
+  }
+}
+
+void Keepers::carry_out(const Effects& effects) {
+  const auto spent = std::exchange(spent_runs_, {});
+  for (const JobId id : effects.launches) launch(*queue_.jobs().find(id));
+  for (const auto& [id, signal] : effects.signals) tell(id, signal);
+  for (const JobId id : effects.new_orders) {
+    if (links_.contains(id)) tell(id, orders_for(queue_.jobs().find(id)->record));
+  }
+  for (const auto& [id, run] : spent) {
+    unlink(home_.journal(id, run).c_str());
+    // A requeued job may be running again already, and the socket its new keeper's.
+    if (!links_.contains(id)) unlink(home_.keeper_socket(id).c_str());
+  }
+  std::erase_if(nodes_, [&](const auto& entry) {
+    if (queue_.stage(entry.first) != nullptr) return false;
+    unlink(home_.hosts_file(entry.first).c_str());
+    return true;
+  });
+}
+
+Result<Launch> Keepers::plan(const Job& job) {
+  const JobRecord& record = job.record;
+  Launch launch{.job = record,
+                .orders = orders_for(record),
+                .kill_wait = queue_.stage(record.rehearsal)->cluster().settings.kill_wait,
+                .journal_path = home_.journal(record.id, record.restarts),
+                .engine_command = engine_command_};
+  auto inheritance = unpack<Inheritance>(job, kInheritance);
+  auto environment = unpack<Environment>(job, kEnvironment);
+  if (!inheritance || (record.request.is_batch && (!environment || !job.belongings[kScript]))) {
+    return fail("its script or environment is missing from {}; submit it again", home_.spool());
+  }
+  launch.inheritance = *std::move(inheritance);
+  if (!record.request.is_batch) return launch;
+  launch.script_path = spool_.path(*job.belongings[kScript]);
+  launch.environment = *std::move(environment);
+  set_batch_variables(launch.environment, record);
+  launch.commands_folder = home_.announce_in(launch.environment, record.rehearsal);
+  return launch;
+}
+
+void Keepers::launch(const Job& job) {
+  const auto launched = try_launch(job);
+  if (!launched) conclude(job.record.id, {Outcome::Cause::NeverStarted, launched.error().message, wall_clock(), {1}});
+}
+
+Result<> Keepers::try_launch(const Job& job) {
+  Launch launch = TRY(plan(job));
+  std::vector<Fd> namespaces;
+  if (contains(job.record.allocation, true, &NodeShare::is_virtual)) {
+    const Nodes& nodes = nodes_of(job.record.rehearsal);
+    launch.variables_to_hide = nodes.variables_to_hide;
+    for (const Fd& one : nodes.namespaces) namespaces.push_back(TRY(duplicate(one.get())));
+  }
+  Link& link = attach(job.record.id, TRY(spawn_keeper(job.record.id, launch.inheritance)));
+  link.channel.post(std::move(launch), std::move(namespaces));
+  link.flush();
+  return {};
+}
+
+// The socket listens before the keeper exists, so srun can connect as soon as it hears that the job runs.
+Result<Fd> Keepers::spawn_keeper(JobId job, const Inheritance& wanted) {
+  const Fd listener = TRY(listen_on(home_.keeper_socket(job)));
+  Fd socket = TRY(connect_to(home_.keeper_socket(job)));
+  const auto will_do = [&](const Spawner& spawner) { return spawner.inheritance.can_give(wanted); };
+  while (true) {
+    auto spawner = std::ranges::find_if(spawners_, will_do);
+    if (spawner == spawners_.end() && !own_inheritance_.can_give(wanted)) spawner = spawners_.begin();
+    const bool is_new = spawner == spawners_.end();
+    if (is_new) spawner = spawners_.insert(spawners_.end(), TRY(Spawner::start()));
+    if (spawner->spawn(listener, engine_lock_)) return socket;
+    const int error_number = errno;
+    spawners_.erase(spawner);
+    if (is_new) return fail("cannot start a keeper").because(error_number);
+  }
+}
+
+bool Keepers::can_give(const Inheritance& wanted) const {
+  return own_inheritance_.can_give(wanted) || std::ranges::any_of(spawners_, [&](const Spawner& spawner) { return spawner.inheritance.can_give(wanted); });
+}
+
+Link& Keepers::attach(JobId job, Fd socket) {
+  return links_.try_emplace(job, reactor_, std::move(socket), [this, job] { listen_to(job); }).first->second;
+}
+
+void Keepers::tell(JobId job, const Message& message) {
+  const auto link = links_.find(job);
+  if (link == links_.end()) return;
+  link->second.channel.post(message);
+  link->second.flush();
+}
+
+void Keepers::listen_to(JobId job) {
+  Link& link = links_.at(job);
+  link.flush();
+  link.channel.fill();
+  while (auto received = link.channel.next()) {
+    if (auto* news = std::get_if<StepNews>(&received->message)) queue_.step_changed(job, std::move(news->step));
+    if (auto* outcome = std::get_if<Outcome>(&received->message)) return conclude(job, std::move(*outcome));
+  }
+  if (!link.channel.is_closed()) return;
+  links_.erase(job);
+  settle_from_journal(queue_.jobs().find(job)->record);
+}
+
+void Keepers::settle_from_journal(const JobRecord& job) {
+  JournalContent journal = read_journal(home_.journal(job.id, job.restarts)).value_or(JournalContent{});
+  if (journal.outcome) return conclude(job.id, *std::move(journal.outcome));
+  lost_.emplace(job.id, std::move(journal.processes));
+}
+
+void Keepers::end_strays() {
+  std::vector<pid_t> spawners;
+  for (const Spawner& spawner : spawners_) spawners.push_back(spawner.pid);
+  std::erase_if(lost_, [&](const auto& entry) {
+    const JobRecord& job = queue_.jobs().find(entry.first)->record;
+    if (!stoker::end_strays(home_.journal(job.id, job.restarts), entry.second, spawners)) return false;
+    conclude(job.id, lost("its keeper died"));
+    return true;
+  });
+}
+
+void Keepers::conclude(JobId job, Outcome outcome) {
+  links_.erase(job);
+  spent_runs_.emplace_back(job, queue_.jobs().find(job)->record.restarts);
+  queue_.run_ended(job, std::move(outcome), wall_clock());
+}
+
+void Keepers::say_farewell() {
+  for (const auto& [job, link] : links_) tell(job, Farewell{});
+}
+
+Keepers::Nodes& Keepers::nodes_of(JobId rehearsal) {
+  const auto [entry, is_new] = nodes_.try_emplace(rehearsal);
+  Nodes& nodes = entry->second;
+  if (!is_new) return nodes;
+  Strings names;
+  for (const Node& node : queue_.stage(rehearsal)->cluster().nodes) {
+    if (node.is_virtual) names.push_back(node.name);
+  }
+  if (names.empty()) return nodes;
+
+  const Strings devices = gpu_device_files();
+  auto made = replace_file(home_.hosts_file(rehearsal), virtual_hosts(names, read_file("/etc/hosts").value_or("")), 0644).and_then([&] {
+    return make_namespaces(home_.hosts_file(rehearsal), devices);
+  });
+  if (made) {
+    nodes.namespaces = *std::move(made);
+    return nodes;
+  }
+  nodes.variables_to_hide = variables_reaching(devices);
+  nodes.warning = fmt::format("this system forbids namespaces ({}), so on virtual nodes `hostname` gives this machine's name, and node names "
+                              "do not resolve unless they are addresses.{}", made.error().message,
+                              nodes.variables_to_hide != 0 ? " GPU variables such as CUDA_VISIBLE_DEVICES are empty there, to keep the real GPUs out of reach." : "");
+  return nodes;
+}
+
+std::optional<std::string> Keepers::prepare_nodes(JobId rehearsal) {
+  return queue_.stage(rehearsal) != nullptr ? std::exchange(nodes_of(rehearsal).warning, std::nullopt) : std::nullopt;
+}
+
+}  // namespace stoker

@@ -1,0 +1,69 @@
+// The engine's side of running jobs: it launches keepers, adopts those of an earlier engine, and
+// cleans up after one that dies.
+//
+// A job is committed as running before it is launched, and each launch carries the engine's lock
+// until the keeper has made its journal. So an engine that gets the lock finds every running job in
+// one of three states: its keeper answers, its journal tells how it went, or it was never started.
+#pragma once
+
+#include "engine/home.h"
+#include "engine/link.h"
+#include "engine/queue.h"
+#include "engine/spool.h"
+#include "keeper/spawner.h"
+
+namespace stoker {
+
+class Keepers {
+ public:
+  Keepers(const Home& home, const Fd& engine_lock, Reactor& reactor, Queue& queue, const Spool& spool)
+      : home_(home), engine_lock_(engine_lock), reactor_(reactor), queue_(queue), spool_(spool) {}
+
+  // For the jobs that the ledger says are running.
+  void recover(bool has_rebooted);
+  // Once the effects are in the ledger.
+  void carry_out(const Effects& effects);
+  // For jobs whose keeper died: their resources are free only when their processes are gone.
+  void end_strays();
+  bool has_strays() const { return !lost_.empty(); }
+  void say_farewell();
+
+  // Whether a keeper could give a job these limits.
+  bool can_give(const Inheritance& wanted) const;
+  void borrow(Spawner spawner) { spawners_.push_back(std::move(spawner)); }
+  // Makes the cluster's namespaces, if need be. The first time that they turn out to be forbidden, says what is lost.
+  std::optional<std::string> prepare_nodes(JobId rehearsal);
+
+ private:
+  struct Nodes {
+    std::vector<Fd> namespaces;
+    std::uint8_t variables_to_hide = 0;
+    std::optional<std::string> warning;
+  };
+
+  void launch(const Job& job);
+  Result<> try_launch(const Job& job);
+  Result<Launch> plan(const Job& job);
+  Result<Fd> spawn_keeper(JobId job, const Inheritance& wanted);
+  Link& attach(JobId job, Fd socket);
+  void listen_to(JobId job);
+  void settle_from_journal(const JobRecord& job);
+  void conclude(JobId job, Outcome outcome);
+  void tell(JobId job, const Message& message);
+  Nodes& nodes_of(JobId rehearsal);
+
+  const Home& home_;
+  const Fd& engine_lock_;
+  Reactor& reactor_;
+  Queue& queue_;
+  const Spool& spool_;
+  const Strings engine_command_ = home_.engine_command();
+  const Inheritance own_inheritance_ = Inheritance::current();
+  std::vector<Spawner> spawners_;
+  std::map<JobId, Link> links_;
+  std::map<JobId, std::vector<ProcessId>> lost_;
+  std::map<JobId, Nodes> nodes_;  // by rehearsal
+  std::vector<std::pair<JobId, int>> spent_runs_;  // whose files go once their ends are in the ledger
+};
+
+}  // namespace stoker

@@ -1,0 +1,124 @@
+// The engine's answer to each request.
+#include "base/version.h"
+#include "engine/engine.h"
+
+namespace stoker {
+
+Result<Message> Engine::answer(ClientKey key, Received& request) {
+  Client& client = clients_.at(key);
+  using Answer = Result<Message>;
+  return std::visit(
+      Overloaded{
+          [&](Submit& submission) -> Answer { return TRY(submit(client, submission)); },
+          [&](const ListQueue& query) -> Answer { return JobList{queue_.list(query, wall_clock())}; },
+          [&](const ListHistory& query) -> Answer { return TRY(list_history(query)); },
+          [&](const DescribeCluster& query) -> Answer {
+            ClusterStatus status = stage_for(query.rehearsal).status();
+            status.started = started_;
+            return status;
+          },
+          [&](const ControlJobs& order) -> Answer { return control(client, order); },
+          [&](const UpdateJob& order) -> Answer {
+            TRY(queue_.update(order, wall_clock()));
+            return Done{};
+          },
+          [&](const DrainNodes& order) -> Answer { return TRY(drain(client, order)); },
+          [&](const WatchJob& watch) -> Answer {
+            client.cancels_on_hangup = watch.cancel_on_hangup ? std::optional{watch.id} : std::nullopt;
+            const Phase phase = queue_.phase(watch.id);
+            watches_[key] = {watch.id, phase};
+            return Progress{phase};
+          },
+          [&](AskEngine) -> Answer { return describe(); },
+          [&](StopEngine) -> Answer {
+            stopping_ = true;
+            return describe();
+          },
+          [&](LendSpawner& loan) -> Answer {
+            if (request.fds.size() != 1) return fail("a spawner came without its socket");
+            keepers_.borrow({std::move(request.fds.front()), loan.pid, std::move(loan.inheritance)});
+            return Done{};
+          },
+          [](const auto&) -> Answer { return fail("the engine does not understand this request").advise("After an upgrade, run `stoker engine stop`."); },
+      },
+      request.message);
+}
+
+Result<Submitted> Engine::submit(Client& client, Submit& request) {
+  Submission& submission = request.submission;
+  const bool is_batch = submission.request.is_batch;
+  const auto earlier = request.is_repeat ? TRY(ledger_.find_token(request.token)) : std::nullopt;
+  if (earlier) return Submitted{.id = *earlier};
+  if (!keepers_.can_give(submission.inheritance)) return Submitted{.needs_spawner = true};
+
+  Belongings belongings;
+  belongings[kInheritance] = spool_.intern(encoded(submission.inheritance));
+  if (is_batch) {
+    belongings[kScript] = spool_.intern(std::move(submission.script));
+    belongings[kEnvironment] = spool_.intern(encoded(submission.environment));
+  }
+  if (request.rehearse_on || request.rehearsal != 0) {
+    belongings[kRehearsalCluster] = spool_.intern(encoded(request.rehearse_on.value_or(stage_for(request.rehearsal).cluster())));
+  }
+  const bool opens_rehearsal = request.rehearse_on.has_value();
+  Submitted reply = TRY(queue_.submit({std::move(submission.request), geteuid(), getegid(), std::move(belongings), request.token, request.if_hopeless,
+                                       request.test_only, std::move(request.rehearse_on), request.rehearsal}, wall_clock()));
+  if (request.test_only) return reply;
+  if (!is_batch) client.cancels_on_hangup = reply.id;
+  if (auto loss = keepers_.prepare_nodes(opens_rehearsal ? reply.id : request.rehearsal)) reply.warnings.push_back(*std::move(loss));
+  return reply;
+}
+
+Result<JobList> Engine::list_history(const ListHistory& query) {
+  // What changed in this turn is not in the ledger yet, so the queue speaks for every job that it has.
+  std::vector<JobRecord> jobs = TRY(ledger_.finished_jobs(query));
+  std::erase_if(jobs, [&](const JobRecord& stored) {
+    const Job* current = queue_.jobs().find(stored.id);
+    return current != nullptr && (!query.with_earlier_runs || current->record.restarts == stored.restarts);
+  });
+  for (JobRecord& job : queue_.list({query.ids}, wall_clock())) {
+    const bool ended_before = job.ended && job.ended < query.since;
+    if (!ended_before && job.submitted <= query.until.value_or(Time::max())) jobs.push_back(std::move(job));
+  }
+  if (query.newest) {
+    const auto finished = std::ranges::partition(jobs, [](const JobRecord& job) { return !is_finished(job.state); });
+    std::ranges::sort(finished, std::greater{}, &JobRecord::ended);
+    if (std::ssize(finished) > *query.newest) jobs.erase(finished.begin() + std::max(*query.newest, 0), jobs.end());
+  }
+  const auto run_of = [](const JobRecord& job) { return std::pair{job.id, job.restarts}; };
+  std::ranges::sort(jobs, {}, run_of);
+  jobs.erase(std::ranges::unique(jobs, {}, run_of).begin(), jobs.end());
+  return JobList{std::move(jobs)};
+}
+
+Verdicts Engine::control(const Client& client, const ControlJobs& request) {
+  Verdicts verdicts;
+  for (const JobSelector& selector : request.jobs) {
+    auto done = queue_.control(selector, request, client.uid, wall_clock());
+    verdicts.errors.push_back(done ? std::nullopt : std::optional{std::move(done.error())});
+  }
+  return verdicts;
+}
+
+Result<Done> Engine::drain(const Client& client, const DrainNodes& request) {
+  Stage* stage = queue_.stage(request.rehearsal);
+  if (stage == nullptr) return fail("the rehearsal of job {} is over", request.rehearsal);
+  const NodeStatus status{.drain_reason = request.reason, .drained_by = client.uid, .drained_at = wall_clock()};
+  for (const std::string& node : request.nodes) {
+    TRY(stage->set_drained(node, status));
+    if (request.rehearsal == 0) TRY(ledger_.set_drained(node, status));
+  }
+  return Done{};
+}
+
+Stage& Engine::stage_for(JobId rehearsal) {
+  Stage* stage = queue_.stage(rehearsal);
+  return stage != nullptr ? *stage : *queue_.stage(0);
+}
+
+EngineInfo Engine::describe() {
+  return {getpid(), std::string{version()}, started_, queue_.stage(0)->cluster().config_file,
+          static_cast<int>(queue_.jobs().waiting_count()), static_cast<int>(queue_.jobs().running_count())};
+}
+
+}  // namespace stoker

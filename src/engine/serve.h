@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/home.h"
+#include "model/cluster.h"
+
+namespace stoker {
+
+// Detached, the engine tells of its start on standard error, closes that once it listens, logs to a file
+// from then on, and exits when long idle.
+enum class EngineMode { Foreground, Detached };
+
+// Runs the home's engine in this process. When another has the home, a detached one just returns.
+Result<> serve(const Home& home, EngineMode mode);
+
+// The cluster that the engine would have if it started now. Remarks on hardware that is in trouble.
+Result<Cluster> load_own_cluster(const Home& home);
+
+}  // namespace stoker
