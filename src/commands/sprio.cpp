@@ -1,0 +1,77 @@
+#include "commands/sprio.h"
+
+#include <array>
+
+#include "base/console.h"
+#include "commands/query.h"
+#include "engine/client.h"
+#include "slurm/output/priority_listing.h"
+
+namespace stoker {
+namespace {
+
+using namespace output;
+
+constexpr auto kFlags = std::to_array<Flag>({
+    query::kClusters,
+    query::kFederation,
+    {"format", 'o', "FORMAT", "fields by letter: \"%.15i %.10Y\""},
+    query::kHelp,
+    {"helpformat", 0, "", "list the letters of --format"},
+    {"jobs", 'j', "[JOBS]", "only these jobs"},
+    query::kLocal,
+    {"long", 'l', "", "every factor"},
+    {"noheader", 'h', "", "no header"},
+    {"norm", 'n', "", "priorities as fractions of the highest"},
+    {"partition", 'p', "NAMES", "only jobs in these partitions"},
+    query::kSibling,
+    {"sort", 'S', "KEYS", "letters of --format; a minus reverses one: -Y,i"},
+    query::kUsage,
+    {"users", 'u', "USERS", "only jobs of these users"},
+    query::kVerbose,
+    query::kVersion,
+    {"weights", 'w', "", "the weight of each factor"},
+});
+
+Result<Listing> list_competing(const CommandLine& line, const View& view) {
+  JobFilter filter{.users = query::find_users(line.list("users")), .partitions = line.list("partition")};
+  filter.jobs = TRY(query::job_selectors(line, "jobs"));
+  auto jobs = TRY(list_queue({.ids = filter.ids(), .with_finished = false, .with_steps = false}));
+  const Style style = query::style_of(line);
+  std::erase_if(jobs, [&](const JobRecord& job) { return !competes(job, style.now); });
+  keep_matching(jobs, filter);
+  if (jobs.empty() && (filter.users || !filter.jobs.empty())) {
+    return Listing{"Unable to find jobs matching user/id(s) specified\n"};
+  }
+  return list_priorities(jobs, filter.partitions, view, style);
+}
+
+Result<int> answer(const CommandLine& line) {
+  if (line.has("helpformat")) {
+    print_text(describe_fields(priority_field_names(), false));
+    return 0;
+  }
+  if (line.has("clusters")) TRY(query::cluster_banner(line, TRY(describe_cluster()).cluster));
+  const std::string_view standard = priority_format(line.has("long"), line.has("norm"));
+  const Format format{query::setting(line, "format", "SPRIO_FORMAT").value_or(std::string{standard})};
+  const View view = TRY(parse_view(priority_field_names(), format, line.value("sort").value_or("i")));
+  query::show(
+      TRY(line.has("weights") ? list_weights(view, query::style_of(line)) : list_competing(line, view)));
+  return 0;
+}
+
+}  // namespace
+
+std::span<const Flag> sprio_flags() { return kFlags; }
+
+Result<int> sprio(Arguments arguments) {
+  return query::run({.synopsis = "sprio [OPTIONS]",
+                     .summary = "List the priorities of the jobs that wait their turn.",
+                     .example = "sprio -S -Y -o '%.10i %9r %.10Y %.6N'",
+                     .flags = kFlags,
+                     .answer = answer,
+                     .takes_operands = true},
+                    arguments);
+}
+
+}  // namespace stoker
