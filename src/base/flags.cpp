@@ -10,7 +10,8 @@ constexpr int kOperandCode = 1;
 
 int argument_kind(const Flag& flag) {
   if (flag.value.empty()) return no_argument;
-  return flag.value.starts_with('[') && flag.value.find(']') == flag.value.size() - 1 ? optional_argument : required_argument;
+  return flag.value.starts_with('[') && flag.value.find(']') == flag.value.size() - 1 ? optional_argument
+                                                                                      : required_argument;
 }
 
 Failure explain_unknown(std::span<const Flag> table, std::string_view word) {

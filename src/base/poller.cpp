@@ -15,7 +15,9 @@ void Poller::until(std::optional<Steady::time_point> deadline) {
 
 void Poller::wait() {
   int timeout = -1;
-  if (deadline_) timeout = static_cast<int>(std::clamp<Millis>(std::chrono::ceil<Millis>(*deadline_ - Steady::now()), 0ms, 24h).count());
+  if (deadline_)
+    timeout = static_cast<int>(
+        std::clamp<Millis>(std::chrono::ceil<Millis>(*deadline_ - Steady::now()), 0ms, 24h).count());
   if (poll(fds_.data(), fds_.size(), timeout) <= 0) return;
   for (std::size_t i = 0; i < fds_.size(); ++i) {
     if (fds_[i].revents != 0) handlers_[i]();

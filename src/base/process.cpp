@@ -78,7 +78,8 @@ void leave_starter() {
 
 void set_affinity(std::span<const int> cpus) {
   std::array<cpu_set_t, 8> mask{};  // the kernel allows 8192 CPUs
-  for (int cpu = 0; cpus.empty() && cpu < static_cast<int>(sizeof mask) * 8; ++cpu) CPU_SET_S(cpu, sizeof mask, mask.data());
+  for (int cpu = 0; cpus.empty() && cpu < static_cast<int>(sizeof mask) * 8; ++cpu)
+    CPU_SET_S(cpu, sizeof mask, mask.data());
   for (const int cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
   sched_setaffinity(0, sizeof mask, mask.data());
 }

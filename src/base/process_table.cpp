@@ -16,18 +16,21 @@ std::optional<Process> parse_process(std::string_view stat) {
   constexpr std::size_t kFirstAfterName = 3;  // fields are numbered as in proc(5)
   const auto fields = split(stat.substr(close + 2), ' ');
   if (fields.size() <= 22 - kFirstAfterName) return std::nullopt;
-  const auto number = [&](std::size_t field) { return parse_number<std::int64_t>(fields[field - kFirstAfterName]).value_or(0); };
+  const auto number = [&](std::size_t field) {
+    return parse_number<std::int64_t>(fields[field - kFirstAfterName]).value_or(0);
+  };
   const auto cpu = [&](std::size_t own, std::size_t of_children) {
     return Millis{(number(own) + number(of_children)) * 1000 / sysconf(_SC_CLK_TCK)};
   };
-  return Process{.id = {parse_number(stat.substr(0, open)).value_or(0), static_cast<std::uint64_t>(number(22))},
-                 .name = std::string{stat.substr(open + 2, close - open - 2)},
-                 // A leader that has exited before its threads also reads Z.
-                 .is_zombie = fields[0] == "Z" && number(20) <= 1,
-                 .parent = static_cast<pid_t>(number(4)),
-                 .session = static_cast<pid_t>(number(6)),
-                 .user_cpu = cpu(14, 16),
-                 .system_cpu = cpu(15, 17)};
+  return Process{
+      .id = {parse_number(stat.substr(0, open)).value_or(0), static_cast<std::uint64_t>(number(22))},
+      .name = std::string{stat.substr(open + 2, close - open - 2)},
+      // A leader that has exited before its threads also reads Z.
+      .is_zombie = fields[0] == "Z" && number(20) <= 1,
+      .parent = static_cast<pid_t>(number(4)),
+      .session = static_cast<pid_t>(number(6)),
+      .user_cpu = cpu(14, 16),
+      .system_cpu = cpu(15, 17)};
 }
 
 std::optional<Process> read_process(pid_t pid) {

@@ -29,7 +29,8 @@ Result<Fd> attach(const std::string& path, int flags, int (*operation)(int, cons
   }
   name.copy(address.sun_path, sizeof address.sun_path - 1);
   Fd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0)};
-  if (!socket || TEMP_FAILURE_RETRY(operation(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address)) != 0) {
+  if (!socket || TEMP_FAILURE_RETRY(
+                     operation(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address)) != 0) {
     return fail_errno("cannot use the socket {}", path);
   }
   return socket;
@@ -48,7 +49,8 @@ Result<Fd> connect_to(const std::string& path) { return attach(path, 0, connect)
 
 Result<std::pair<Fd, Fd>> make_socket_pair() {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return fail_errno("cannot make a socket pair");
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return fail_errno("cannot make a socket pair");
   return std::pair{Fd{ends[0]}, Fd{ends[1]}};
 }
 
@@ -57,7 +59,8 @@ std::optional<Peer> accept_peer(int listener) {
     ucred caller{};
     socklen_t size = sizeof caller;
     if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &caller, &size) != 0) continue;
-    if (caller.uid == geteuid() || caller.uid == 0) return Peer{std::move(socket), caller.pid, caller.uid, caller.gid};
+    if (caller.uid == geteuid() || caller.uid == 0)
+      return Peer{std::move(socket), caller.pid, caller.uid, caller.gid};
   }
   return std::nullopt;
 }
@@ -83,7 +86,10 @@ ssize_t receive_some(int socket, std::string& into, std::vector<Fd>& fds) {
   std::array<char, 65536> buffer;
   iovec bytes{buffer.data(), buffer.size()};
   Control control;
-  msghdr message{.msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control.bytes.data(), .msg_controllen = control.bytes.size()};
+  msghdr message{.msg_iov = &bytes,
+                 .msg_iovlen = 1,
+                 .msg_control = control.bytes.data(),
+                 .msg_controllen = control.bytes.size()};
   const ssize_t count = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
   if (count <= 0) return count;
   into.append(buffer.data(), static_cast<std::size_t>(count));

@@ -136,6 +136,28 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+std::string printable_log(std::string& pending) {
+  constexpr std::size_t kLongestCode = 32;
+  std::string safe;
+  std::string_view rest = pending;
+  while (!rest.empty()) {
+    std::size_t length = contains(std::string_view{"\n\r\t\b"}, rest[0]) ? 1 : printable_length(rest);
+    bool may_go_on = length == 0 && rest.size() < 4 && static_cast<unsigned char>(rest[0]) >= 0xC2 &&
+                     !contains(rest, '\n');
+    if (rest == "\x1b" || rest.starts_with("\x1b[")) {
+      // Colours, and the erasing and moving up that progress bars do.
+      const std::size_t last = rest.find_first_not_of("0123456789;", 2);
+      may_go_on = last == std::string_view::npos && rest.size() < kLongestCode;
+      if (last < kLongestCode && contains(std::string_view{"mKA"}, rest[last])) length = last + 1;
+    }
+    if (may_go_on) break;
+    safe += length > 0 ? std::string{rest.substr(0, length)} : printable(rest.substr(0, 1));
+    rest.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  pending = std::string{rest};
+  return safe;
+}
+
 std::string shell_quote(std::string_view word) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || contains(std::string_view{"_@%+=:,./-"}, c);

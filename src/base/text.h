@@ -74,6 +74,10 @@ std::optional<std::string> nearest(std::string_view word, std::span<const std::s
 // become visible escapes.
 std::string printable(std::string_view text);
 
+// The same for a log that comes in pieces: lines, tabs and colours stay. Takes from `pending` all but a
+// character or a colour code that is not complete yet.
+std::string printable_log(std::string& pending);
+
 // The word as a POSIX shell must be given it.
 std::string shell_quote(std::string_view word);
 

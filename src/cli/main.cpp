@@ -1,1 +1,139 @@
-int main() { return 0; }
+// One binary with many names: it acts on the name that it was called by, or else on its first argument.
+#include <array>
+
+#include "base/console.h"
+#include "base/files.h"
+#include "base/version.h"
+#include "cli/verbs.h"
+#include "commands/sacct.h"
+#include "commands/sacctmgr.h"
+#include "commands/salloc.h"
+#include "commands/sbatch.h"
+#include "commands/sbcast.h"
+#include "commands/scancel.h"
+#include "commands/scontrol.h"
+#include "commands/sinfo.h"
+#include "commands/sprio.h"
+#include "commands/squeue.h"
+#include "commands/srun.h"
+#include "commands/sshare.h"
+#include "commands/sstat.h"
+#include "engine/home.h"
+#include "keeper/spawner.h"
+#include "slurm/options.h"
+
+namespace stoker {
+namespace {
+
+struct SlurmCommand {
+  std::string_view name;
+  Result<int> (*run)(Arguments);
+};
+
+constexpr auto kCommands = std::to_array<SlurmCommand>({
+    {"sacct", sacct},
+    {"sacctmgr", sacctmgr},
+    {"salloc", salloc},
+    {"sbatch", sbatch},
+    {"sbcast", sbcast},
+    {"scancel", scancel},
+    {"scontrol", scontrol},
+    {"sinfo", sinfo},
+    {"sprio", sprio},
+    {"squeue", squeue},
+    {"srun", srun},
+    {"sshare", sshare},
+    {"sstat", sstat},
+});
+static_assert(std::ranges::equal(kCommands, kSlurmCommands, {}, &SlurmCommand::name),
+              "the engine links these names");
+
+constexpr std::array kVerbs{&kRunVerb,     &kJobsVerb,   &kLogsVerb, &kCancelVerb,
+                            &kSandboxVerb, &kEngineVerb, &kLinkVerb};
+
+constexpr Flag kHelpFlag{"help", 'h', "", "show this"};
+
+std::string overview() {
+  std::string text = "Usage: stoker COMMAND [OPTIONS]\n\nA GPU workload manager that speaks Slurm.\n\n";
+  for (const Verb* verb : kVerbs)
+    text += fmt::format("  {:<9} {}\n", verb->name, cut(verb->summary, '\n').before);
+  return text + fmt::format(
+                    "\nSlurm's commands, as `stoker NAME` or through `stoker link`:\n  {}\n\nExample:\n  "
+                    "{}\n\nEach command has --help.\n",
+                    join(kSlurmCommands, " "), kRunVerb.example);
+}
+
+Result<int> run_verb(const Verb& verb, Arguments arguments) {
+  std::vector<Flag> flags{verb.flags.begin(), verb.flags.end()};
+  const std::string own_flags = describe_flags(flags);
+  if (verb.takes_sbatch_options) {
+    std::ranges::copy(flags_of(kSbatch), std::back_inserter(flags));
+  } else {
+    flags.push_back(kHelpFlag);
+  }
+  const CommandLine line = TRY(parse_flags(flags, arguments, verb.order));
+  if (!line.has("help") && !line.has("usage")) return verb.run(line, arguments);
+  print("Usage: stoker {} {}\n\n{}\n\n{}{}Example:\n  {}\n", verb.name, verb.operands, verb.summary,
+        own_flags, own_flags.empty() ? "" : "\n", verb.example);
+  return 0;
+}
+
+Result<int> dispatch(std::string_view name, Arguments arguments) {
+  if (const auto* command = std::ranges::find(kCommands, name, &SlurmCommand::name);
+      command != kCommands.end()) {
+    set_program_name(std::string{name});
+    return command->run(arguments);
+  }
+  Strings names{kSlurmCommands.begin(), kSlurmCommands.end()};
+  for (const Verb* verb : kVerbs) {
+    if (verb->name == name) return run_verb(*verb, arguments);
+    names.emplace_back(verb->name);
+  }
+  if (name == "help" && !arguments.empty()) return dispatch(arguments.front(), Strings{"--help"});
+  if (name == "help" || name == "--help" || name == "-h") {
+    print_text(overview());
+  } else if (name == "--version" || name == "-V") {
+    print("stoker {}\n", version());
+  } else {
+    const auto meant =
+        exists(std::string{name}) ? std::optional{fmt::format("run {}", name)} : nearest(name, names);
+    return misuse("there is no command \"{}\"", name)
+        .advise("{}",
+                meant ? fmt::format("Did you mean `stoker {}`?", *meant) : "`stoker --help` lists them.");
+  }
+  return 0;
+}
+
+// Or the first file that we opened would take its number, and get what is printed.
+void open_standard_streams() {
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+int run_program(std::string_view called_as, Arguments arguments) {
+  open_standard_streams();
+  if (called_as == kKeeperName) return serve_as_spawner();
+  if (contains(kModuleCommands, called_as)) {
+    remark("rehearsal: skipped `{}{}{}`, since there is no module system here", called_as,
+           arguments.empty() ? "" : " ", join(arguments, " "));
+    return 0;
+  }
+  const bool is_slurm_name = contains(kSlurmCommands, called_as);
+  if (!is_slurm_name && arguments.empty()) {
+    std::ignore = write_all(STDERR_FILENO, overview());
+    return kExitMisuse;
+  }
+  const auto status =
+      is_slurm_name ? dispatch(called_as, arguments) : dispatch(arguments.front(), arguments.subspan(1));
+  return status ? *status : complain(status.error());
+}
+
+}  // namespace
+}  // namespace stoker
+
+int main(int argc, char** argv) {
+  const stoker::Strings words(argv, argv + argc);
+  return words.empty() ? stoker::kExitMisuse
+                       : stoker::run_program(stoker::base_name(words.front()), std::span{words}.subspan(1));
+}

@@ -14,7 +14,8 @@ constexpr int kAttempts = 20;
 constexpr Minutes kPatience{5};
 
 Failure silence(const Home& home) {
-  return fail("the engine has not answered for {} minutes", kPatience.count()).advise("Is it stopped? Its log is {}.", home.log());
+  return fail("the engine has not answered for {} minutes", kPatience.count())
+      .advise("Is it stopped? Its log is {}.", home.log());
 }
 
 template <class Request>
@@ -41,7 +42,8 @@ Result<Message> EngineClient::exchange(Message& request) {
     channel_.reset();
     if (auto* submission = std::get_if<Submit>(&request)) submission->is_repeat = true;
   }
-  return fail("the engine keeps hanging up").advise("After an upgrade, end the old engine. Otherwise see {}.", home_.log());
+  return fail("the engine keeps hanging up")
+      .advise("After an upgrade, end the old engine. Otherwise see {}.", home_.log());
 }
 
 Result<Submitted> EngineClient::submit(Submit request) {
@@ -53,7 +55,8 @@ Result<Submitted> EngineClient::submit(Submit request) {
     if (!reply.needs_spawner) return reply;
     TRY(lend_spawner());
   }
-  return fail("the engine cannot give the job your resource limits").advise("Run `stoker engine stop`, and submit again.");
+  return fail("the engine cannot give the job your resource limits")
+      .advise("Run `stoker engine stop`, and submit again.");
 }
 
 // Whoever started the engine had lower hard limits than we have, and those can never be raised again.
@@ -88,14 +91,29 @@ Result<Phase> EngineClient::await_change(std::optional<Steady::time_point> deadl
   }
 }
 
-Result<std::vector<JobRecord>> list_queue(const ListQueue& query) { return TRY(EngineClient{}.ask(query)).jobs; }
+void EngineClient::let_go(JobId id) {
+  channel_->send(WatchJob{id});
+  channel_.reset();
+}
 
-Result<std::vector<JobRecord>> list_history(const ListHistory& query) { return TRY(EngineClient{}.ask(query)).jobs; }
+Result<std::vector<JobRecord>> list_queue(const ListQueue& query) {
+  return TRY(EngineClient{}.ask(query)).jobs;
+}
 
-Result<ClusterStatus> describe_cluster() { return EngineClient{}.ask(DescribeCluster{enclosing_rehearsal()}); }
+Result<std::vector<JobRecord>> list_history(const ListHistory& query) {
+  return TRY(EngineClient{}.ask(query)).jobs;
+}
 
-Result<std::optional<EngineInfo>> find_engine(const Home& home) { return ask_running_engine<AskEngine>(home); }
+Result<ClusterStatus> describe_cluster() {
+  return EngineClient{}.ask(DescribeCluster{enclosing_rehearsal()});
+}
 
-Result<std::optional<EngineInfo>> stop_engine(const Home& home) { return ask_running_engine<StopEngine>(home); }
+Result<std::optional<EngineInfo>> find_engine(const Home& home) {
+  return ask_running_engine<AskEngine>(home);
+}
+
+Result<std::optional<EngineInfo>> stop_engine(const Home& home) {
+  return ask_running_engine<StopEngine>(home);
+}
 
 }  // namespace stoker

@@ -27,6 +27,9 @@ class EngineClient {
   // The job's phase as soon as it changes, or as it stands at the deadline or when `interrupt` is readable.
   Result<Phase> await_change(std::optional<Steady::time_point> deadline, int interrupt = -1);
 
+  // The job is no longer to be cancelled when we hang up, which we do.
+  void let_go(JobId id);
+
  private:
   Result<Message> exchange(Message& request);
   Result<> lend_spawner();

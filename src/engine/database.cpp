@@ -19,9 +19,12 @@ Failure Database::trouble() const {
   Failure failure = fail("{}: {}", path_, sqlite3_errmsg(handle_.get()));
   switch (sqlite3_errcode(handle_.get())) {
     case SQLITE_CORRUPT:
-    case SQLITE_NOTADB: return std::move(failure).advise("The file has been left as it is. Restore it, or move it away to start with no history.");
+    case SQLITE_NOTADB:
+      return std::move(failure).advise(
+          "The file has been left as it is. Restore it, or move it away to start with no history.");
     case SQLITE_FULL:
-    case SQLITE_IOERR: return std::move(failure).advise("Check the disk's free space and your quota, then try again.");
+    case SQLITE_IOERR:
+      return std::move(failure).advise("Check the disk's free space and your quota, then try again.");
     default: return failure;
   }
 }
@@ -31,7 +34,8 @@ Result<Database> Database::open(const std::string& path) {
   Database database;
   database.path_ = path;
   sqlite3* handle = nullptr;
-  const int verdict = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int verdict = sqlite3_open_v2(
+      path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   database.handle_.reset(handle);
   if (verdict != SQLITE_OK) return database.trouble();
   sqlite3_busy_timeout(handle, kBusyTimeoutMs);
@@ -43,19 +47,24 @@ Result<> Database::script(const std::string& sql) {
   return {};
 }
 
-Result<> Database::run(const char* sql, std::initializer_list<Value> values, const std::function<void(const Row&)>& each) {
+Result<> Database::run(const char* sql, std::initializer_list<Value> values,
+                       const std::function<void(const Row&)>& each) {
   auto& prepared = statements_[sql];
   if (!prepared) {
     sqlite3_stmt* statement = nullptr;
-    if (sqlite3_prepare_v3(handle_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) != SQLITE_OK) return trouble();
+    if (sqlite3_prepare_v3(handle_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) !=
+        SQLITE_OK)
+      return trouble();
     prepared.reset(statement);
   }
   sqlite3_stmt* statement = prepared.get();
   int position = 0;
   for (const Value& value : values) {
     ++position;
-    if (const auto* number = std::get_if<std::int64_t>(&value)) sqlite3_bind_int64(statement, position, *number);
-    if (const auto* bytes = std::get_if<std::string_view>(&value)) sqlite3_bind_blob64(statement, position, bytes->data(), bytes->size(), SQLITE_STATIC);
+    if (const auto* number = std::get_if<std::int64_t>(&value))
+      sqlite3_bind_int64(statement, position, *number);
+    if (const auto* bytes = std::get_if<std::string_view>(&value))
+      sqlite3_bind_blob64(statement, position, bytes->data(), bytes->size(), SQLITE_STATIC);
   }
   int verdict = SQLITE_OK;
   while ((verdict = sqlite3_step(statement)) == SQLITE_ROW) {

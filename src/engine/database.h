@@ -33,7 +33,8 @@ class Database {
   // Several statements, without parameters or results.
   Result<> script(const std::string& sql);
   // One statement, which must be a literal: it is prepared once and found again by its address.
-  Result<> run(const char* sql, std::initializer_list<Value> values = {}, const std::function<void(const Row&)>& each = {});
+  Result<> run(const char* sql, std::initializer_list<Value> values = {},
+               const std::function<void(const Row&)>& each = {});
 
   const std::string& path() const { return path_; }
 

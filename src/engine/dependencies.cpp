@@ -17,20 +17,30 @@ bool has_senior_namesake(const JobRecord& job, const JobTable& table) {
   });
 }
 
-// Empty while it is plain from the table that the term is unfulfilled: a large array is not read at every task's end.
-std::optional<std::vector<JobRecord>> targets_of(const Dependency& term, std::optional<int> task, const JobTable& table, const History& history) {
+// Empty while it is plain from the table that the term is unfulfilled: a large array is not read at every
+// task's end.
+std::optional<std::vector<JobRecord>> targets_of(const Dependency& term, std::optional<int> task,
+                                                 const JobTable& table, const History& history) {
   if (const Job* one = task ? table.find_task(term.job, *task) : nullptr) return std::vector{one->record};
   const JobTable::Family* family = table.family(term.job);
-  if (!task && family != nullptr && !(term.kind == Kind::After ? family->waiting.empty() : family->is_finished())) return std::nullopt;
+  if (!task && family != nullptr &&
+      !(term.kind == Kind::After ? family->waiting.empty() : family->is_finished()))
+    return std::nullopt;
   std::vector<JobRecord> records = records_of(term.job, table, history);
-  if (task) std::erase_if(records, [&](const JobRecord& record) { return record.array && !record.array->tasks.contains(*task); });
+  if (task)
+    std::erase_if(records, [&](const JobRecord& record) {
+      return record.array && !record.array->tasks.contains(*task);
+    });
   return records;
 }
 
-Status judge(const Dependency& term, const JobRecord& job, const JobTable& table, const History& history, Time now, std::optional<Time>& recheck) {
-  if (term.kind == Kind::Singleton) return has_senior_namesake(job, table) ? Status::Unfulfilled : Status::Fulfilled;
+Status judge(const Dependency& term, const JobRecord& job, const JobTable& table, const History& history,
+             Time now, std::optional<Time>& recheck) {
+  if (term.kind == Kind::Singleton)
+    return has_senior_namesake(job, table) ? Status::Unfulfilled : Status::Fulfilled;
   const bool corresponds = term.kind == Kind::AfterCorresponding;
-  const auto targets = targets_of(term, corresponds && !term.task ? job.array_task() : term.task, table, history);
+  const auto targets =
+      targets_of(term, corresponds && !term.task ? job.array_task() : term.task, table, history);
   if (!targets) return Status::Unfulfilled;
 
   if (term.kind == Kind::After) {
@@ -45,9 +55,11 @@ Status judge(const Dependency& term, const JobRecord& job, const JobTable& table
     return Status::Unfulfilled;
   }
   if (!std::ranges::all_of(*targets, is_finished, &JobRecord::state)) return Status::Unfulfilled;
-  const bool all_succeeded = std::ranges::all_of(*targets, [](const JobRecord& target) { return target.state == JobState::Completed; });
+  const bool all_succeeded = std::ranges::all_of(
+      *targets, [](const JobRecord& target) { return target.state == JobState::Completed; });
   // Tasks that have a counterpart were split off as it ended; those still together have none.
-  const bool has_no_counterpart = corresponds && job.array && !job.array_task() && !targets->empty() && targets->front().array;
+  const bool has_no_counterpart =
+      corresponds && job.array && !job.array_task() && !targets->empty() && targets->front().array;
   if (term.kind == Kind::AfterAny || has_no_counterpart) return Status::Fulfilled;
   return fulfilled_if(all_succeeded != (term.kind == Kind::AfterNotOk));
 }
@@ -62,15 +74,19 @@ std::vector<JobRecord> records_of(JobId id, const JobTable& table, const History
   return records;
 }
 
-DependencyVerdict review_dependencies(JobRecord& job, const JobTable& table, const History& history, Time now) {
+DependencyVerdict review_dependencies(JobRecord& job, const JobTable& table, const History& history,
+                                      Time now) {
   DependencyVerdict verdict;
   std::vector<Dependency>& terms = job.request.dependencies.terms;
   if (terms.empty()) return verdict;
   for (Dependency& term : terms) {
     // A singleton is never settled: a namesake may start while this job still waits for something else.
-    if (term.status == Status::Unfulfilled || term.kind == Kind::Singleton) term.status = judge(term, job, table, history, now, verdict.recheck);
+    if (term.status == Status::Unfulfilled || term.kind == Kind::Singleton)
+      term.status = judge(term, job, table, history, now, verdict.recheck);
   }
-  const auto any = [&](Status status) { return std::ranges::find(terms, status, &Dependency::status) != terms.end(); };
+  const auto any = [&](Status status) {
+    return std::ranges::find(terms, status, &Dependency::status) != terms.end();
+  };
   const Status decisive = job.request.dependencies.any_of ? Status::Fulfilled : Status::Failed;
   const Status otherwise = job.request.dependencies.any_of ? Status::Failed : Status::Fulfilled;
   verdict.status = any(decisive) ? decisive : any(Status::Unfulfilled) ? Status::Unfulfilled : otherwise;

@@ -19,6 +19,7 @@ struct DependencyVerdict {
 };
 
 // Brings each term's status up to date. A term that is settled stays so, since its job may be forgotten.
-DependencyVerdict review_dependencies(JobRecord& job, const JobTable& table, const History& history, Time now);
+DependencyVerdict review_dependencies(JobRecord& job, const JobTable& table, const History& history,
+                                      Time now);
 
 }  // namespace stoker

@@ -12,14 +12,16 @@ constexpr int kCallersPerTurn = 64;
 }  // namespace
 
 Engine::Client::Client(Engine& engine, std::uint64_t key, Peer peer)
-    : link(engine.reactor_, std::move(peer.socket), [&engine, key] { engine.listen_to(key); }), uid(peer.uid) {}
+    : link(engine.reactor_, std::move(peer.socket), [&engine, key] { engine.listen_to(key); }),
+      uid(peer.uid) {}
 
 Engine::Engine(Home home, Fd lock, Cluster cluster, Ledger ledger)
     : home_(std::move(home)),
       lock_(std::move(lock)),
       ledger_(std::move(ledger)),
-      queue_(std::move(cluster), ledger_.first_free_id(),
-             [this](JobId id) { return ledger_.finished_jobs({.ids = {id}}).value_or(std::vector<JobRecord>{}); }) {}
+      queue_(std::move(cluster), ledger_.first_free_id(), [this](JobId id) {
+        return ledger_.finished_jobs({.ids = {id}}).value_or(std::vector<JobRecord>{});
+      }) {}
 
 Result<> Engine::recover() {
   const Time now = wall_clock();
@@ -32,7 +34,9 @@ Result<> Engine::recover() {
     }
     if (!is_finished(job.record.state)) TRY(spool_.keep(job.record.id, job.belongings));
     const auto& cluster = job.belongings[kRehearsalCluster];
-    const auto rehearse_on = cluster && queue_.stage(job.record.rehearsal) == nullptr ? decode<Cluster>(cluster->bytes) : std::nullopt;
+    const auto rehearse_on = cluster && queue_.stage(job.record.rehearsal) == nullptr
+                                 ? decode<Cluster>(cluster->bytes)
+                                 : std::nullopt;
     queue_.restore(std::move(job), rehearse_on, now);
   }
   spool_.sweep();
@@ -56,7 +60,8 @@ Result<> Engine::serve(std::optional<Seconds> idle_limit) {
       send_replies();
       return settled;
     }
-    const bool is_idle = clients_.empty() && queue_.jobs().waiting_count() + queue_.jobs().running_count() == 0;
+    const bool is_idle =
+        clients_.empty() && queue_.jobs().waiting_count() + queue_.jobs().running_count() == 0;
     if (!is_idle) busy_at = Steady::now();
     if (stopping_ || (idle_limit && Steady::now() >= busy_at + *idle_limit)) break;
     send_replies();
@@ -64,7 +69,8 @@ Result<> Engine::serve(std::optional<Seconds> idle_limit) {
     std::ignore = ledger_.tidy();
 
     auto deadline = next_deadline();
-    if (is_idle && idle_limit) deadline = std::min(deadline.value_or(Steady::time_point::max()), busy_at + *idle_limit);
+    if (is_idle && idle_limit)
+      deadline = std::min(deadline.value_or(Steady::time_point::max()), busy_at + *idle_limit);
     const bool had_no_descriptors = !on_caller_;
     reactor_.turn(deadline);
     if (!is_idle) busy_at = Steady::now();
@@ -85,7 +91,9 @@ std::optional<Steady::time_point> Engine::next_deadline() const {
   return std::nullopt;
 }
 
-void Engine::await_clients() { on_caller_.emplace(reactor_, listener_.get(), [this] { accept_clients(); }); }
+void Engine::await_clients() {
+  on_caller_.emplace(reactor_, listener_.get(), [this] { accept_clients(); });
+}
 
 void Engine::accept_clients() {
   // One a turn would starve a crowd, and all of them could starve the commit.
@@ -115,7 +123,8 @@ void Engine::listen_to(ClientKey key) {
 }
 
 void Engine::handle_signals() {
-  while (const auto caught = signals_.next()) stopping_ = stopping_ || caught->number == SIGTERM || caught->number == SIGINT;
+  while (const auto caught = signals_.next())
+    stopping_ = stopping_ || caught->number == SIGTERM || caught->number == SIGINT;
   while (waitpid(-1, nullptr, WNOHANG) > 0) {
   }
 }

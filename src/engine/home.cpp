@@ -11,7 +11,9 @@
 namespace stoker {
 namespace {
 
-std::string absolute(const std::string& path) { return path.starts_with('/') ? path : resolve(current_folder().value_or("/"), path); }
+std::string absolute(const std::string& path) {
+  return path.starts_with('/') ? path : resolve(current_folder().value_or("/"), path);
+}
 
 // The XDG rules say to ignore a relative path.
 std::optional<std::string> folder_from(const char* name) {
@@ -24,8 +26,10 @@ Home home_of_user() {
   const std::string home = folder_from("HOME").value_or("/nonexistent");
   std::string state = folder_from("XDG_STATE_HOME").value_or(home + "/.local/state") + "/stoker";
   // Service accounts and containers often have no home to write in.
-  if (!folder_from("XDG_STATE_HOME") && access(home.c_str(), W_OK) != 0) state = fmt::format("/var/tmp/stoker-{}", geteuid());
-  return {folder_from("XDG_CONFIG_HOME").value_or(home + "/.config") + "/stoker", resolve(state, host_name())};
+  if (!folder_from("XDG_STATE_HOME") && access(home.c_str(), W_OK) != 0)
+    state = fmt::format("/var/tmp/stoker-{}", geteuid());
+  return {folder_from("XDG_CONFIG_HOME").value_or(home + "/.config") + "/stoker",
+          resolve(state, host_name())};
 }
 
 // The engine that the enclosing job or sandbox names, unless STOKER_HOME has been pointed elsewhere since.
@@ -47,18 +51,22 @@ Home Home::locate() {
 
 Result<> Home::prepare() const {
   if (const auto made = make_folders(state, 0700); !made) {
-    return Failure{made.error()}.advise("stoker keeps its queue there. Set STOKER_HOME to a folder that you may write in.");
+    return Failure{made.error()}.advise(
+        "stoker keeps its queue there. Set STOKER_HOME to a folder that you may write in.");
   }
   for (const std::string& folder : {folder_of(state), state}) {
     struct stat status {};
     if (stat(folder.c_str(), &status) == 0 && status.st_uid != geteuid()) {
-      return fail("{} belongs to {}", folder, user_name(status.st_uid)).advise("Each user has an engine of their own. Set STOKER_HOME to a folder of yours.");
+      return fail("{} belongs to {}", folder, user_name(status.st_uid))
+          .advise("Each user has an engine of their own. Set STOKER_HOME to a folder of yours.");
     }
   }
   return {};
 }
 
-Strings Home::engine_command() const { return {own_executable(), "engine", "serve", "--detached", "--config", config, "--state", state}; }
+Strings Home::engine_command() const {
+  return {own_executable(), "engine", "serve", "--detached", "--config", config, "--state", state};
+}
 
 std::string Home::announce_in(Environment& environment, JobId rehearsal) const {
   std::string folders = commands();
@@ -73,7 +81,9 @@ std::string Home::announce_in(Environment& environment, JobId rehearsal) const {
   environment.prepend_path(commands());
   environment.set(kEngineVariable, state);
   // A relative one would mean something else in the job's folder.
-  if (const auto folder = environment.get("STOKER_HOME"); folder && !folder->empty() && !folder->starts_with('/')) environment.set("STOKER_HOME", config);
+  if (const auto folder = environment.get("STOKER_HOME");
+      folder && !folder->empty() && !folder->starts_with('/'))
+    environment.set("STOKER_HOME", config);
   return folders;
 }
 
@@ -92,7 +102,8 @@ Result<> link_names(const std::string& folder, std::span<const std::string_view>
     // A running job may be calling the name, so it must never be missing.
     const std::string draft = present ? link + ".new" : link;
     if (present) unlink(draft.c_str());
-    if (symlink(target.c_str(), draft.c_str()) != 0 || std::rename(draft.c_str(), link.c_str()) != 0) return fail_errno("cannot link {}", link);
+    if (symlink(target.c_str(), draft.c_str()) != 0 || std::rename(draft.c_str(), link.c_str()) != 0)
+      return fail_errno("cannot link {}", link);
   }
   return {};
 }

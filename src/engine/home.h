@@ -9,8 +9,9 @@
 
 namespace stoker {
 
-inline constexpr auto kSlurmCommands = std::to_array<std::string_view>(
-    {"sacct", "sacctmgr", "salloc", "sbatch", "sbcast", "scancel", "scontrol", "sinfo", "sprio", "squeue", "srun", "sshare", "sstat"});
+inline constexpr auto kSlurmCommands =
+    std::to_array<std::string_view>({"sacct", "sacctmgr", "salloc", "sbatch", "sbcast", "scancel", "scontrol",
+                                     "sinfo", "sprio", "squeue", "srun", "sshare", "sstat"});
 inline constexpr auto kModuleCommands = std::to_array<std::string_view>({"module", "ml"});
 
 // Set in jobs and sandboxes: the state folder of their engine.
@@ -41,7 +42,9 @@ struct Home {
 
   std::string keepers() const { return state + "/keepers"; }
   std::string keeper_socket(JobId job) const { return fmt::format("{}/{}.sock", keepers(), job); }
-  std::string journal(JobId job, int run) const { return fmt::format("{}/{}.{}.journal", keepers(), job, run); }
+  std::string journal(JobId job, int run) const {
+    return fmt::format("{}/{}.{}.journal", keepers(), job, run);
+  }
   std::string hosts_file(JobId rehearsal) const { return fmt::format("{}/{}.hosts", keepers(), rehearsal); }
 
   // Links to the binary, under Slurm's names and under those of the stand-in for `module`.

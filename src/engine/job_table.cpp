@@ -71,7 +71,8 @@ Job& JobTable::split_off(Job& from, IndexSet tasks, JobId new_id) {
   Job part = from;
   part.record.id = new_id;
   from.record.array->tasks = std::move(rest);
-  if (const auto task = from.record.array_task()) families_.at(from.record.array->array_id).by_task[*task] = from.record.id;
+  if (const auto task = from.record.array_task())
+    families_.at(from.record.array->array_id).by_task[*task] = from.record.id;
   return add(std::move(part));
 }
 
@@ -95,7 +96,8 @@ std::vector<JobId> JobTable::named_by(JobId id) const {
 const Job* JobTable::find_task(JobId array_id, int task) const {
   const Family* array = family(array_id);
   if (array == nullptr) return nullptr;
-  if (const auto single = array->by_task.find(task); single != array->by_task.end()) return find(single->second);
+  if (const auto single = array->by_task.find(task); single != array->by_task.end())
+    return find(single->second);
   for (const std::set<JobId>* ids : {&array->waiting, &array->members}) {
     for (const JobId id : *ids) {
       if (find(id)->record.array->tasks.contains(task)) return find(id);

@@ -30,7 +30,9 @@ void Keepers::recover(bool has_rebooted) {
       tell(id, orders_for(job.record));
     } else if (has_rebooted) {
       // Even without a journal it may have run: the file can have gone with the power.
-      conclude(id, read_journal(journal).value_or(JournalContent{}).outcome.value_or(lost("the machine was restarted while it ran")));
+      conclude(id, read_journal(journal)
+                       .value_or(JournalContent{})
+                       .outcome.value_or(lost("the machine was restarted while it ran")));
     } else if (exists(journal)) {
       settle_from_journal(job.record);
     } else {
@@ -85,7 +87,8 @@ Result<Launch> Keepers::plan(const Job& job) {
 
 void Keepers::launch(const Job& job) {
   const auto launched = try_launch(job);
-  if (!launched) conclude(job.record.id, {Outcome::Cause::NeverStarted, launched.error().message, wall_clock(), {1}});
+  if (!launched)
+    conclude(job.record.id, {Outcome::Cause::NeverStarted, launched.error().message, wall_clock(), {1}});
 }
 
 Result<> Keepers::try_launch(const Job& job) {
@@ -120,7 +123,9 @@ Result<Fd> Keepers::spawn_keeper(JobId job, const Inheritance& wanted) {
 }
 
 bool Keepers::can_give(const Inheritance& wanted) const {
-  return own_inheritance_.can_give(wanted) || std::ranges::any_of(spawners_, [&](const Spawner& spawner) { return spawner.inheritance.can_give(wanted); });
+  return own_inheritance_.can_give(wanted) || std::ranges::any_of(spawners_, [&](const Spawner& spawner) {
+           return spawner.inheritance.can_give(wanted);
+         });
 }
 
 Link& Keepers::attach(JobId job, Fd socket) {
@@ -139,7 +144,8 @@ void Keepers::listen_to(JobId job) {
   link.flush();
   link.channel.fill();
   while (auto received = link.channel.next()) {
-    if (auto* news = std::get_if<StepNews>(&received->message)) queue_.step_changed(job, std::move(news->step));
+    if (auto* news = std::get_if<StepNews>(&received->message))
+      queue_.step_changed(job, std::move(news->step));
     if (auto* outcome = std::get_if<Outcome>(&received->message)) return conclude(job, std::move(*outcome));
   }
   if (!link.channel.is_closed()) return;
@@ -185,22 +191,28 @@ Keepers::Nodes& Keepers::nodes_of(JobId rehearsal) {
   if (names.empty()) return nodes;
 
   const Strings devices = gpu_device_files();
-  auto made = replace_file(home_.hosts_file(rehearsal), virtual_hosts(names, read_file("/etc/hosts").value_or("")), 0644).and_then([&] {
-    return make_namespaces(home_.hosts_file(rehearsal), devices);
-  });
+  auto made = replace_file(home_.hosts_file(rehearsal),
+                           virtual_hosts(names, read_file("/etc/hosts").value_or("")), 0644)
+                  .and_then([&] { return make_namespaces(home_.hosts_file(rehearsal), devices); });
   if (made) {
     nodes.namespaces = *std::move(made);
     return nodes;
   }
   nodes.variables_to_hide = variables_reaching(devices);
-  nodes.warning = fmt::format("this system forbids namespaces ({}), so on virtual nodes `hostname` gives this machine's name, and node names "
-                              "do not resolve unless they are addresses.{}", made.error().message,
-                              nodes.variables_to_hide != 0 ? " GPU variables such as CUDA_VISIBLE_DEVICES are empty there, to keep the real GPUs out of reach." : "");
+  nodes.warning = fmt::format(
+      "this system forbids namespaces ({}), so on virtual nodes `hostname` gives this machine's name, and "
+      "node names "
+      "do not resolve unless they are addresses.{}",
+      made.error().message,
+      nodes.variables_to_hide != 0
+          ? " GPU variables such as CUDA_VISIBLE_DEVICES are empty there, to keep the real GPUs out of reach."
+          : "");
   return nodes;
 }
 
 std::optional<std::string> Keepers::prepare_nodes(JobId rehearsal) {
-  return queue_.stage(rehearsal) != nullptr ? std::exchange(nodes_of(rehearsal).warning, std::nullopt) : std::nullopt;
+  return queue_.stage(rehearsal) != nullptr ? std::exchange(nodes_of(rehearsal).warning, std::nullopt)
+                                            : std::nullopt;
 }
 
 }  // namespace stoker

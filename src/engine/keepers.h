@@ -31,7 +31,8 @@ class Keepers {
   // Whether a keeper could give a job these limits.
   bool can_give(const Inheritance& wanted) const;
   void borrow(Spawner spawner) { spawners_.push_back(std::move(spawner)); }
-  // Makes the cluster's namespaces, if need be. The first time that they turn out to be forbidden, says what is lost.
+  // Makes the cluster's namespaces, if need be. The first time that they turn out to be forbidden, says what
+  // is lost.
   std::optional<std::string> prepare_nodes(JobId rehearsal);
 
  private:
@@ -62,7 +63,7 @@ class Keepers {
   std::vector<Spawner> spawners_;
   std::map<JobId, Link> links_;
   std::map<JobId, std::vector<ProcessId>> lost_;
-  std::map<JobId, Nodes> nodes_;  // by rehearsal
+  std::map<JobId, Nodes> nodes_;                   // by rehearsal
   std::vector<std::pair<JobId, int>> spent_runs_;  // whose files go once their ends are in the ledger
 };
 

@@ -31,14 +31,17 @@ constexpr std::int64_t kTokenSearchDepth = 100'000;
 
 std::int64_t stamp(Time time) { return time.time_since_epoch().count(); }
 
-Database::Value array_column(const JobRecord& job) { return job.array ? Database::Value{std::int64_t{job.array->array_id}} : Database::Value{}; }
+Database::Value array_column(const JobRecord& job) {
+  return job.array ? Database::Value{std::int64_t{job.array->array_id}} : Database::Value{};
+}
 
 }  // namespace
 
 Result<Ledger> Ledger::open(const std::string& path, const std::string& boot, Durability durability) {
   Ledger ledger{TRY(Database::open(path)), boot, durability};
   // Exclusive locking needs no shared memory, which NFS cannot give.
-  TRY(ledger.database_.script(fmt::format("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = {};"
+  TRY(
+      ledger.database_.script(fmt::format("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = {};"
                                           "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0;",
                                           durability == Durability::Lasting ? "NORMAL" : "OFF")));
   TRY(ledger.migrate());
@@ -50,22 +53,25 @@ Result<> Ledger::migrate() {
   std::int64_t version = 0;
   TRY(database_.run("PRAGMA user_version", {}, [&](const Row& row) { version = row.number(0); }));
   if (version < 0 || version > std::ssize(kMigrations)) {
-    return fail("{} was written by a newer stoker (format {}; this one reads up to {})", database_.path(), version, kMigrations.size())
+    return fail("{} was written by a newer stoker (format {}; this one reads up to {})", database_.path(),
+                version, kMigrations.size())
         .advise("Use that stoker, or set STOKER_HOME to another folder.");
   }
   for (; version < std::ssize(kMigrations); ++version) {
-    TRY(database_.script(fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT;", kMigrations.at(version), version + 1)));
+    TRY(database_.script(
+        fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT;", kMigrations.at(version), version + 1)));
   }
   return {};
 }
 
 Result<> Ledger::read_counters() {
-  return database_.run("SELECT boot, id_ceiling, (SELECT max(id) FROM jobs) FROM engine", {}, [&](const Row& row) {
-    has_rebooted_ = row.bytes(0) != boot_;
-    id_ceiling_ = static_cast<JobId>(row.number(1));
-    // Without a reboot no commit was lost, so the ids above the last job are known to be unused.
-    first_free_id_ = std::max(static_cast<JobId>(row.number(2)) + 1, has_rebooted_ ? id_ceiling_ : 1);
-  });
+  return database_.run(
+      "SELECT boot, id_ceiling, (SELECT max(id) FROM jobs) FROM engine", {}, [&](const Row& row) {
+        has_rebooted_ = row.bytes(0) != boot_;
+        id_ceiling_ = static_cast<JobId>(row.number(1));
+        // Without a reboot no commit was lost, so the ids above the last job are known to be unused.
+        first_free_id_ = std::max(static_cast<JobId>(row.number(2)) + 1, has_rebooted_ ? id_ceiling_ : 1);
+      });
 }
 
 Result<> Ledger::recovered() {
@@ -83,7 +89,8 @@ Result<> Ledger::reserve_ids(JobId ceiling) {
   return {};
 }
 
-Result<> Ledger::commit(std::span<const Job* const> jobs, std::span<const JobRecord> earlier_runs, JobId next_id) {
+Result<> Ledger::commit(std::span<const Job* const> jobs, std::span<const JobRecord> earlier_runs,
+                        JobId next_id) {
   if (next_id > id_ceiling_) TRY(reserve_ids(next_id + kIdBlock));
   TRY(database_.run("BEGIN"));
   for (const Job* job : jobs) {
@@ -92,14 +99,16 @@ Result<> Ledger::commit(std::span<const Job* const> jobs, std::span<const JobRec
     const auto blob = [&](Belonging which) {
       return finished || !job->belongings.at(which) ? Database::Value{} : job->belongings.at(which)->id;
     };
-    TRY(database_.run("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                      {std::int64_t{record.id}, array_column(record), std::int64_t{record.uid}, stamp(record.submitted),
-                       finished ? stamp(*record.ended) : Database::Value{}, job->token, blob(kScript), blob(kEnvironment),
-                       blob(kInheritance), blob(kRehearsalCluster), encoded(record)}));
+    TRY(database_.run(
+        "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        {std::int64_t{record.id}, array_column(record), std::int64_t{record.uid}, stamp(record.submitted),
+         finished ? stamp(*record.ended) : Database::Value{}, job->token, blob(kScript), blob(kEnvironment),
+         blob(kInheritance), blob(kRehearsalCluster), encoded(record)}));
   }
   for (const JobRecord& run : earlier_runs) {
     TRY(database_.run("INSERT OR REPLACE INTO earlier_runs VALUES (?, ?, ?, ?, ?, ?)",
-                      {std::int64_t{run.id}, std::int64_t{run.restarts}, array_column(run), stamp(run.submitted), stamp(*run.ended), encoded(run)}));
+                      {std::int64_t{run.id}, std::int64_t{run.restarts}, array_column(run),
+                       stamp(run.submitted), stamp(*run.ended), encoded(run)}));
   }
   untidy_rows_ += jobs.size();
   return database_.run("COMMIT");
@@ -114,10 +123,12 @@ Result<> Ledger::tidy() {
 Result<> Ledger::close(JobId next_id) { return reserve_ids(next_id); }
 
 Failure Ledger::damaged() const {
-  return fail("{} holds a record that cannot be read", database_.path()).advise("The file has been left as it is. Restore it, or move it away to start with no history.");
+  return fail("{} holds a record that cannot be read", database_.path())
+      .advise("The file has been left as it is. Restore it, or move it away to start with no history.");
 }
 
-Result<> Ledger::select(const char* sql, std::initializer_list<Database::Value> values, std::vector<JobRecord>& into) {
+Result<> Ledger::select(const char* sql, std::initializer_list<Database::Value> values,
+                        std::vector<JobRecord>& into) {
   bool intact = true;
   TRY(database_.run(sql, values, [&](const Row& row) {
     auto record = decode<JobRecord>(row.bytes(0));
@@ -134,9 +145,14 @@ Result<std::vector<StoredJob>> Ledger::current_jobs(Time since) {
   const auto read_job = [&](const Row& row) {
     auto record = decode<JobRecord>(row.bytes(0));
     intact = intact && record;
-    if (record) jobs.push_back({*std::move(record), {row.number(2), row.number(3), row.number(4), row.number(5)}, row.number(1)});
+    if (record)
+      jobs.push_back(
+          {*std::move(record), {row.number(2), row.number(3), row.number(4), row.number(5)}, row.number(1)});
   };
-  TRY(database_.run("SELECT record, token, script, environment, inheritance, cluster FROM jobs WHERE ended IS NULL OR ended >= ?", {stamp(since)}, read_job));
+  TRY(
+      database_.run("SELECT record, token, script, environment, inheritance, cluster FROM jobs WHERE ended "
+                    "IS NULL OR ended >= ?",
+                    {stamp(since)}, read_job));
   if (!intact) return damaged();
   std::ranges::sort(jobs, {}, [](const StoredJob& job) { return job.record.id; });
   return jobs;
@@ -147,20 +163,28 @@ Result<std::vector<JobRecord>> Ledger::finished_jobs(const ListHistory& query) {
   const std::int64_t until = stamp(query.until.value_or(Time::max()));
   std::vector<JobRecord> jobs;
   for (const std::int64_t id : query.ids) {
-    TRY(select("SELECT record FROM jobs WHERE (id = ?1 OR array_id = ?1) AND +ended >= ?2 AND submitted <= ?3", {id, since, until}, jobs));
+    TRY(select(
+        "SELECT record FROM jobs WHERE (id = ?1 OR array_id = ?1) AND +ended >= ?2 AND submitted <= ?3",
+        {id, since, until}, jobs));
     if (!query.with_earlier_runs) continue;
-    TRY(select("SELECT record FROM earlier_runs WHERE (id = ?1 OR array_id = ?1) AND ended >= ?2 AND submitted <= ?3", {id, since, until}, jobs));
+    TRY(
+        select("SELECT record FROM earlier_runs WHERE (id = ?1 OR array_id = ?1) AND ended >= ?2 AND "
+               "submitted <= ?3",
+               {id, since, until}, jobs));
   }
   if (!query.ids.empty()) return jobs;
-  TRY(select("SELECT record FROM jobs WHERE ended >= ? AND submitted <= ? ORDER BY ended DESC LIMIT ?", {since, until, std::int64_t{query.newest.value_or(-1)}}, jobs));
-  if (query.with_earlier_runs) TRY(select("SELECT record FROM earlier_runs WHERE ended >= ? AND submitted <= ?", {since, until}, jobs));
+  TRY(select("SELECT record FROM jobs WHERE ended >= ? AND submitted <= ? ORDER BY ended DESC LIMIT ?",
+             {since, until, std::int64_t{query.newest.value_or(-1)}}, jobs));
+  if (query.with_earlier_runs)
+    TRY(select("SELECT record FROM earlier_runs WHERE ended >= ? AND submitted <= ?", {since, until}, jobs));
   return jobs;
 }
 
 Result<std::optional<JobId>> Ledger::find_token(std::int64_t token) {
   std::optional<JobId> found;
-  TRY(database_.run("SELECT id FROM jobs WHERE id > (SELECT max(id) FROM jobs) - ? AND token = ? ORDER BY id LIMIT 1", {kTokenSearchDepth, token},
-                    [&](const Row& row) { found = row.number(0); }));
+  TRY(database_.run(
+      "SELECT id FROM jobs WHERE id > (SELECT max(id) FROM jobs) - ? AND token = ? ORDER BY id LIMIT 1",
+      {kTokenSearchDepth, token}, [&](const Row& row) { found = row.number(0); }));
   return found;
 }
 

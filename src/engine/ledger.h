@@ -50,7 +50,8 @@ class Ledger {
   Result<> migrate();
   Result<> read_counters();
   Result<> reserve_ids(JobId ceiling);
-  Result<> select(const char* sql, std::initializer_list<Database::Value> values, std::vector<JobRecord>& into);
+  Result<> select(const char* sql, std::initializer_list<Database::Value> values,
+                  std::vector<JobRecord>& into);
   Failure damaged() const;
 
   Database database_;

@@ -31,15 +31,18 @@ std::string clock(Millis duration) { return format_duration(std::chrono::floor<S
 
 std::string mail_subject(const Mail& mail, Time now) {
   const JobRecord& job = mail.job;
-  std::string subject = !job.array             ? fmt::format("Slurm Job_id={}", job.id)
-                        : mail.for_whole_array ? fmt::format("Slurm Array Summary Job_id={0}_* ({0})", job.array->array_id)
-                                               : fmt::format("Slurm Array Task Job_id={} ({})", format_job_id(job), job.id);
+  std::string subject = !job.array ? fmt::format("Slurm Job_id={}", job.id)
+                        : mail.for_whole_array
+                            ? fmt::format("Slurm Array Summary Job_id={0}_* ({0})", job.array->array_id)
+                            : fmt::format("Slurm Array Task Job_id={} ({})", format_job_id(job), job.id);
   subject += fmt::format(" Name={} {}", printable(job.request.name), event_name(mail.event));
   if (mail.event == kMailInvalidDependency) return subject;
   if (!mail.for_whole_array) {
-    subject += mail.event == kMailBegin ? ", Queued time " + clock(now - job.submitted) : ", Run time " + clock(job.elapsed(now));
+    subject += mail.event == kMailBegin ? ", Queued time " + clock(now - job.submitted)
+                                        : ", Run time " + clock(job.elapsed(now));
   }
-  if (is_finished(job.state)) subject += fmt::format(", {}, ExitCode {}", state_name(job.state), job.exit.code);
+  if (is_finished(job.state))
+    subject += fmt::format(", {}, ExitCode {}", state_name(job.state), job.exit.code);
   return subject;
 }
 

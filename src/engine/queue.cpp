@@ -6,7 +6,8 @@
 namespace stoker {
 namespace {
 
-// Slurm waits two minutes, for its credentials to expire. We only keep a job that requeues itself from spinning.
+// Slurm waits two minutes, for its credentials to expire. We only keep a job that requeues itself from
+// spinning.
 constexpr Seconds kRequeueDelay{2};
 // Finished jobs stay in the queue for MinJobAge, but no more of them than this.
 constexpr std::size_t kMostFinishedJobs = 50'000;
@@ -20,7 +21,8 @@ bool keep_back(JobRecord& job, Reason reason, std::string explanation) {
 // The last moment at which the job could start and still have the time that it insists on.
 Time latest_start(const JobRecord& job) {
   const JobRequest& request = job.request;
-  return *request.deadline - request.min_time.value_or(job.has_default_time_limit ? 0min : *request.time_limit);
+  return *request.deadline -
+         request.min_time.value_or(job.has_default_time_limit ? 0min : *request.time_limit);
 }
 
 std::pair<JobState, Reason> verdict_on(const Outcome& outcome, bool is_batch) {
@@ -41,7 +43,8 @@ std::pair<JobState, Reason> verdict_on(const Outcome& outcome, bool is_batch) {
 Orders orders_for(const JobRecord& job) {
   Orders orders{.suspended = job.state == JobState::Suspended};
   if (job.request.time_limit != kUnlimitedTime) orders.time_limit = job.request.time_limit;
-  if (job.state == JobState::Completing) orders.stop = job.cancelled_by ? JobState::Cancelled : JobState::Requeued;
+  if (job.state == JobState::Completing)
+    orders.stop = job.cancelled_by ? JobState::Cancelled : JobState::Requeued;
   return orders;
 }
 
@@ -56,7 +59,8 @@ void apply_admission(JobRecord& job, const Admission& admission) {
   job.requested = admission.requested;
   const Demand& demand = admission.demand;
   const auto default_for = [&](MemoryUnit unit) {
-    return demand.memory_is_default && demand.memory_unit == unit ? std::optional{demand.memory} : std::nullopt;
+    return demand.memory_is_default && demand.memory_unit == unit ? std::optional{demand.memory}
+                                                                  : std::nullopt;
   };
   job.default_memory_per_node = default_for(MemoryUnit::Node);
   job.default_memory_per_cpu = default_for(MemoryUnit::Cpu);
@@ -81,7 +85,9 @@ void Queue::restore(Job stored, const std::optional<Cluster>& rehearse_on, Time 
     return;
   }
   // A rehearsal whose cluster was lost gets one without nodes, never the real one.
-  if (stage(record.rehearsal) == nullptr) stages_.emplace(record.rehearsal, std::make_unique<Stage>(rehearse_on.value_or(Cluster{.config_file = "(lost)"})));
+  if (stage(record.rehearsal) == nullptr)
+    stages_.emplace(record.rehearsal,
+                    std::make_unique<Stage>(rehearse_on.value_or(Cluster{.config_file = "(lost)"})));
   ++stage_of(job).unfinished_jobs;
   if (record.state == JobState::Pending) {
     note_dependencies(job);
@@ -112,7 +118,8 @@ void Queue::advance(Time now) {
       review_all();
     }
   }
-  std::erase_if(stages_, [](const auto& entry) { return entry.first != 0 && entry.second->unfinished_jobs == 0; });
+  std::erase_if(stages_,
+                [](const auto& entry) { return entry.first != 0 && entry.second->unfinished_jobs == 0; });
   forget_old_jobs(now);
 }
 
@@ -126,7 +133,8 @@ std::optional<Time> Queue::next_alarm() const {
 
 void Queue::forget_old_jobs(Time now) {
   const Seconds min_age = stages_.at(0)->cluster().settings.min_job_age;
-  while (!finished_.empty() && (finished_.size() > kMostFinishedJobs || finished_.front().first + min_age <= now)) {
+  while (!finished_.empty() &&
+         (finished_.size() > kMostFinishedJobs || finished_.front().first + min_age <= now)) {
     const auto [ended, id] = finished_.front();
     if (effects_.changed.contains(id)) return;  // not stored yet
     finished_.pop_front();
@@ -150,7 +158,8 @@ void Queue::review(Job& job, Time now) {
   record.request.time_limit = limit;
   // It was held past the check, or the cluster has changed since.
   if (!admission) {
-    keep_back(record, Reason::BadConstraints, admission.error().advice.empty() ? admission.error().message : admission.error().advice);
+    keep_back(record, Reason::BadConstraints,
+              admission.error().advice.empty() ? admission.error().message : admission.error().advice);
     return;
   }
   apply_admission(record, *admission);
@@ -172,28 +181,37 @@ bool Queue::is_kept_back(Job& job, Time now) {
   if (dependencies.recheck) set_alarm(*dependencies.recheck, job);
   if (request.hold) {
     const Reason by = record.reason == Reason::JobHeldAdmin ? Reason::JobHeldAdmin : Reason::JobHeldUser;
-    return keep_back(record, by, fmt::format("it is held; `scontrol release {}` lets it go", format_job_id(record)));
+    return keep_back(record, by,
+                     fmt::format("it is held; `scontrol release {}` lets it go", format_job_id(record)));
   }
   if (dependencies.status == Dependency::Status::Failed) {
     if (record.reason != Reason::DependencyNeverSatisfied) {
       touch(job);
       mail(record, kMailInvalidDependency);
     }
-    if (request.kill_on_invalid_dependency.value_or(!request.is_batch || stage_of(job).cluster().settings.kills_invalid_dependents)) {
+    if (request.kill_on_invalid_dependency.value_or(
+            !request.is_batch || stage_of(job).cluster().settings.kills_invalid_dependents)) {
       finish(job, JobState::Cancelled, Reason::DependencyNeverSatisfied, now);
     }
-    return keep_back(record, Reason::DependencyNeverSatisfied, fmt::format("it can never start, because of {}", format_dependencies(request.dependencies)));
+    return keep_back(
+        record, Reason::DependencyNeverSatisfied,
+        fmt::format("it can never start, because of {}", format_dependencies(request.dependencies)));
   }
   if (dependencies.status == Dependency::Status::Unfulfilled) {
-    return keep_back(record, Reason::Dependency, fmt::format("it depends on {}", format_dependencies(request.dependencies)));
+    return keep_back(record, Reason::Dependency,
+                     fmt::format("it depends on {}", format_dependencies(request.dependencies)));
   }
   if (request.begin > now) {
     set_alarm(*request.begin, job);
-    return keep_back(record, Reason::BeginTime, fmt::format("it may not begin before {}", format_date(*request.begin)));
+    return keep_back(record, Reason::BeginTime,
+                     fmt::format("it may not begin before {}", format_date(*request.begin)));
   }
   if (!record.eligible) record.eligible = now;
-  if (record.array && record.array->throttle > 0 && table_.family(record.array->array_id)->running >= record.array->throttle) {
-    return keep_back(record, Reason::JobArrayTaskLimit, fmt::format("its array runs at most {} at once", counted(record.array->throttle, "task")));
+  if (record.array && record.array->throttle > 0 &&
+      table_.family(record.array->array_id)->running >= record.array->throttle) {
+    return keep_back(
+        record, Reason::JobArrayTaskLimit,
+        fmt::format("its array runs at most {} at once", counted(record.array->throttle, "task")));
   }
   return false;
 }
@@ -217,15 +235,18 @@ Job& Queue::carve(Job& job, IndexSet tasks) {
 }
 
 void Queue::start(Job& waiting, Start start, Time now) {
-  Job& job = waiting.record.array ? carve(waiting, IndexSet::of({waiting.record.array->tasks.front()})) : waiting;
+  Job& job =
+      waiting.record.array ? carve(waiting, IndexSet::of({waiting.record.array->tasks.front()})) : waiting;
   JobRecord& record = job.record;
   Stage& stage = stage_of(job);
   stage.scheduler().withdraw(record.id);
-  if (stage.cluster().is_configured()) record.request.partitions = {stage.cluster().partitions[start.partition].name};
+  if (stage.cluster().is_configured())
+    record.request.partitions = {stage.cluster().partitions[start.partition].name};
   record.request.partitions.resize(1);
   record.request.time_limit = start.time_limit;
   if (record.request.deadline) {
-    record.request.time_limit = std::min(start.time_limit, std::max(1min, std::chrono::floor<Minutes>(*record.request.deadline - now)));
+    record.request.time_limit = std::min(
+        start.time_limit, std::max(1min, std::chrono::floor<Minutes>(*record.request.deadline - now)));
   }
   record.allocation = std::move(start.allocation);
   keep_back(record, Reason::None, {});
@@ -241,7 +262,9 @@ void Queue::start(Job& waiting, Start start, Time now) {
 
 void Queue::book(const Job& job, Time now) {
   const JobRecord& record = job.record;
-  const Time end = planned_end(now - record.elapsed(now), record.state == JobState::Suspended ? kUnlimitedTime : *record.request.time_limit);
+  const Time end =
+      planned_end(now - record.elapsed(now),
+                  record.state == JobState::Suspended ? kUnlimitedTime : *record.request.time_limit);
   stage_of(job).scheduler().occupy(record.id, record.allocation, end);
 }
 
@@ -312,14 +335,18 @@ void Queue::finish(Job& job, JobState state, Reason reason, Time now) {
   if (!record.request.requeue.value_or(false)) job.belongings = {};
   finished_.emplace_back(now, record.id);
   touch(job);
-  mail(record, state == JobState::Timeout ? kMailTimeLimit : state == JobState::Completed || state == JobState::Cancelled ? kMailEnd : kMailFail);
+  mail(record, state == JobState::Timeout                                     ? kMailTimeLimit
+               : state == JobState::Completed || state == JobState::Cancelled ? kMailEnd
+                                                                              : kMailFail);
   wake_others(record);
 
   // What a rehearsed script has submitted ends with it, or one that resubmits itself would go on for ever.
-  if (record.rehearsal == 0 || stage.unfinished_jobs == 0 || phase(record.rehearsal) != Phase::Finished) return;
+  if (record.rehearsal == 0 || stage.unfinished_jobs == 0 || phase(record.rehearsal) != Phase::Finished)
+    return;
   if (record.rehearsal != record.named_id()) return;
   for (const auto& [id, other] : table_.all()) {
-    if (other.record.rehearsal == record.rehearsal && !is_finished(other.record.state)) stop(*table_.find(id), record.uid, now);
+    if (other.record.rehearsal == record.rehearsal && !is_finished(other.record.state))
+      stop(*table_.find(id), record.uid, now);
   }
 }
 

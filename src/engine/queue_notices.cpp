@@ -4,7 +4,8 @@
 namespace stoker {
 
 void Queue::note_dependencies(const Job& job) {
-  for (const Dependency& term : job.record.request.dependencies.terms) dependents_[term.job].insert(job.record.id);
+  for (const Dependency& term : job.record.request.dependencies.terms)
+    dependents_[term.job].insert(job.record.id);
 }
 
 void Queue::wake_others(const JobRecord& changed) {
@@ -16,7 +17,9 @@ void Queue::wake_others(const JobRecord& changed) {
   for (const JobId named : std::set<JobId>{0, changed.id, array_id}) {
     const auto found = dependents_.find(named);
     if (found == dependents_.end()) continue;
-    std::erase_if(found->second, [&](JobId id) { return table_.find(id) == nullptr || table_.find(id)->record.state != JobState::Pending; });
+    std::erase_if(found->second, [&](JobId id) {
+      return table_.find(id) == nullptr || table_.find(id)->record.state != JobState::Pending;
+    });
     // A copy, since splitting adds dependents.
     for (const JobId id : std::set<JobId>{found->second}) {
       Job& dependent = *table_.find(id);
@@ -33,7 +36,9 @@ void Queue::split_counterparts(Job& dependent, const JobRecord& finished) {
   const auto names_it = [&](const Dependency& term) {
     return term.kind == Dependency::Kind::AfterCorresponding && term.job == finished.array->array_id;
   };
-  if (!finished.array || !dependent.record.array || std::ranges::none_of(dependent.record.request.dependencies.terms, names_it)) return;
+  if (!finished.array || !dependent.record.array ||
+      std::ranges::none_of(dependent.record.request.dependencies.terms, names_it))
+    return;
   for (const int task : finished.array->tasks.expand()) {
     if (dependent.record.array->tasks.contains(task)) carve(dependent, IndexSet::of({task}));
   }
@@ -50,9 +55,11 @@ void Queue::mail(const JobRecord& job, MailEvent event) {
     if (event == kMailBegin ? family.has_started : is_finished(job.state) && !family.is_finished()) return;
     if (is_finished(job.state)) {
       const std::vector<JobRecord> tasks = records_of(job.array->array_id, table_, history_);
-      const auto failed = std::ranges::find_if(tasks, [](const JobRecord& task) { return task.state != JobState::Completed; });
+      const auto failed = std::ranges::find_if(
+          tasks, [](const JobRecord& task) { return task.state != JobState::Completed; });
       event = failed != tasks.end() && (wanted & kMailFail) != 0 ? kMailFail : kMailEnd;
-      if ((wanted & event) != 0) effects_.mails.push_back({failed != tasks.end() ? *failed : job, event, true});
+      if ((wanted & event) != 0)
+        effects_.mails.push_back({failed != tasks.end() ? *failed : job, event, true});
       return;
     }
   }
@@ -62,7 +69,8 @@ void Queue::mail(const JobRecord& job, MailEvent event) {
 // Mails the shares of the time limit that were passed after `since`, and sets alarms for the rest.
 void Queue::mail_time_used(const JobRecord& job, Time since, Time now) {
   if (job.request.time_limit == kUnlimitedTime) return;
-  for (const auto& [event, percent] : {std::pair{kMailTimeLimit50, 50}, {kMailTimeLimit80, 80}, {kMailTimeLimit90, 90}}) {
+  for (const auto& [event, percent] :
+       {std::pair{kMailTimeLimit50, 50}, {kMailTimeLimit80, 80}, {kMailTimeLimit90, 90}}) {
     if ((job.request.mail_events & event) == 0) continue;
     const Time due = *job.started + job.suspended_for + Millis{*job.request.time_limit} * percent / 100;
     if (due > now) {

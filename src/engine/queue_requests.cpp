@@ -1,4 +1,6 @@
 // What users ask of the queue: the checks, and Slurm's words for each refusal.
+#include <csignal>
+
 #include "engine/queue.h"
 #include "slurm/job_update.h"
 
@@ -55,14 +57,18 @@ Result<> Queue::check_dependencies(const Dependencies& dependencies) const {
 Result<> Queue::check_limits(const JobRequest& request, const Stage& stage, Time now) const {
   const ClusterSettings& settings = stage.cluster().settings;
   if (stage.unfinished_jobs >= std::min<std::size_t>(settings.max_jobs, kMaxQueuedJobs)) {
-    return fail("Unable to create job record, try again").advise("The queue is full: it holds at most {} jobs.", stage.unfinished_jobs);
+    return fail("Unable to create job record, try again")
+        .advise("The queue is full: it holds at most {} jobs.", stage.unfinished_jobs);
   }
-  if (request.array && (request.array->indices.empty() || request.array->indices.back() >= settings.max_array_size)) {
-    return fail("Invalid job array specification").advise("The highest index allowed is {} (MaxArraySize).", settings.max_array_size - 1);
+  if (request.array &&
+      (request.array->indices.empty() || request.array->indices.back() >= settings.max_array_size)) {
+    return fail("Invalid job array specification")
+        .advise("The highest index allowed is {} (MaxArraySize).", settings.max_array_size - 1);
   }
   const Minutes least_time = request.min_time.value_or(request.time_limit.value_or(0min));
   if (request.deadline && std::max(now, request.begin.value_or(now)) + least_time > *request.deadline) {
-    return fail("Requested time limit is invalid (missing or exceeds some limit)").advise("The job could not end by its --deadline.");
+    return fail("Requested time limit is invalid (missing or exceeds some limit)")
+        .advise("The job could not end by its --deadline.");
   }
   if (request.min_time && request.time_limit && request.min_time > request.time_limit) {
     return fail("Invalid time_min specification").advise("--time-min is longer than --time.");
@@ -71,10 +77,12 @@ Result<> Queue::check_limits(const JobRequest& request, const Stage& stage, Time
 }
 
 Result<Submitted> Queue::submit(NewJob job, Time now) {
-  std::unique_ptr<Stage> new_stage = job.rehearse_on ? std::make_unique<Stage>(*std::move(job.rehearse_on)) : nullptr;
+  std::unique_ptr<Stage> new_stage =
+      job.rehearse_on ? std::make_unique<Stage>(*std::move(job.rehearse_on)) : nullptr;
   Stage* stage = new_stage ? new_stage.get() : this->stage(job.rehearsal);
   if (stage == nullptr || (!new_stage && job.rehearsal != 0 && phase(job.rehearsal) == Phase::Finished)) {
-    return fail("the rehearsal of job {} is over", job.rehearsal).advise("To submit for real, unset STOKER_REHEARSAL.");
+    return fail("the rehearsal of job {} is over", job.rehearsal)
+        .advise("To submit for real, unset STOKER_REHEARSAL.");
   }
   TRY(check_limits(job.request, *stage, now));
   const Admission admission = TRY(admit(stage->cluster(), stage->inventory(), job.request));
@@ -84,8 +92,13 @@ Result<Submitted> Queue::submit(NewJob job, Time now) {
     reply.warnings.push_back(fmt::format("this job will wait for ever. {}", admission.explanation));
   }
 
-  JobRecord record{.id = next_id_, .uid = job.uid, .gid = job.gid, .request = std::move(job.request),
-                   .rehearsal = new_stage ? next_id_ : job.rehearsal, .cluster = stage->cluster().name, .submitted = now};
+  JobRecord record{.id = next_id_,
+                   .uid = job.uid,
+                   .gid = job.gid,
+                   .request = std::move(job.request),
+                   .rehearsal = new_stage ? next_id_ : job.rehearsal,
+                   .cluster = stage->cluster().name,
+                   .submitted = now};
   JobRequest& request = record.request;
   record.has_default_time_limit = !request.time_limit;
   request.requeue = request.is_batch && request.requeue.value_or(stage->cluster().settings.requeues);
@@ -128,22 +141,33 @@ Result<std::vector<Job*>> Queue::select(const JobSelector& selector) {
 }
 
 Result<> Queue::control(const JobSelector& selector, const ControlJobs& request, uid_t caller, Time now) {
-  return for_any(TRY(select(selector)), [&](Job& job) { return act_on(job, request, selector.step, caller, now); });
+  return for_any(TRY(select(selector)),
+                 [&](Job& job) { return act_on(job, request, selector.step, caller, now); });
 }
 
-Result<> Queue::act_on(Job& job, const ControlJobs& request, std::optional<int> step, uid_t caller, Time now) {
+Result<> Queue::act_on(Job& job, const ControlJobs& request, std::optional<int> step, uid_t caller,
+                       Time now) {
   JobRecord& record = job.record;
   const JobAction action = request.action;
   const bool requeues = action == JobAction::Requeue || action == JobAction::RequeueAndHold;
   const bool waits = record.state == JobState::Pending;
-  if (is_finished(record.state) && !requeues) return action == JobAction::Cancel || action == JobAction::Signal ? has_finished() : fail("Job has already finished");
+  if (is_finished(record.state) && !requeues)
+    return action == JobAction::Cancel || action == JobAction::Signal ? has_finished()
+                                                                      : fail("Job has already finished");
 
   switch (action) {
-    case JobAction::Cancel: stop(job, caller, now); return {};
+    case JobAction::Cancel:
+      if (!step) {
+        stop(job, caller, now);
+        return {};
+      }
+      [[fallthrough]];
     case JobAction::Signal:
       if (waits) return fail("Job is pending execution");
-      if (step && std::ranges::find(record.steps, *step, &StepRecord::id) == record.steps.end()) return no_such_job();
-      effects_.signals.emplace_back(record.id, SendSignal{request.signal, request.target, step});
+      if (step && !contains(record.steps, *step, &StepRecord::id)) return no_such_job();
+      effects_.signals.emplace_back(
+          record.id,
+          SendSignal{action == JobAction::Cancel ? SIGKILL : request.signal, request.target, step});
       return {};
     case JobAction::Suspend:
     case JobAction::Resume:
@@ -163,7 +187,9 @@ Result<> Queue::act_on(Job& job, const ControlJobs& request, std::optional<int> 
     case JobAction::RequeueAndHold:
       if (!record.request.is_batch) return fail("Only batch jobs are accepted or processed");
       if (waits) return fail("Job is pending execution");
-      if (!*record.request.requeue) return fail("Requested operation is presently disabled").advise("The job was submitted with --no-requeue.");
+      if (!*record.request.requeue)
+        return fail("Requested operation is presently disabled")
+            .advise("The job was submitted with --no-requeue.");
       if (!job.belongings[kScript] || stage(record.rehearsal) == nullptr) {
         return fail("Job has already finished").advise("Its environment has been deleted. Submit it again.");
       }
@@ -191,7 +217,8 @@ Result<> Queue::change(Job& job, const Strings& settings, Time now) {
   if (waits) {
     const Stage& stage = stage_of(job);
     TRY(check_dependencies(updated.request.dependencies));
-    if (contains(updated.request.dependencies.terms, updated.id, &Dependency::job)) return fail("Circular job dependency");
+    if (contains(updated.request.dependencies.terms, updated.id, &Dependency::job))
+      return fail("Circular job dependency");
     JobRequest request = updated.request;
     if (updated.has_default_time_limit) request.time_limit.reset();
     apply_admission(updated, TRY(admit(stage.cluster(), stage.inventory(), request)));
@@ -220,11 +247,13 @@ std::vector<JobRecord> Queue::list(const ListQueue& query, Time now) {
     if (record.reason == Reason::BeginTime) copy.expected_start = record.request.begin;
   };
   if (query.ids.empty()) {
-    records.reserve(query.with_finished ? table_.all().size() : table_.waiting_count() + table_.running_count());
+    records.reserve(query.with_finished ? table_.all().size()
+                                        : table_.waiting_count() + table_.running_count());
     for (const auto& [id, job] : table_.all()) add(job.record);
   } else {
     std::set<JobId> ids;
-    for (const JobId named : query.ids) std::ranges::copy(table_.named_by(named), std::inserter(ids, ids.end()));
+    for (const JobId named : query.ids)
+      std::ranges::copy(table_.named_by(named), std::inserter(ids, ids.end()));
     for (const JobId id : ids) add(table_.find(id)->record);
   }
   for (const auto& [rehearsal, ids] : waiting) {

@@ -11,12 +11,14 @@ using Descriptor = boost::asio::posix::stream_descriptor;
 
 struct Reactor::State {
   boost::asio::io_context context{1};
-  boost::asio::executor_work_guard<boost::asio::io_context::executor_type> keep_waiting{context.get_executor()};
+  boost::asio::executor_work_guard<boost::asio::io_context::executor_type> keep_waiting{
+      context.get_executor()};
   std::vector<std::shared_ptr<Entry>> ready;
 };
 
 struct Reactor::Entry : std::enable_shared_from_this<Entry> {
-  Entry(State& owner, int fd, std::function<void()> on_ready) : state(owner), descriptor(owner.context, fd), handler(std::move(on_ready)) {}
+  Entry(State& owner, int fd, std::function<void()> on_ready)
+      : state(owner), descriptor(owner.context, fd), handler(std::move(on_ready)) {}
 
   void await(Descriptor::wait_type event, bool Entry::*is_armed) {
     if (!descriptor.is_open() || std::exchange(this->*is_armed, true)) return;

@@ -39,7 +39,10 @@ Result<Message> Engine::answer(ClientKey key, Received& request) {
             keepers_.borrow({std::move(request.fds.front()), loan.pid, std::move(loan.inheritance)});
             return Done{};
           },
-          [](const auto&) -> Answer { return fail("the engine does not understand this request").advise("After an upgrade, run `stoker engine stop`."); },
+          [](const auto&) -> Answer {
+            return fail("the engine does not understand this request")
+                .advise("After an upgrade, run `stoker engine stop`.");
+          },
       },
       request.message);
 }
@@ -58,14 +61,18 @@ Result<Submitted> Engine::submit(Client& client, Submit& request) {
     belongings[kEnvironment] = spool_.intern(encoded(submission.environment));
   }
   if (request.rehearse_on || request.rehearsal != 0) {
-    belongings[kRehearsalCluster] = spool_.intern(encoded(request.rehearse_on.value_or(stage_for(request.rehearsal).cluster())));
+    belongings[kRehearsalCluster] =
+        spool_.intern(encoded(request.rehearse_on.value_or(stage_for(request.rehearsal).cluster())));
   }
   const bool opens_rehearsal = request.rehearse_on.has_value();
-  Submitted reply = TRY(queue_.submit({std::move(submission.request), geteuid(), getegid(), std::move(belongings), request.token, request.if_hopeless,
-                                       request.test_only, std::move(request.rehearse_on), request.rehearsal}, wall_clock()));
+  Submitted reply = TRY(queue_.submit(
+      {std::move(submission.request), geteuid(), getegid(), std::move(belongings), request.token,
+       request.if_hopeless, request.test_only, std::move(request.rehearse_on), request.rehearsal},
+      wall_clock()));
   if (request.test_only) return reply;
   if (!is_batch) client.cancels_on_hangup = reply.id;
-  if (auto loss = keepers_.prepare_nodes(opens_rehearsal ? reply.id : request.rehearsal)) reply.warnings.push_back(*std::move(loss));
+  if (auto loss = keepers_.prepare_nodes(opens_rehearsal ? reply.id : request.rehearsal))
+    reply.warnings.push_back(*std::move(loss));
   return reply;
 }
 
@@ -81,9 +88,11 @@ Result<JobList> Engine::list_history(const ListHistory& query) {
     if (!ended_before && job.submitted <= query.until.value_or(Time::max())) jobs.push_back(std::move(job));
   }
   if (query.newest) {
-    const auto finished = std::ranges::partition(jobs, [](const JobRecord& job) { return !is_finished(job.state); });
+    const auto finished =
+        std::ranges::partition(jobs, [](const JobRecord& job) { return !is_finished(job.state); });
     std::ranges::sort(finished, std::greater{}, &JobRecord::ended);
-    if (std::ssize(finished) > *query.newest) jobs.erase(finished.begin() + std::max(*query.newest, 0), jobs.end());
+    if (std::ssize(finished) > *query.newest)
+      jobs.erase(finished.begin() + std::max(*query.newest, 0), jobs.end());
   }
   const auto run_of = [](const JobRecord& job) { return std::pair{job.id, job.restarts}; };
   std::ranges::sort(jobs, {}, run_of);
@@ -103,7 +112,8 @@ Verdicts Engine::control(const Client& client, const ControlJobs& request) {
 Result<Done> Engine::drain(const Client& client, const DrainNodes& request) {
   Stage* stage = queue_.stage(request.rehearsal);
   if (stage == nullptr) return fail("the rehearsal of job {} is over", request.rehearsal);
-  const NodeStatus status{.drain_reason = request.reason, .drained_by = client.uid, .drained_at = wall_clock()};
+  const NodeStatus status{
+      .drain_reason = request.reason, .drained_by = client.uid, .drained_at = wall_clock()};
   for (const std::string& node : request.nodes) {
     TRY(stage->set_drained(node, status));
     if (request.rehearsal == 0) TRY(ledger_.set_drained(node, status));
@@ -117,8 +127,12 @@ Stage& Engine::stage_for(JobId rehearsal) {
 }
 
 EngineInfo Engine::describe() {
-  return {getpid(), std::string{version()}, started_, queue_.stage(0)->cluster().config_file,
-          static_cast<int>(queue_.jobs().waiting_count()), static_cast<int>(queue_.jobs().running_count())};
+  return {getpid(),
+          std::string{version()},
+          started_,
+          queue_.stage(0)->cluster().config_file,
+          static_cast<int>(queue_.jobs().waiting_count()),
+          static_cast<int>(queue_.jobs().running_count())};
 }
 
 }  // namespace stoker

@@ -22,17 +22,25 @@ constexpr off_t kMaxLogBytes = kBytesPerMiB;
 
 // In a child: NVIDIA's library starts threads, takes tens of megabytes, and hangs with its driver.
 Machine look_at_hardware() {
-  const auto bytes = capture([] {
-    Machine machine = detect_machine(MachineRoots::current());
-    return write_all(STDOUT_FILENO, encoded<Message>(Hardware{std::move(machine.node), std::move(machine.gpu_files), std::move(machine.warnings)})) ? 0 : 1;
-  }, kDetectionPatience);
+  const auto bytes = capture(
+      [] {
+        Machine machine = detect_machine(MachineRoots::current());
+        return write_all(STDOUT_FILENO,
+                         encoded<Message>(Hardware{std::move(machine.node), std::move(machine.gpu_files),
+                                                   std::move(machine.warnings)}))
+                   ? 0
+                   : 1;
+      },
+      kDetectionPatience);
   auto message = bytes ? decode<Message>(*bytes) : std::nullopt;
   if (auto* hardware = message ? std::get_if<Hardware>(&*message) : nullptr) {
     return {std::move(hardware->node), std::move(hardware->gpu_files), std::move(hardware->warnings)};
   }
   Machine machine = detect_machine_without_nvidia(MachineRoots::current());
-  machine.warnings.push_back(fmt::format("NVIDIA GPUs are left out, because asking their driver failed: {}. When nvidia-smi works again, run `scontrol reconfigure`.",
-                                         bytes ? "it made no sense" : bytes.error().message));
+  machine.warnings.push_back(
+      fmt::format("NVIDIA GPUs are left out, because asking their driver failed: {}. When nvidia-smi works "
+                  "again, run `scontrol reconfigure`.",
+                  bytes ? "it made no sense" : bytes.error().message));
   return machine;
 }
 
@@ -42,7 +50,9 @@ Result<std::optional<Fd>> take_lock(const Home& home) {
   Fd lock = TRY(open_file(home.engine_lock(), O_RDWR | O_CREAT, 0600));
   const auto deadline = Steady::now() + kLockPatience + kDetectionPatience;
   while (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return fail_errno("cannot lock {}", home.engine_lock()).advise("Set STOKER_HOME to a folder on a local disk.");
+    if (errno != EWOULDBLOCK)
+      return fail_errno("cannot lock {}", home.engine_lock())
+          .advise("Set STOKER_HOME to a folder on a local disk.");
     if (connect_to(home.socket())) return std::nullopt;
     if (Steady::now() > deadline) {
       return fail("another process holds {} but does not answer on {}", home.engine_lock(), home.socket())
@@ -77,7 +87,8 @@ Result<> serve(const Home& home, EngineMode mode) {
   lift_soft_limits();
   std::optional<Fd> lock = TRY(take_lock(home));
   if (!lock && mode == EngineMode::Detached) return {};
-  if (!lock) return fail("an engine is already running for {}", home.state).advise("`stoker engine stop` ends it.");
+  if (!lock)
+    return fail("an engine is already running for {}", home.state).advise("`stoker engine stop` ends it.");
 
   Cluster cluster = TRY(load_own_cluster(home));
   TRY(make_folders(home.spool()));
@@ -85,7 +96,8 @@ Result<> serve(const Home& home, EngineMode mode) {
   TRY(link_names(home.commands(), kSlurmCommands));
   TRY(link_names(home.commands(), std::array<std::string_view, 1>{"stoker"}));
   TRY(link_names(home.module_stand_in(), kModuleCommands));
-  const auto durability = exists(home.disposable_mark()) ? Ledger::Durability::Disposable : Ledger::Durability::Lasting;
+  const auto durability =
+      exists(home.disposable_mark()) ? Ledger::Durability::Disposable : Ledger::Durability::Lasting;
   Ledger ledger = TRY(Ledger::open(home.ledger(), boot_id(), durability));
 
   Engine engine{home, *std::move(lock), std::move(cluster), std::move(ledger)};

@@ -20,7 +20,8 @@ std::shared_ptr<const Blob> Spool::adopt(Blob content, bool on_disk) {
 }
 
 std::shared_ptr<const Blob> Spool::intern(std::string bytes) {
-  if (const auto known = by_content_.find(bytes); known != by_content_.end()) return entries_.at(known->second).blob.lock();
+  if (const auto known = by_content_.find(bytes); known != by_content_.end())
+    return entries_.at(known->second).blob.lock();
   return adopt({next_id_++, std::move(bytes)}, false);
 }
 
@@ -55,7 +56,8 @@ void Spool::drop(JobId job) {
 
 void Spool::sweep() {
   for (const std::string& name : list_folder(folder_)) {
-    if (!entries_.contains(parse_number<std::int64_t>(name).value_or(0))) unlink(resolve(folder_, name).c_str());
+    if (!entries_.contains(parse_number<std::int64_t>(name).value_or(0)))
+      unlink(resolve(folder_, name).c_str());
   }
 }
 

@@ -4,7 +4,8 @@ namespace stoker {
 
 Result<> Stage::set_drained(const std::string& node, const NodeStatus& status) {
   const auto position = scheduler_.bookings().find_node(node);
-  if (!position) return fail("Invalid node name specified").advise("There is no node \"{}\"; sinfo -N lists them.", node);
+  if (!position)
+    return fail("Invalid node name specified").advise("There is no node \"{}\"; sinfo -N lists them.", node);
   drains_[*position] = status;
   cluster_.nodes[*position].down_reason.clear();
   scheduler_.set_drained(*position, !status.drain_reason.empty());

@@ -53,7 +53,9 @@ Result<Fd> start_here(const Home& home) {
     if (auto socket = connect_to(home.socket())) {
       std::ignore = write_all(STDERR_FILENO, said);
       if (!prefix.empty() && !exists("/var/lib/systemd/linger/" + user_name(geteuid()))) {
-        remark("warning: systemd will end your jobs when you log out. To keep them, run: loginctl enable-linger");
+        remark(
+            "warning: systemd will end your jobs when you log out. To keep them, run: loginctl "
+            "enable-linger");
       }
       return socket;
     }
@@ -62,8 +64,11 @@ Result<Fd> start_here(const Home& home) {
   }
   constexpr std::string_view kPrefix = "stoker: error: ";
   const auto [first, advice] = cut(trim(said), '\n');
-  if (!first.starts_with(kPrefix)) return fail("the engine does not start").advise("{}", said.empty() ? "Run `stoker engine serve` to see why." : trim(said));
-  return Failure{Error{std::string{first.substr(kPrefix.size())}, replace_all(trim(advice.value_or("")), "\n  ", "\n")}};
+  if (!first.starts_with(kPrefix))
+    return fail("the engine does not start")
+        .advise("{}", said.empty() ? "Run `stoker engine serve` to see why." : trim(said));
+  return Failure{
+      Error{std::string{first.substr(kPrefix.size())}, replace_all(trim(advice.value_or("")), "\n  ", "\n")}};
 }
 
 // Inside a job, an engine that we started would be ended with the job. Its keeper can start one outside.
@@ -78,7 +83,8 @@ std::optional<Fd> start_through_keeper(const Home& home) {
   while (Steady::now() < deadline && !keeper.is_closed()) {
     keeper.send(WakeEngine{});
     keeper.receive(deadline);
-    for (const auto retry_at = Steady::now() + 1s; Steady::now() < retry_at; std::this_thread::sleep_for(5ms)) {
+    for (const auto retry_at = Steady::now() + 1s; Steady::now() < retry_at;
+         std::this_thread::sleep_for(5ms)) {
       if (auto socket = connect_to(home.socket())) return *std::move(socket);
     }
   }

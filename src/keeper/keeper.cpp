@@ -16,7 +16,8 @@
 namespace stoker {
 namespace {
 
-// For the srun or salloc that asked for the job to turn up. It may have died while no engine was there to notice.
+// For the srun or salloc that asked for the job to turn up. It may have died while no engine was there to
+// notice.
 constexpr Seconds kHolderPatience{30};
 constexpr Millis kSweepInterval{100};
 // What Slurm records for a job whose log could not be opened.
@@ -25,7 +26,9 @@ constexpr ExitStatus kLaunchFailure{0, 53};
 std::int64_t size_of(const Fd& log) { return std::max<off_t>(lseek(log.get(), 0, SEEK_END), 0); }
 
 std::string_view cause_suffix(JobState why) {
-  return why == JobState::Timeout ? " DUE TO TIME LIMIT" : why == JobState::Requeued ? " DUE TO JOB REQUEUE" : "";
+  return why == JobState::Timeout    ? " DUE TO TIME LIMIT"
+         : why == JobState::Requeued ? " DUE TO JOB REQUEUE"
+                                     : "";
 }
 
 }  // namespace
@@ -44,7 +47,9 @@ int keep_job(Fd listener, Fd engine_lock) {
     return 1;
   }
   engine_lock.close();
-  Keeper{std::move(*launch), std::move(first->fds), *std::move(journal), std::move(listener), std::move(engine)}.run();
+  Keeper{std::move(*launch), std::move(first->fds), *std::move(journal), std::move(listener),
+         std::move(engine)}
+      .run();
   return 0;
 }
 
@@ -79,16 +84,27 @@ Result<> Keeper::start_batch_shell() {
   const LogPaths paths = log_paths(job_);
   umask(launch_.inheritance.umask);
   const Fd output = TRY(open_log(paths.output, !job_.request.append));
-  error_log_ = TRY(paths.error == paths.output ? duplicate(output.get()) : open_log(paths.error, !job_.request.append));
+  error_log_ = TRY(paths.error == paths.output ? duplicate(output.get())
+                                               : open_log(paths.error, !job_.request.append));
   const Fd input = TRY(open_file(paths.input, O_RDONLY | O_NONBLOCK));
   set_nonblocking(input.get(), false);
 
   const NodeShare& node = job_.allocation.front();
-  StepRecord record{.id = kBatchStep, .name = "batch", .nodes = {node.node}, .resources = totals(Allocation{node}), .started = *job_.started,
-                    .output_offset = size_of(output), .error_offset = size_of(error_log_)};
+  StepRecord record{.id = kBatchStep,
+                    .name = "batch",
+                    .nodes = {node.node},
+                    .resources = totals(Allocation{node}),
+                    .started = *job_.started,
+                    .output_offset = size_of(output),
+                    .error_offset = size_of(error_log_)};
   record.resources.tasks = 1;
-  Strings argv = batch_command(cut(script, '\n').before, launch_.script_path, job_.request.arguments, launch_.commands_folder);
-  const pid_t shell = TRY(start_task(site_, {node, job_.request.work_dir, launch_.inheritance, std::move(argv), std::move(launch_.environment),
+  Strings argv = batch_command(cut(script, '\n').before, launch_.script_path, job_.request.arguments,
+                               launch_.commands_folder);
+  const pid_t shell = TRY(start_task(site_, {node,
+                                             job_.request.work_dir,
+                                             launch_.inheritance,
+                                             std::move(argv),
+                                             std::move(launch_.environment),
                                              {input.get(), output.get(), error_log_.get()}}));
   has_children_ = true;
   journal_.note(shell);
@@ -118,25 +134,31 @@ void Keeper::wait_for_events() {
     });
   }
   poller.on(listener_.get(), POLLIN, [&] {
-    while (auto caller = accept_peer(listener_.get())) sessions_.push_back({Channel{std::move(caller->socket)}});
+    while (auto caller = accept_peer(listener_.get()))
+      sessions_.push_back({Channel{std::move(caller->socket)}});
   });
 
   if (has_children_) poller.until(sample_at_);
   poller.until(holder_due_);
   if (kill_at_) {
-    poller.until(main_is_over_ && !awaits_steps() ? Steady::now() + kSweepInterval : std::max(*kill_at_, Steady::now() + kSweepInterval));
+    poller.until(main_is_over_ && !awaits_steps() ? Steady::now() + kSweepInterval
+                                                  : std::max(*kill_at_, Steady::now() + kSweepInterval));
   } else {
     poller.until(countdown_.due());
-    if (job_.request.warning_signal && !has_warned_) poller.until(countdown_.due(job_.request.warning_signal->before));
+    if (job_.request.warning_signal && !has_warned_)
+      poller.until(countdown_.due(job_.request.warning_signal->before));
   }
-  for (Step& step : steps_) poller.until(step.is_condemned() || step.is_closed() ? step.kill_at() : step.countdown().due());
+  for (Step& step : steps_)
+    poller.until(step.is_condemned() || step.is_closed() ? step.kill_at() : step.countdown().due());
   poller.wait();
 
   for (Session& session : sessions_) {
     if (session.channel.is_closed()) hang_up(session);
   }
   sessions_.remove_if([](const Session& session) { return session.channel.is_closed(); });
-  steps_.remove_if([&](const Step& step) { return step.is_closed() && std::ranges::find(sessions_, &step, &Session::step) == sessions_.end(); });
+  steps_.remove_if([&](const Step& step) {
+    return step.is_closed() && std::ranges::find(sessions_, &step, &Session::step) == sessions_.end();
+  });
   place_waiting_steps();
 }
 
@@ -162,7 +184,8 @@ void Keeper::check_clocks() {
   if (const auto& warning = job_.request.warning_signal; warning && !kill_at_) {
     // A limit that has been extended earns another warning.
     const bool is_due = has_come(countdown_.due(warning->before));
-    if (is_due && !has_warned_) deliver({warning->number, warning->batch_shell_only ? SignalTarget::BatchShell : SignalTarget::Steps});
+    if (is_due && !has_warned_)
+      deliver({warning->number, warning->batch_shell_only ? SignalTarget::BatchShell : SignalTarget::Steps});
     if (!countdown_.is_paused()) has_warned_ = is_due;
   }
   if (has_come(countdown_.due()) && !kill_at_) {
@@ -185,11 +208,14 @@ void Keeper::obey(const Orders& orders) {
   countdown_.set_limit(orders.time_limit);
   if (orders.stop) return terminate(*orders.stop);
   if (orders.suspended == countdown_.is_paused() || kill_at_) return;
-  const auto set_clock = [&, now = Steady::now()](Countdown& clock) { orders.suspended ? clock.pause(now) : clock.resume(now); };
+  const auto set_clock = [&, now = Steady::now()](Countdown& clock) {
+    orders.suspended ? clock.pause(now) : clock.resume(now);
+  };
   set_clock(countdown_);
   for (Step& step : steps_) set_clock(step.countdown());
   // Twice, for what was forked while the first list was being read.
-  for (int round = 0; round < (orders.suspended ? 2 : 1); ++round) signal_processes(own_descendants(), orders.suspended ? SIGSTOP : SIGCONT);
+  for (int round = 0; round < (orders.suspended ? 2 : 1); ++round)
+    signal_processes(own_descendants(), orders.suspended ? SIGSTOP : SIGCONT);
 }
 
 void Keeper::deliver(const SendSignal& order) {
@@ -216,8 +242,9 @@ void Keeper::terminate(JobState why) {
   kill_at_ = Steady::now() + launch_.kill_wait;
   if (error_log_) {
     set_nonblocking(error_log_.get());  // a log may be a pipe that nobody reads
-    const std::string line = fmt::format("stoker: error: *** JOB {} ON {} CANCELLED AT {}{} ***\n", job_.id, job_.allocation.front().node,
-                                         format_date(wall_clock()), cause_suffix(why));
+    const std::string line =
+        fmt::format("stoker: error: *** JOB {} ON {} CANCELLED AT {}{} ***\n", job_.id,
+                    job_.allocation.front().node, format_date(wall_clock()), cause_suffix(why));
     std::ignore = write(error_log_.get(), line.data(), line.size());
     set_nonblocking(error_log_.get(), false);
   }

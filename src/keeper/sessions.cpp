@@ -37,7 +37,8 @@ void Keeper::handle(Session& session, Received& received) {
                  },
                  [&](StartTask& task) { launch_task(session, task, received.fds); },
                  [&](EndStep order) {
-                   if (session.step != nullptr && !kill_at_) end_step(*session.step, JobState::Cancelled, order.signal);
+                   if (session.step != nullptr && !kill_at_)
+                     end_step(*session.step, JobState::Cancelled, order.signal);
                  },
                  [](const auto&) {},
              },
@@ -64,7 +65,8 @@ void Keeper::join(Session& session, Join::Role role) {
 void Keeper::place_waiting_steps() {
   waiting_.remove_if([&](Session* session) {
     const StepRequest& request = session->request->request;
-    auto placed = kill_at_ ? fail("Job/step already completing or completed") : step_scheduler_.place(request);
+    auto placed =
+        kill_at_ ? fail("Job/step already completing or completed") : step_scheduler_.place(request);
     if (!placed) {
       session->channel.post(Refusal{placed.error()});
       return true;
@@ -75,8 +77,12 @@ void Keeper::place_waiting_steps() {
     }
     StepLayout& layout = **placed;
     if (!request.overlap) step_scheduler_.occupy(layout);
-    StepRecord record{.id = next_step_id_++, .name = request.name, .resources = totals(job_.allocation, layout),
-                      .started = wall_clock(), .time_limit = request.time_limit, .submit_line = request.submit_line};
+    StepRecord record{.id = next_step_id_++,
+                      .name = request.name,
+                      .resources = totals(job_.allocation, layout),
+                      .started = wall_clock(),
+                      .time_limit = request.time_limit,
+                      .submit_line = request.submit_line};
     for (const StepShare& share : layout) record.nodes.push_back(job_.allocation[share.node].node);
     session->channel.post(StepPlaced{record.id, layout});
     tell_engine(StepNews{record});
@@ -88,8 +94,10 @@ void Keeper::place_waiting_steps() {
 void Keeper::launch_task(Session& session, StartTask& task, const std::vector<Fd>& fds) {
   const auto node = session.step != nullptr ? session.step->node_awaiting(task.rank) : std::nullopt;
   if (!node || task.argv.empty() || fds.size() <= STDERR_FILENO) return;
-  const auto pid = start_task(site_, {job_.allocation[*node], session.request->work_dir, session.request->inheritance, std::move(task.argv),
-                                      std::move(task.environment), numbers_of(fds), std::move(task.cpus), task.has_terminal});
+  const auto pid =
+      start_task(site_, {job_.allocation[*node], session.request->work_dir, session.request->inheritance,
+                         std::move(task.argv), std::move(task.environment), numbers_of(fds),
+                         std::move(task.cpus), task.has_terminal});
   if (pid) {
     has_children_ = true;
     journal_.note(*pid);

@@ -5,7 +5,10 @@
 namespace stoker {
 
 Step::Step(StepRecord record, StepLayout layout, bool occupies)
-    : record_(std::move(record)), layout_(std::move(layout)), occupies_(occupies), countdown_(Steady::now(), record_.time_limit) {
+    : record_(std::move(record)),
+      layout_(std::move(layout)),
+      occupies_(occupies),
+      countdown_(Steady::now(), record_.time_limit) {
   for (const StepShare& share : layout_) {
     for (const int rank : share.ranks) awaited_.emplace(rank, share.node);
   }
@@ -41,12 +44,15 @@ void Step::close(Time now) {
   record_.ended = now;
   record_.usage.user_cpu = of_ended_tasks_.user_cpu;
   record_.usage.system_cpu = of_ended_tasks_.system_cpu;
-  const JobState by_exit = record_.exit.signal != 0 ? JobState::Cancelled : record_.exit.code != 0 ? JobState::Failed : JobState::Completed;
+  const JobState by_exit = record_.exit.signal != 0 ? JobState::Cancelled
+                           : record_.exit.code != 0 ? JobState::Failed
+                                                    : JobState::Completed;
   record_.state = verdict_.value_or(by_exit);
   // Reading /proc takes a millisecond, so first ask whether anything is left. The batch shell's
   // leftovers include the sruns of other steps; they go when the job does.
   const auto has_members = [](pid_t group) { return ::kill(-group, 0) == 0; };
-  if (record_.id != kBatchStep && std::ranges::any_of(sessions_, has_members)) signal(own_descendants(), SIGKILL);
+  if (record_.id != kBatchStep && std::ranges::any_of(sessions_, has_members))
+    signal(own_descendants(), SIGKILL);
   sessions_ = {};
 }
 
@@ -59,7 +65,9 @@ std::vector<Process> Step::members(const std::vector<Process>& family) const {
   return with_descendants(family, roots);
 }
 
-void Step::signal(const std::vector<Process>& family, int signal) const { signal_processes(members(family), signal); }
+void Step::signal(const std::vector<Process>& family, int signal) const {
+  signal_processes(members(family), signal);
+}
 
 void Step::signal_tasks_only(int signal) const {
   for (const auto& [pid, rank] : running_) ::kill(pid, signal);

@@ -12,7 +12,8 @@ std::vector<Process> find_strays(const std::vector<Process>& all, const StrayClu
   for (const Process& process : all) {
     // A spawner's own children are keepers, and engines that keepers started.
     const bool is_orphan = contains(clues.spawners, process.parent) && !process.name.starts_with("stoker");
-    if (is_orphan || contains(clues.noted, process.id) || clues.has_marker(process.id.pid)) roots.push_back(process.id.pid);
+    if (is_orphan || contains(clues.noted, process.id) || clues.has_marker(process.id.pid))
+      roots.push_back(process.id.pid);
   }
   std::vector<Process> strays = with_descendants(all, roots);
   std::erase_if(strays, [](const Process& process) { return process.is_zombie; });
@@ -25,7 +26,8 @@ bool end_strays(const std::string& journal_path, std::vector<ProcessId> noted, s
     const std::string environment = read_file(fmt::format("/proc/{}/environ", pid)).value_or("");
     return contains(split(environment, '\0'), marker);
   };
-  const std::vector<Process> strays = find_strays(list_processes(), {std::move(noted), std::move(spawners), has_marker});
+  const std::vector<Process> strays =
+      find_strays(list_processes(), {std::move(noted), std::move(spawners), has_marker});
   // Stopped first, so that none can fork a child that would lose its trail when the parent dies.
   signal_processes(strays, SIGSTOP);
   std::vector<pid_t> roots;

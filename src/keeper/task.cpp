@@ -30,28 +30,34 @@ int become_task(const JobSite& site, TaskSpec& task) {
     hide_gpus(task.environment, site.variables_to_hide);
   }
   arrange_descriptors(task.fds);
-  if (!task.inheritance.adopt()) remark("warning: the job could not be given all its submitter's limits and priority");
+  if (!task.inheritance.adopt())
+    remark("warning: the job could not be given all its submitter's limits and priority");
   if (task.fds.size() > own_fds) {
     std::vector<Fd> namespaces;
     for (std::size_t fd = own_fds; fd < task.fds.size(); ++fd) namespaces.emplace_back(static_cast<int>(fd));
-    if (const auto entered = enter_node(namespaces, task.node.node); !entered) return complain(entered.error());
+    if (const auto entered = enter_node(namespaces, task.node.node); !entered)
+      return complain(entered.error());
   }
 
   if (chdir(task.work_dir.c_str()) == 0) {
     task.environment.set("PWD", task.work_dir);
   } else {
-    complain(fail("couldn't chdir to `{}': {}: going to /tmp instead", task.work_dir, std::strerror(errno)).error());
+    complain(fail("couldn't chdir to `{}': {}: going to /tmp instead", task.work_dir, std::strerror(errno))
+                 .error());
     std::ignore = chdir("/tmp");
   }
   task.environment.set("SLURM_TASK_PID", getpid());
   task.environment.set(kJobMarker, site.journal_path);
   const int error_number = exec_command(task.argv, task.environment);
-  return complain(fail("execve(): {}", task.argv.front()).because(error_number).exit_code(error_number).error());
+  return complain(
+      fail("execve(): {}", task.argv.front()).because(error_number).exit_code(error_number).error());
 }
 
 bool is_login_shell(std::string_view interpreter, std::string_view flags) {
-  const bool has_letter = flags.starts_with('-') && !flags.starts_with("--") && contains(flags, 'l') && !contains(flags, ' ');
-  return contains(Strings{"bash", "sh", "dash", "ksh"}, base_name(interpreter)) && (has_letter || flags == "--login");
+  const bool has_letter =
+      flags.starts_with('-') && !flags.starts_with("--") && contains(flags, 'l') && !contains(flags, ' ');
+  return contains(Strings{"bash", "sh", "dash", "ksh"}, base_name(interpreter)) &&
+         (has_letter || flags == "--login");
 }
 
 }  // namespace

@@ -13,7 +13,8 @@ namespace stoker {
 namespace {
 
 Result<> bind_over(const std::string& source, const std::string& target) {
-  if (mount(source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr) != 0) return fail_errno("cannot cover {}", target);
+  if (mount(source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr) != 0)
+    return fail_errno("cannot cover {}", target);
   return {};
 }
 
@@ -30,7 +31,8 @@ Result<std::vector<Fd>> build(const std::string& hosts_file, const Strings& hidd
     namespaces.push_back(TRY(open_file("/proc/self/ns/user", O_RDONLY)));
   }
   // The machine's later mounts still show up inside, and ours never outside.
-  if (mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0) return fail_errno("cannot mount in a user namespace");
+  if (mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0)
+    return fail_errno("cannot mount in a user namespace");
   TRY(bind_over(hosts_file, "/etc/hosts"));
   for (const std::string& device : hidden) TRY(bind_over("/dev/null", device));
   namespaces.push_back(TRY(open_file("/proc/self/ns/mnt", O_RDONLY)));
@@ -50,7 +52,8 @@ Strings gpu_device_files(const std::string& dev) {
   for (const std::string& name : list_folder(dev)) {
     std::string path = resolve(dev, name);
     // dxg is how WSL reaches a GPU.
-    if ((name.starts_with("nvidia") || name == "kfd" || name == "dxg") && !is_folder(path)) files.push_back(std::move(path));
+    if ((name.starts_with("nvidia") || name == "kfd" || name == "dxg") && !is_folder(path))
+      files.push_back(std::move(path));
   }
   for (const std::string& name : list_folder(dev + "/dri")) {
     if (name.starts_with("renderD")) files.push_back(fmt::format("{}/dri/{}", dev, name));
@@ -89,7 +92,8 @@ Result<> enter_node(std::span<const Fd> namespaces, const std::string& name) {
   for (const Fd& one : namespaces) {
     if (setns(one.get(), 0) != 0) return fail_errno("cannot enter node {}", name);
   }
-  if (unshare(CLONE_NEWUTS) != 0 || sethostname(name.data(), name.size()) != 0) return fail_errno("cannot take the host name {}", name);
+  if (unshare(CLONE_NEWUTS) != 0 || sethostname(name.data(), name.size()) != 0)
+    return fail_errno("cannot take the host name {}", name);
   return {};
 }
 

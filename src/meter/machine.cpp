@@ -87,14 +87,14 @@ void add_amd_gpus(Machine& machine, const MachineRoots& roots) {
 Machine without_gpus(const MachineRoots& roots) {
   const CpuLayout layout = read_cpu_layout(roots.sys, usable_cpus());
   return {.node = {.name = host_name(),
-                           .cpus = static_cast<int>(layout.cpus.size()),
-                           .sockets = layout.sockets,
-                           .cores_per_socket = layout.cores_per_socket,
-                           .threads_per_core = layout.threads_per_core,
-                           .memory = usable_memory(roots),
-                           .tmp_disk = size_of_tmp(),
-                           .is_virtual = false,
-                           .kernel_cpus = layout.cpus}};
+                   .cpus = static_cast<int>(layout.cpus.size()),
+                   .sockets = layout.sockets,
+                   .cores_per_socket = layout.cores_per_socket,
+                   .threads_per_core = layout.threads_per_core,
+                   .memory = usable_memory(roots),
+                   .tmp_disk = size_of_tmp(),
+                   .is_virtual = false,
+                   .kernel_cpus = layout.cpus}};
 }
 
 }  // namespace

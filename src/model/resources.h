@@ -79,8 +79,9 @@ struct NodeShare {
   MiB memory = 0;
   std::vector<HeldGpu> gpus;
   // On a real node only.
-  std::vector<int> kernel_cpus;         // beside `cpus`
-  std::uint8_t real_gpu_variables = 0;  // of all the node's GPUs, so that they can be hidden from a job without any
+  std::vector<int> kernel_cpus;  // beside `cpus`
+  std::uint8_t real_gpu_variables =
+      0;  // of all the node's GPUs, so that they can be hidden from a job without any
 };
 
 using Allocation = std::vector<NodeShare>;

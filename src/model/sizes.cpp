@@ -7,8 +7,10 @@
 namespace stoker {
 namespace {
 
-std::string two_units(std::int64_t large, std::string_view large_unit, std::int64_t small, std::string_view small_unit) {
-  return small == 0 ? fmt::format("{} {}", large, large_unit) : fmt::format("{} {} {} {}", large, large_unit, small, small_unit);
+std::string two_units(std::int64_t large, std::string_view large_unit, std::int64_t small,
+                      std::string_view small_unit) {
+  return small == 0 ? fmt::format("{} {}", large, large_unit)
+                    : fmt::format("{} {} {} {}", large, large_unit, small, small_unit);
 }
 
 }  // namespace

@@ -23,17 +23,20 @@ Result<> fill_tasks_and_gpus(const Resources& asked, Demand& demand) {
   demand.gpu_type = asked.gpu_type();
   demand.gpus = count_of(asked.gpus);
   demand.gpus_per_task = count_of(asked.gpus_per_task);
-  demand.gpus_per_node = std::max(count_of(asked.gpus_per_node),
-                                  clamp_to_int(times(count_of(asked.gpus_per_socket), asked.sockets_per_node.value_or(1))));
+  demand.gpus_per_node =
+      std::max(count_of(asked.gpus_per_node),
+               clamp_to_int(times(count_of(asked.gpus_per_socket), asked.sockets_per_node.value_or(1))));
   if (demand.gpus_per_task > 0 && demand.gpus > 0) {
-    if (demand.gpus % demand.gpus_per_task != 0 || (asked.tasks && *asked.tasks != demand.gpus / demand.gpus_per_task)) {
+    if (demand.gpus % demand.gpus_per_task != 0 ||
+        (asked.tasks && *asked.tasks != demand.gpus / demand.gpus_per_task)) {
       return bad_gpus().advise("--gpus must be --gpus-per-task times the number of tasks.");
     }
     demand.tasks = std::exchange(demand.gpus, 0) / demand.gpus_per_task;
   }
   if (demand.tasks_per_gpu > 0) {
     if (demand.gpus == 0) demand.gpus = clamp_to_int(divide_up(demand.tasks, demand.tasks_per_gpu));
-    if (demand.gpus == 0 && demand.gpus_per_node == 0) return bad_gpus().advise("--ntasks-per-gpu needs --ntasks or a number of GPUs.");
+    if (demand.gpus == 0 && demand.gpus_per_node == 0)
+      return bad_gpus().advise("--ntasks-per-gpu needs --ntasks or a number of GPUs.");
     demand.tasks = 0;
   }
   return {};
@@ -41,28 +44,37 @@ Result<> fill_tasks_and_gpus(const Resources& asked, Demand& demand) {
 
 // The number of nodes is what all the options together leave.
 Result<> fill_nodes(const Resources& asked, Demand& demand) {
-  std::int64_t least = std::set<std::string_view>{asked.required_nodes.begin(), asked.required_nodes.end()}.size();
+  std::int64_t least =
+      std::set<std::string_view>{asked.required_nodes.begin(), asked.required_nodes.end()}.size();
   std::int64_t counted_nodes = 0;
-  for (const Constraint::Count& count : TRY(parse_constraint(asked.constraint)).counts) counted_nodes += count.nodes;
+  for (const Constraint::Count& count : TRY(parse_constraint(asked.constraint)).counts)
+    counted_nodes += count.nodes;
   least = std::max<std::int64_t>({least, counted_nodes, asked.min_nodes.value_or(1)});
   std::int64_t most = asked.max_nodes.value_or(kNoLimit);
-  if (least > most) return fail("Node count specification invalid").advise("--nodelist or --constraint names {} nodes, more than --nodes allows.", least);
+  if (least > most)
+    return fail("Node count specification invalid")
+        .advise("--nodelist or --constraint names {} nodes, more than --nodes allows.", least);
   demand.widest = asked.max_nodes > asked.min_nodes;
 
-  if (demand.gpus > 0 && demand.gpus < least) return bad_gpus().advise("Each of the {} nodes needs at least one GPU, and the job asks for {} in all.", least, demand.gpus);
+  if (demand.gpus > 0 && demand.gpus < least)
+    return bad_gpus().advise("Each of the {} nodes needs at least one GPU, and the job asks for {} in all.",
+                             least, demand.gpus);
   if (demand.gpus > 0) most = std::min<std::int64_t>(most, demand.gpus);
   if (demand.tasks > 0) most = std::min(most, std::max<std::int64_t>(demand.tasks, least));
   if (demand.gpus > 0 && demand.gpus_per_node > 0) {
     const int nodes = demand.gpus / demand.gpus_per_node;
     if (demand.gpus % demand.gpus_per_node != 0 || nodes < least || nodes > most) {
-      return bad_gpus().advise("{} in all cannot be {} on each of the job's nodes.", counted(demand.gpus, "GPU"), demand.gpus_per_node);
+      return bad_gpus().advise("{} in all cannot be {} on each of the job's nodes.",
+                               counted(demand.gpus, "GPU"), demand.gpus_per_node);
     }
     least = most = nodes;
   }
   if (demand.tasks > 0 && demand.tasks_per_node > 0) {
     least = std::max(least, divide_up(demand.tasks, demand.tasks_per_node));
     if (least > most) {
-      return fail("{}", kNoSuchNodes).advise("{} at {} a node need {} nodes, more than the job allows.", counted(demand.tasks, "task"), demand.tasks_per_node, least);
+      return fail("{}", kNoSuchNodes)
+          .advise("{} at {} a node need {} nodes, more than the job allows.", counted(demand.tasks, "task"),
+                  demand.tasks_per_node, least);
     }
   }
   // With no total to cover, nothing calls for more nodes than the least.
@@ -80,18 +92,22 @@ Result<> fill_memory(const Resources& asked, const JobDefaults& defaults, Demand
     const auto size = demand.memory_is_default ? fallback : given;
     if (size) std::tie(demand.memory_unit, demand.memory) = std::pair{unit, *size};
   };
-  take(MemoryUnit::Node, asked.memory_per_node, defaults.memory_per_node ? defaults.memory_per_node : defaults.max_memory_per_node);
+  take(MemoryUnit::Node, asked.memory_per_node,
+       defaults.memory_per_node ? defaults.memory_per_node : defaults.max_memory_per_node);
   take(MemoryUnit::Cpu, asked.memory_per_cpu, defaults.memory_per_cpu);
   if (has_gpus) take(MemoryUnit::Gpu, asked.memory_per_gpu, defaults.memory_per_gpu);
 
   if (const auto most = defaults.max_memory_per_node; most && demand.memory_unit == MemoryUnit::Node) {
-    if (demand.memory > *most) return fail("Memory required by task is not available").advise("The partition allows at most --mem={}.", format_memory(*most));
+    if (demand.memory > *most)
+      return fail("Memory required by task is not available")
+          .advise("The partition allows at most --mem={}.", format_memory(*most));
     if (demand.memory == 0) demand.memory = *most;
   }
   // Slurm meets MaxMemPerCPU by giving the job more CPUs.
   if (const MiB most = defaults.max_memory_per_cpu.value_or(0); most > 0 && demand.memory > most) {
     const std::int64_t cpus = divide_up(demand.memory, most);
-    if (demand.memory_unit == MemoryUnit::Node) demand.min_cpus = std::max(demand.min_cpus, clamp_to_int(cpus));
+    if (demand.memory_unit == MemoryUnit::Node)
+      demand.min_cpus = std::max(demand.min_cpus, clamp_to_int(cpus));
     if (demand.memory_unit == MemoryUnit::Cpu) {
       demand.cpus_per_task = clamp_to_int(times(demand.cpus_per_task, cpus));
       demand.memory = divide_up(demand.memory, cpus);
@@ -105,11 +121,16 @@ Tres smallest_size(const Demand& demand, const NodeInventory& typical) {
   const std::int64_t nodes = demand.min_nodes;
   const Load least = least_load(demand);
   std::int64_t tasks = demand.tasks > 0 ? demand.tasks : times(nodes, least.tasks);
-  const std::int64_t gpus = std::max({std::int64_t{demand.gpus}, times(nodes, least.gpus), times(tasks, demand.gpus_per_task)});
+  const std::int64_t gpus =
+      std::max({std::int64_t{demand.gpus}, times(nodes, least.gpus), times(tasks, demand.gpus_per_task)});
   tasks = std::max(tasks, times(gpus, demand.tasks_per_gpu));
-  const std::int64_t cpus = std::max({times(demand.overcommit ? nodes : tasks, demand.cpus_per_task), times(gpus, demand.cpus_per_gpu), times(nodes, demand.min_cpus)});
-  const std::int64_t units = demand.memory_unit == MemoryUnit::Cpu ? cpus : demand.memory_unit == MemoryUnit::Gpu ? gpus : nodes;
-  Tres size{demand.min_nodes, clamp_to_int(tasks), clamp_to_int(cpus), demand.memory == 0 ? times(typical.total.memory, nodes) : times(demand.memory, units)};
+  const std::int64_t cpus = std::max({times(demand.overcommit ? nodes : tasks, demand.cpus_per_task),
+                                      times(gpus, demand.cpus_per_gpu), times(nodes, demand.min_cpus)});
+  const std::int64_t units = demand.memory_unit == MemoryUnit::Cpu   ? cpus
+                             : demand.memory_unit == MemoryUnit::Gpu ? gpus
+                                                                     : nodes;
+  Tres size{demand.min_nodes, clamp_to_int(tasks), clamp_to_int(cpus),
+            demand.memory == 0 ? times(typical.total.memory, nodes) : times(demand.memory, units)};
   size.add_gpus(demand.gpu_type, clamp_to_int(gpus));
   return size;
 }
@@ -119,27 +140,33 @@ Result<std::vector<int>> find_partitions(const Cluster& cluster, const Strings& 
   Strings known;
   std::vector<int> found;
   for (const Partition& partition : cluster.partitions) {
-    if (names.empty() ? partition.is_default : contains(names, partition.name)) found.push_back(static_cast<int>(known.size()));
+    if (names.empty() ? partition.is_default : contains(names, partition.name))
+      found.push_back(static_cast<int>(known.size()));
     known.push_back(partition.name);
   }
   for (const std::string& name : names) {
     if (contains(known, name)) continue;
     const auto meant = nearest(name, known);
     return fail("Invalid partition name specified")
-        .advise("invalid partition specified: {}. {}The partitions are {}.", name, meant ? fmt::format("Did you mean {}? ", *meant) : "", join(known, ", "));
+        .advise("invalid partition specified: {}. {}The partitions are {}.", name,
+                meant ? fmt::format("Did you mean {}? ", *meant) : "", join(known, ", "));
   }
-  if (found.empty()) return fail("No partition specified or system default partition").advise("Add --partition with one of {}.", join(known, ", "));
+  if (found.empty())
+    return fail("No partition specified or system default partition")
+        .advise("Add --partition with one of {}.", join(known, ", "));
   return found;
 }
 
 Result<> check_site_names(const Cluster& cluster, const JobRequest& request) {
   if (!cluster.is_configured()) return {};
   if (!request.reservation.empty()) {
-    return fail("Requested reservation is invalid").advise("This cluster has no reservations: leave out --reservation={}.", request.reservation);
+    return fail("Requested reservation is invalid")
+        .advise("This cluster has no reservations: leave out --reservation={}.", request.reservation);
   }
   for (const std::string& license : words(request.licenses, ",|")) {
     if (!contains(cluster.settings.licenses, cut(license, ':').before)) {
-      return fail("Invalid license specification").advise("\"{}\" is not among the Licenses in {}.", license, cluster.config_file);
+      return fail("Invalid license specification")
+          .advise("\"{}\" is not among the Licenses in {}.", license, cluster.config_file);
     }
   }
   return {};
@@ -150,14 +177,18 @@ Result<> check_access(const Partition& partition, const JobRequest& request) {
     return allow.empty() ? !contains(deny, name) : contains(allow, name);
   };
   if (partition.state == PartitionState::Drain || partition.state == PartitionState::Inactive) {
-    return fail("Required partition not available (inactive or drain)").advise("Partition {} takes no new jobs.", partition.name);
+    return fail("Required partition not available (inactive or drain)")
+        .advise("Partition {} takes no new jobs.", partition.name);
   }
   // Users have no default account or QOS here, so only a name that was given can be wrong.
-  if (!request.account.empty() && !allowed(partition.allow_accounts, partition.deny_accounts, request.account)) {
-    return fail("Invalid account or account/partition combination specified").advise("Partition {} does not admit account {}.", partition.name, request.account);
+  if (!request.account.empty() &&
+      !allowed(partition.allow_accounts, partition.deny_accounts, request.account)) {
+    return fail("Invalid account or account/partition combination specified")
+        .advise("Partition {} does not admit account {}.", partition.name, request.account);
   }
   if (!request.qos.empty() && !allowed(partition.allow_qos, partition.deny_qos, request.qos)) {
-    return fail("Invalid qos specification").advise("Partition {} does not admit QOS {}.", partition.name, request.qos);
+    return fail("Invalid qos specification")
+        .advise("Partition {} does not admit QOS {}.", partition.name, request.qos);
   }
   return {};
 }
@@ -169,15 +200,18 @@ void match_gpu_type(const NodeInventory& machine, Demand& demand) {
   }
 }
 
-Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory> inventory, int position, const JobRequest& request) {
+Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory> inventory, int position,
+                           const JobRequest& request) {
   const Partition& partition = cluster.partitions[position];
   TRY(check_access(partition, request));
   Admission admission;
   admission.demand = TRY(make_demand(request.resources, partition));
   if (!cluster.is_configured()) match_gpu_type(inventory.front(), admission.demand);
-  admission.requested = smallest_size(admission.demand, inventory[partition.nodes.empty() ? 0 : partition.nodes.front()]);
+  admission.requested =
+      smallest_size(admission.demand, inventory[partition.nodes.empty() ? 0 : partition.nodes.front()]);
   admission.time_limit = request.time_limit.value_or(partition.default_time.value_or(partition.max_time));
-  if (request.min_time && *request.min_time <= partition.max_time) admission.time_limit = std::min(admission.time_limit, partition.max_time);
+  if (request.min_time && *request.min_time <= partition.max_time)
+    admission.time_limit = std::min(admission.time_limit, partition.max_time);
   const auto blocked = [&](Reason reason, std::string explanation) {
     admission.obstacle = reason;
     admission.explanation = std::move(explanation);
@@ -195,19 +229,26 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
   want.demand.max_nodes = std::min(want.demand.max_nodes, partition.max_nodes);
   const bool is_limited = want.demand.max_nodes < admission.demand.max_nodes;
   if (want.demand.min_nodes < partition.min_nodes || (is_limited && !place_on_idle(want, inventory))) {
-    const std::string most = partition.max_nodes == kNoLimit ? "any number" : std::to_string(partition.max_nodes);
-    return blocked(Reason::PartitionNodeLimit, fmt::format("Partition {} takes jobs of {} to {} nodes.", partition.name, std::max(partition.min_nodes, 1), most));
+    const std::string most =
+        partition.max_nodes == kNoLimit ? "any number" : std::to_string(partition.max_nodes);
+    return blocked(Reason::PartitionNodeLimit,
+                   fmt::format("Partition {} takes jobs of {} to {} nodes.", partition.name,
+                               std::max(partition.min_nodes, 1), most));
   }
   if (want.time_limit > partition.max_time) {
-    return blocked(Reason::PartitionTimeLimit, fmt::format("It asks for a time limit of {}, and partition {} allows at most --time={}.",
-                                                           format_limit(want.time_limit), partition.name, format_limit(partition.max_time)));
+    return blocked(
+        Reason::PartitionTimeLimit,
+        fmt::format("It asks for a time limit of {}, and partition {} allows at most --time={}.",
+                    format_limit(want.time_limit), partition.name, format_limit(partition.max_time)));
   }
-  if (partition.state == PartitionState::Down) return blocked(Reason::PartitionDown, fmt::format("Partition {} is down.", partition.name));
+  if (partition.state == PartitionState::Down)
+    return blocked(Reason::PartitionDown, fmt::format("Partition {} is down.", partition.name));
   admission.wants.push_back(std::move(want));
   return admission;
 }
 
-std::string name_partitions_that_fit(const Cluster& cluster, std::span<const NodeInventory> inventory, const JobRequest& request) {
+std::string name_partitions_that_fit(const Cluster& cluster, std::span<const NodeInventory> inventory,
+                                     const JobRequest& request) {
   Strings names;
   for (int position = 0; position < std::ssize(cluster.partitions); ++position) {
     const auto there = admit_to(cluster, inventory, position, request);
@@ -223,7 +264,8 @@ Result<Demand> make_demand(const Resources& asked, const Partition& partition) {
   TRY(fill_tasks_and_gpus(asked, demand));
   TRY(fill_nodes(asked, demand));
   demand.cpus_per_task = asked.cpus_per_task.value_or(1);
-  demand.cpus_per_gpu = asked.cpus_per_task ? 0 : asked.cpus_per_gpu.value_or(partition.defaults.cpus_per_gpu.value_or(0));
+  demand.cpus_per_gpu =
+      asked.cpus_per_task ? 0 : asked.cpus_per_gpu.value_or(partition.defaults.cpus_per_gpu.value_or(0));
   demand.min_cpus = asked.min_cpus_per_node.value_or(0);
   demand.max_cpus = partition.max_cpus_per_node;
   demand.tasks_per_core = asked.tasks_per_core.value_or(0);
@@ -237,7 +279,8 @@ Result<Demand> make_demand(const Resources& asked, const Partition& partition) {
 Error hopeless_error(const Admission& admission) {
   const auto phrase = [&]() -> std::string_view {
     switch (admission.obstacle) {
-      case Reason::PartitionTimeLimit: return "Requested time limit is invalid (missing or exceeds some limit)";
+      case Reason::PartitionTimeLimit:
+        return "Requested time limit is invalid (missing or exceeds some limit)";
       case Reason::PartitionNodeLimit: return "Node count specification invalid";
       case Reason::PartitionConfig: return "More processors requested than permitted";
       case Reason::PartitionDown: return "Requested partition configuration not available now";
@@ -247,7 +290,8 @@ Error hopeless_error(const Admission& admission) {
   return {std::string{phrase()}, admission.explanation};
 }
 
-Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> inventory, const JobRequest& request) {
+Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> inventory,
+                        const JobRequest& request) {
   const std::vector<int> partitions = TRY(find_partitions(cluster, request.partitions));
   TRY(check_site_names(cluster, request));
   TRY(check_names(cluster, request.resources));
@@ -263,15 +307,18 @@ Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> i
     if (!best || merit(verdict) > merit(*best)) best = std::move(verdict);
   }
   Admission admission = TRY(*std::move(best));
-  admission.partitions = request.partitions.empty() ? Strings{cluster.partitions[partitions.front()].name} : request.partitions;
+  admission.partitions =
+      request.partitions.empty() ? Strings{cluster.partitions[partitions.front()].name} : request.partitions;
   admission.wants = std::move(wants);
   if (!admission.wants.empty()) return admission;
 
   admission.explanation += name_partitions_that_fit(cluster, inventory, request);
-  // Slurm does not look for nodes for a held job, and by default queues one that is merely over a partition's limits.
-  const bool refused = admission.obstacle == Reason::BadConstraints
-                           ? !request.hold
-                           : cluster.settings.refuses_over_limits && admission.obstacle != Reason::PartitionDown;
+  // Slurm does not look for nodes for a held job, and by default queues one that is merely over a partition's
+  // limits.
+  const bool refused =
+      admission.obstacle == Reason::BadConstraints
+          ? !request.hold
+          : cluster.settings.refuses_over_limits && admission.obstacle != Reason::PartitionDown;
   if (refused) return Failure{hopeless_error(admission)};
   return admission;
 }

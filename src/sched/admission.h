@@ -21,7 +21,8 @@ struct Admission {
 };
 
 // A refusal has Slurm's phrase as its message; its advice says what did not fit and what would.
-Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> inventory, const JobRequest& request);
+Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> inventory,
+                        const JobRequest& request);
 
 // What Slurm says when it is told to refuse such a job.
 Error hopeless_error(const Admission& admission);

@@ -42,7 +42,8 @@ std::vector<int> Bookings::choose_cpus(int node, std::int64_t count, const std::
   std::vector<int> cpus = positions_of(busy_[node].cpus, false);
   if (!kernel_cpus.empty() && !gpus.empty()) {
     std::ranges::stable_partition(cpus, [&](int cpu) {
-      return std::ranges::any_of(gpus, [&](const HeldGpu& held) { return contains(held.gpu.near_cpus, kernel_cpus[cpu]); });
+      return std::ranges::any_of(
+          gpus, [&](const HeldGpu& held) { return contains(held.gpu.near_cpus, kernel_cpus[cpu]); });
     });
   }
   assert(count <= std::ssize(cpus));
@@ -55,11 +56,13 @@ Allocation Bookings::choose(const Placement& placement) const {
   Allocation allocation;
   for (const Claim& claim : placement) {
     const Node& node = cluster_.nodes[claim.node];
-    NodeShare share{.node = node.name, .is_virtual = node.is_virtual, .tasks = claim.tasks, .memory = claim.memory};
+    NodeShare share{
+        .node = node.name, .is_virtual = node.is_virtual, .tasks = claim.tasks, .memory = claim.memory};
     auto wanted = claim.room.gpus;
     for (int gpu = 0; gpu < std::ssize(node.gpus); ++gpu) {
       if (!node.gpus[gpu].is_virtual) share.real_gpu_variables |= node.gpus[gpu].variables;
-      if (!busy_[claim.node].gpus[gpu] && wanted.at(gpu_type_of(claim.node, gpu))-- > 0) share.gpus.push_back({gpu, node.gpus[gpu]});
+      if (!busy_[claim.node].gpus[gpu] && wanted.at(gpu_type_of(claim.node, gpu))-- > 0)
+        share.gpus.push_back({gpu, node.gpus[gpu]});
     }
     share.cpus = choose_cpus(claim.node, claim.room.cpus, share.gpus);
     if (!node.kernel_cpus.empty()) {

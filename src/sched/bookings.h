@@ -4,7 +4,8 @@
 
 namespace stoker {
 
-// Who holds which CPU, GPU and memory. Planning goes by counts; here the counts become particular CPUs and GPUs.
+// Who holds which CPU, GPU and memory. Planning goes by counts; here the counts become particular CPUs and
+// GPUs.
 class Bookings {
  public:
   explicit Bookings(const Cluster& cluster);

@@ -15,13 +15,17 @@ Strings all_node_names(const Cluster& cluster) {
 
 Result<> check_features(const Cluster& cluster, std::string_view option, const std::string& expression) {
   const auto constraint = parse_constraint(expression);
-  if (!constraint) return fail("Invalid feature specification").advise("--{}: {}.", option, constraint.error().message);
+  if (!constraint)
+    return fail("Invalid feature specification").advise("--{}: {}.", option, constraint.error().message);
   for (const std::string& feature : constraint->features) {
-    if (std::ranges::any_of(cluster.nodes, [&](const Node& node) { return contains(node.features, feature); })) continue;
+    if (std::ranges::any_of(cluster.nodes,
+                            [&](const Node& node) { return contains(node.features, feature); }))
+      continue;
     std::set<std::string> known;
     for (const Node& node : cluster.nodes) known.insert(node.features.begin(), node.features.end());
     return fail("Invalid feature specification")
-        .advise("No node has the feature \"{}\"; {}.", feature, known.empty() ? "none has any" : "there are " + join(known, ", "));
+        .advise("No node has the feature \"{}\"; {}.", feature,
+                known.empty() ? "none has any" : "there are " + join(known, ", "));
   }
   return {};
 }
@@ -44,7 +48,9 @@ class Sieve {
   }
 
   void keep_at_least(std::optional<int> least, int Node::*member, std::string_view what) {
-    if (least) keep([&](const Node& node) { return node.*member >= *least; }, [&] { return fmt::format("has {} {}", *least, what); });
+    if (least)
+      keep([&](const Node& node) { return node.*member >= *least; },
+           [&] { return fmt::format("has {} {}", *least, what); });
   }
 
   const std::vector<int>& nodes() const { return nodes_; }
@@ -64,10 +70,12 @@ std::vector<int> passing(const Cluster& cluster, std::vector<int> nodes, const F
 void add_choices(const Cluster& cluster, const std::vector<int>& nodes, const Constraint& constraint,
                  const std::vector<int>& required, std::vector<NodeChoice>& choices) {
   const std::vector<int> allowed = passing(cluster, nodes, constraint.every_node);
-  for (const FeatureTest& alternative : constraint.alternatives.empty() ? std::vector<FeatureTest>(1) : constraint.alternatives) {
+  for (const FeatureTest& alternative :
+       constraint.alternatives.empty() ? std::vector<FeatureTest>(1) : constraint.alternatives) {
     NodeChoice choice{passing(cluster, allowed, alternative)};
     if (!required.empty()) choice.quotas.push_back({required, static_cast<int>(required.size())});
-    for (const Constraint::Count& count : constraint.counts) choice.quotas.push_back({passing(cluster, choice.nodes, count.test), count.nodes});
+    for (const Constraint::Count& count : constraint.counts)
+      choice.quotas.push_back({passing(cluster, choice.nodes, count.test), count.nodes});
     std::ranges::stable_sort(choice.nodes, {}, [&](int node) { return cluster.nodes[node].weight; });
     choices.push_back(std::move(choice));
   }
@@ -76,33 +84,41 @@ void add_choices(const Cluster& cluster, const std::vector<int>& nodes, const Co
 }  // namespace
 
 std::optional<int> node_position(const Cluster& cluster, std::string_view name) {
-  const auto found = std::ranges::lower_bound(cluster.nodes, name, natural_less, [](const Node& node) -> std::string_view { return node.name; });
+  const auto found = std::ranges::lower_bound(cluster.nodes, name, natural_less,
+                                              [](const Node& node) -> std::string_view { return node.name; });
   if (found == cluster.nodes.end() || found->name != name) return std::nullopt;
   return static_cast<int>(found - cluster.nodes.begin());
 }
 
 Result<> check_names(const Cluster& cluster, const Resources& asked) {
   // A cluster's script may exclude its bad nodes; on another machine there is nothing to stay off.
-  for (const Strings* names : {&asked.required_nodes, cluster.is_configured() ? &asked.excluded_nodes : &asked.required_nodes}) {
+  for (const Strings* names :
+       {&asked.required_nodes, cluster.is_configured() ? &asked.excluded_nodes : &asked.required_nodes}) {
     for (const std::string& name : *names) {
       if (node_position(cluster, name)) continue;
-      return fail("Invalid node name specified").advise("There is no node \"{}\"; the nodes are {}.", name, fold_hostlist(all_node_names(cluster)));
+      return fail("Invalid node name specified")
+          .advise("There is no node \"{}\"; the nodes are {}.", name, fold_hostlist(all_node_names(cluster)));
     }
   }
   for (const Gres& gres : asked.other_gres) {
-    if (gres.count == 0 || std::ranges::any_of(cluster.nodes, [&](const Node& node) { return gres_count(node, gres.name) > 0; })) continue;
+    if (gres.count == 0 ||
+        std::ranges::any_of(cluster.nodes, [&](const Node& node) { return gres_count(node, gres.name) > 0; }))
+      continue;
     return fail("Invalid generic resource (gres) specification")
-        .advise("No node has the resource \"{}\".{}", gres.name, nearest(gres.name, Strings{"gpu"}) ? " Did you mean gpu?" : "");
+        .advise("No node has the resource \"{}\".{}", gres.name,
+                nearest(gres.name, Strings{"gpu"}) ? " Did you mean gpu?" : "");
   }
   TRY(check_features(cluster, "constraint", asked.constraint));
   return check_features(cluster, "prefer", asked.preference);
 }
 
-Result<std::vector<NodeChoice>> node_choices(const Cluster& cluster, const Partition& partition, const Resources& asked) {
+Result<std::vector<NodeChoice>> node_choices(const Cluster& cluster, const Partition& partition,
+                                             const Resources& asked) {
   const Constraint constraint = TRY(parse_constraint(asked.constraint));
   const std::set<std::string_view> excluded{asked.excluded_nodes.begin(), asked.excluded_nodes.end()};
   Sieve sieve{cluster, partition.nodes};
-  sieve.keep([&](const Node& node) { return !excluded.contains(node.name); }, [] { return "is left by --exclude"; });
+  sieve.keep([&](const Node& node) { return !excluded.contains(node.name); },
+             [] { return "is left by --exclude"; });
   sieve.keep([&](const Node& node) { return constraint.every_node.passes(node.features); },
              [&] { return fmt::format("meets --constraint={}", asked.constraint); });
   sieve.keep_at_least(asked.sockets_per_node, &Node::sockets, "sockets");
@@ -119,13 +135,16 @@ Result<std::vector<NodeChoice>> node_choices(const Cluster& cluster, const Parti
   std::set<int> required;
   for (const std::string& name : asked.required_nodes) {
     const int node = node_position(cluster, name).value_or(-1);
-    if (!std::ranges::binary_search(partition.nodes, node)) return fail("Node {} is not in partition {}.", name, partition.name);
-    if (!std::ranges::binary_search(sieve.nodes(), node)) return fail("Node {} is ruled out by the job's other options.", name);
+    if (!std::ranges::binary_search(partition.nodes, node))
+      return fail("Node {} is not in partition {}.", name, partition.name);
+    if (!std::ranges::binary_search(sieve.nodes(), node))
+      return fail("Node {} is ruled out by the job's other options.", name);
     required.insert(node);
   }
   const std::vector<int> required_nodes{required.begin(), required.end()};
   std::vector<NodeChoice> choices;
-  if (!asked.preference.empty()) add_choices(cluster, sieve.nodes(), TRY(parse_constraint(asked.preference)), required_nodes, choices);
+  if (!asked.preference.empty())
+    add_choices(cluster, sieve.nodes(), TRY(parse_constraint(asked.preference)), required_nodes, choices);
   add_choices(cluster, sieve.nodes(), constraint, required_nodes, choices);
   return choices;
 }

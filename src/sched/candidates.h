@@ -12,6 +12,7 @@ std::optional<int> node_position(const Cluster& cluster, std::string_view name);
 Result<> check_names(const Cluster& cluster, const Resources& asked);
 
 // In order of preference. The error says which option left no node; it is advice, not Slurm's phrase.
-Result<std::vector<NodeChoice>> node_choices(const Cluster& cluster, const Partition& partition, const Resources& asked);
+Result<std::vector<NodeChoice>> node_choices(const Cluster& cluster, const Partition& partition,
+                                             const Resources& asked);
 
 }  // namespace stoker

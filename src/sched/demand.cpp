@@ -75,7 +75,9 @@ Need need_of(const Demand& demand, Load load, const NodeInventory& node) {
     need.gpus = std::max<std::int64_t>(need.gpus, node.gpus_of_type(node.total, demand.gpu_type));
   }
 
-  const std::int64_t units = demand.memory_unit == MemoryUnit::Cpu ? need.cpus : demand.memory_unit == MemoryUnit::Gpu ? need.gpus : 1;
+  const std::int64_t units = demand.memory_unit == MemoryUnit::Cpu   ? need.cpus
+                             : demand.memory_unit == MemoryUnit::Gpu ? need.gpus
+                                                                     : 1;
   need.memory = demand.memory == 0 ? node.total.memory : times(demand.memory, units);
   if (demand.memory_is_default) need.memory = std::min(need.memory, node.total.memory);
   return need;

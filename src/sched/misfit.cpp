@@ -22,7 +22,8 @@ Supply survey(std::span<const NodeInventory> inventory, const Want& want) {
   Supply supply{.nodes = std::ssize(nodes)};
   for (const int position : nodes) {
     const NodeInventory& node = inventory[position];
-    const Need has{0, std::min<std::int64_t>(node.total.cpus, want.demand.max_cpus), node.gpus_of_type(node.total, want.demand.gpu_type), node.total.memory};
+    const Need has{0, std::min<std::int64_t>(node.total.cpus, want.demand.max_cpus),
+                   node.gpus_of_type(node.total, want.demand.gpu_type), node.total.memory};
     if (has.cpus > supply.most.cpus) supply.roomiest = position;
     for (const auto part : {&Need::cpus, &Need::gpus, &Need::memory}) {
       supply.most.*part = std::max(supply.most.*part, has.*part);
@@ -44,31 +45,39 @@ class Diagnosis {
         place_(is_one_machine_ ? "this machine" : "partition " + cluster.partitions[want.partition].name),
         partition_nodes_(std::ssize(cluster.partitions[want.partition].nodes)) {
     // The load of the busiest node, when the job is spread as thinly as it allows.
-    const std::int64_t width = std::max<std::int64_t>(demand_.min_nodes, std::min<std::int64_t>(demand_.max_nodes, supply_.nodes));
+    const std::int64_t width =
+        std::max<std::int64_t>(demand_.min_nodes, std::min<std::int64_t>(demand_.max_nodes, supply_.nodes));
     const Load least = least_load(demand_);
-    const Load spread{std::max(least.tasks, clamp_to_int(divide_up(demand_.tasks, width))), std::max(least.gpus, clamp_to_int(divide_up(demand_.gpus, width)))};
+    const Load spread{std::max(least.tasks, clamp_to_int(divide_up(demand_.tasks, width))),
+                      std::max(least.gpus, clamp_to_int(divide_up(demand_.gpus, width)))};
     Demand shared = demand_;
     shared.exclusive = false;
     need_ = need_of(shared, spread, inventory[supply_.roomiest]);
-    if (demand_.exclusive && demand_.memory_unit != MemoryUnit::Node) need_.memory = need_of(demand_, spread, inventory[supply_.roomiest]).memory;
+    if (demand_.exclusive && demand_.memory_unit != MemoryUnit::Node)
+      need_.memory = need_of(demand_, spread, inventory[supply_.roomiest]).memory;
     on_each_ = width > 1 ? " on a node" : "";
   }
 
   Misfit conclude() const {
     Strings faults;
     if (demand_.min_nodes > supply_.nodes) {
-      faults.push_back(fmt::format("It asks for {}, and {} {}.", counted(demand_.min_nodes, "node"), place_,
-                                   is_one_machine_ ? "is one" : fmt::format("has {} that it could use", supply_.nodes)));
+      faults.push_back(
+          fmt::format("It asks for {}, and {} {}.", counted(demand_.min_nodes, "node"), place_,
+                      is_one_machine_ ? "is one" : fmt::format("has {} that it could use", supply_.nodes)));
     }
     if (need_.gpus > supply_.most.gpus) faults.push_back(gpu_fault());
-    if (need_.cpus > supply_.most.cpus) faults.push_back(fault(counted(need_.cpus, "CPU"), std::to_string(supply_.most.cpus)));
+    if (need_.cpus > supply_.most.cpus)
+      faults.push_back(fault(counted(need_.cpus, "CPU"), std::to_string(supply_.most.cpus)));
     if (need_.memory > supply_.most.memory && demand_.memory != 0 && !demand_.memory_is_default) {
       faults.push_back(fault(human_memory(need_.memory) + " of memory",
-                             fmt::format("{} (--mem={})", human_memory(supply_.most.memory), format_memory(supply_.most.memory))));
+                             fmt::format("{} (--mem={})", human_memory(supply_.most.memory),
+                                         format_memory(supply_.most.memory))));
     }
     if (faults.empty()) {
-      faults.push_back(fmt::format("No set of nodes in {} has all of it together: they have {}, {} and {} in all.", place_,
-                                   counted(supply_.total.cpus, "CPU"), counted(supply_.total.gpus, "GPU"), human_memory(supply_.total.memory)));
+      faults.push_back(
+          fmt::format("No set of nodes in {} has all of it together: they have {}, {} and {} in all.", place_,
+                      counted(supply_.total.cpus, "CPU"), counted(supply_.total.gpus, "GPU"),
+                      human_memory(supply_.total.memory)));
     }
     return {reason(), join(faults, " ")};
   }
@@ -77,9 +86,11 @@ class Diagnosis {
   // Slurm tests a job's totals against the partition's before it looks at any node.
   Reason reason() const {
     const bool too_many_nodes = demand_.min_nodes > partition_nodes_;
-    const bool too_many_tasks = demand_.max_nodes > partition_nodes_ && times(demand_.tasks, demand_.cpus_per_task) > supply_.total.cpus &&
+    const bool too_many_tasks = demand_.max_nodes > partition_nodes_ &&
+                                times(demand_.tasks, demand_.cpus_per_task) > supply_.total.cpus &&
                                 demand_.cpus_per_task <= supply_.most.cpus;
-    if (too_many_nodes && need_.cpus <= supply_.most.cpus && need_.memory <= supply_.most.memory) return Reason::PartitionNodeLimit;
+    if (too_many_nodes && need_.cpus <= supply_.most.cpus && need_.memory <= supply_.most.memory)
+      return Reason::PartitionNodeLimit;
     return too_many_tasks ? Reason::PartitionConfig : Reason::BadConstraints;
   }
 
@@ -89,11 +100,14 @@ class Diagnosis {
   }
 
   std::string gpu_fault() const {
-    const std::string needed = counted(need_.gpus, demand_.gpu_type.empty() ? "GPU" : demand_.gpu_type + " GPU");
+    const std::string needed =
+        counted(need_.gpus, demand_.gpu_type.empty() ? "GPU" : demand_.gpu_type + " GPU");
     if (supply_.most.gpus > 0) return fault(needed, std::to_string(supply_.most.gpus));
-    if (supply_.gpu_types.empty()) return fmt::format("It needs {}{}, and {} has none.", needed, on_each_, place_);
+    if (supply_.gpu_types.empty())
+      return fmt::format("It needs {}{}, and {} has none.", needed, on_each_, place_);
     const auto meant = nearest(demand_.gpu_type, supply_.gpu_types);
-    return fmt::format("It needs {}{}, and {} has only {}.{}", needed, on_each_, place_, join(supply_.gpu_types, ", "),
+    return fmt::format("It needs {}{}, and {} has only {}.{}", needed, on_each_, place_,
+                       join(supply_.gpu_types, ", "),
                        meant && equal_ignoring_case(*meant, demand_.gpu_type) ? " Letter case matters." : "");
   }
 

@@ -6,7 +6,8 @@
 namespace stoker {
 
 struct Misfit {
-  // BadConstraints where Slurm refuses the job; PartitionNodeLimit or PartitionConfig where it queues it for ever.
+  // BadConstraints where Slurm refuses the job; PartitionNodeLimit or PartitionConfig where it queues it for
+  // ever.
   Reason reason = Reason::BadConstraints;
   std::string explanation;  // whole sentences: what does not fit, and what would
 };

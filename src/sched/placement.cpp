@@ -34,21 +34,27 @@ int largest(int low, int high, Test passes) {
   return low;
 }
 
-std::optional<Offer> make_offer(const Demand& demand, int position, const NodeInventory& node, const Room& free) {
+std::optional<Offer> make_offer(const Demand& demand, int position, const NodeInventory& node,
+                                const Room& free) {
   const Load least = least_load(demand);
   if (!fits(demand, least, node, free)) return std::nullopt;
   Offer offer{position, free, least};
   if (demand.tasks_per_node == 0) {
-    offer.most.tasks = largest(least.tasks, demand.tasks, [&](int tasks) { return fits(demand, {tasks, least.gpus}, node, free); });
+    offer.most.tasks = largest(least.tasks, demand.tasks, [&](int tasks) {
+      return fits(demand, {tasks, least.gpus}, node, free);
+    });
   }
   if (demand.gpus_per_node == 0) {
-    offer.most.gpus = largest(least.gpus, demand.gpus, [&](int gpus) { return fits(demand, {least.tasks, gpus}, node, free); });
+    offer.most.gpus = largest(least.gpus, demand.gpus, [&](int gpus) {
+      return fits(demand, {least.tasks, gpus}, node, free);
+    });
   }
   return offer;
 }
 
 // Takes offers in the order given: first for the quotas, then until the totals are covered.
-std::optional<std::vector<Offer>> pick(const Demand& demand, const NodeChoice& choice, const std::vector<Offer>& offers) {
+std::optional<std::vector<Offer>> pick(const Demand& demand, const NodeChoice& choice,
+                                       const std::vector<Offer>& offers) {
   std::vector<Offer> picked;
   std::vector<bool> is_picked(offers.size());
   std::int64_t tasks = 0;
@@ -60,7 +66,9 @@ std::optional<std::vector<Offer>> pick(const Demand& demand, const NodeChoice& c
     gpus += offers[i].most.gpus;
   };
   for (const NodeChoice::Quota& quota : choice.quotas) {
-    const auto counts = [&](const Offer& offer) { return std::ranges::binary_search(quota.nodes, offer.node); };
+    const auto counts = [&](const Offer& offer) {
+      return std::ranges::binary_search(quota.nodes, offer.node);
+    };
     auto missing = quota.count - std::ranges::count_if(picked, counts);
     for (std::size_t i = 0; i < offers.size() && missing > 0; ++i) {
       if (is_picked[i] || !counts(offers[i])) continue;
@@ -69,8 +77,11 @@ std::optional<std::vector<Offer>> pick(const Demand& demand, const NodeChoice& c
     }
     if (missing > 0) return std::nullopt;
   }
-  const auto covered = [&] { return std::ssize(picked) >= demand.min_nodes && tasks >= demand.tasks && gpus >= demand.gpus; };
-  for (std::size_t i = 0; i < offers.size() && std::ssize(picked) < demand.max_nodes && (demand.widest || !covered()); ++i) {
+  const auto covered = [&] {
+    return std::ssize(picked) >= demand.min_nodes && tasks >= demand.tasks && gpus >= demand.gpus;
+  };
+  for (std::size_t i = 0;
+       i < offers.size() && std::ssize(picked) < demand.max_nodes && (demand.widest || !covered()); ++i) {
     if (!is_picked[i]) take(i);
   }
   if (!covered() || std::ssize(picked) > demand.max_nodes) return std::nullopt;
@@ -78,12 +89,14 @@ std::optional<std::vector<Offer>> pick(const Demand& demand, const NodeChoice& c
 }
 
 // Raises one part of each load from its least until the total is reached.
-void share_out(int total, int Load::*part, bool evenly, const std::vector<Offer>& offers, std::vector<Load>& loads) {
+void share_out(int total, int Load::*part, bool evenly, const std::vector<Offer>& offers,
+               std::vector<Load>& loads) {
   std::int64_t left = total;
   for (const Load& load : loads) left -= load.*part;
   while (left > 0) {
     for (std::size_t i = 0; i < loads.size() && left > 0; ++i) {
-      const int more = clamp_to_int(std::min<std::int64_t>(offers[i].most.*part - loads[i].*part, evenly ? 1 : left));
+      const int more =
+          clamp_to_int(std::min<std::int64_t>(offers[i].most.*part - loads[i].*part, evenly ? 1 : left));
       loads[i].*part += more;
       left -= more;
     }
@@ -92,7 +105,10 @@ void share_out(int total, int Load::*part, bool evenly, const std::vector<Offer>
 
 Claim make_claim(const Demand& demand, Load load, const Offer& offer, const NodeInventory& node) {
   const Need need = need_of(demand, load, node);
-  Claim claim{offer.node, clamp_to_int(need.tasks), need.memory, {need.cpus, node.shares_out_memory ? need.memory : 0}};
+  Claim claim{offer.node,
+              clamp_to_int(need.tasks),
+              need.memory,
+              {need.cpus, node.shares_out_memory ? need.memory : 0}};
   int gpus = clamp_to_int(need.gpus);
   for (std::size_t type = 0; type < node.gpu_types.size(); ++type) {
     if (!demand.gpu_type.empty() && node.gpu_types[type] != demand.gpu_type) continue;
@@ -103,8 +119,8 @@ Claim make_claim(const Demand& demand, Load load, const Offer& offer, const Node
   return claim;
 }
 
-std::optional<Placement> place_among(const Demand& demand, const NodeChoice& choice, std::span<const NodeInventory> nodes,
-                                     const FreeRoom& free) {
+std::optional<Placement> place_among(const Demand& demand, const NodeChoice& choice,
+                                     std::span<const NodeInventory> nodes, const FreeRoom& free) {
   // Any one node that fits will do, so the rest need no look.
   const bool first_will_do = demand.max_nodes == 1 && choice.quotas.empty();
   std::vector<Offer> offers;
@@ -116,7 +132,9 @@ std::optional<Placement> place_among(const Demand& demand, const NodeChoice& cho
   }
   if (std::ssize(offers) < demand.min_nodes) return std::nullopt;
 
-  std::ranges::stable_sort(offers, std::greater{}, [](const Offer& offer) { return std::pair{offer.most.gpus, offer.most.tasks}; });
+  std::ranges::stable_sort(offers, std::greater{}, [](const Offer& offer) {
+    return std::pair{offer.most.gpus, offer.most.tasks};
+  });
   auto picked = pick(demand, choice, offers);
   if (!picked && demand.gpus > 0) {
     std::ranges::stable_sort(offers, std::greater{}, [](const Offer& offer) { return offer.most.tasks; });

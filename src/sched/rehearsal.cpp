@@ -17,19 +17,23 @@ constexpr int kUsualCpusPerNode = 64;
 std::uint8_t variables_for(const std::string& type) {
   if (type.empty()) return kEveryGpuVariable;
   const std::string name = lower(type);
-  const bool is_instinct = name.starts_with("mi") && name.size() > 2 && std::isdigit(static_cast<unsigned char>(name[2])) != 0;
-  const bool is_amd = is_instinct || name.starts_with("amd") || name.starts_with("radeon") || name.starts_with("gfx");
+  const bool is_instinct =
+      name.starts_with("mi") && name.size() > 2 && std::isdigit(static_cast<unsigned char>(name[2])) != 0;
+  const bool is_amd =
+      is_instinct || name.starts_with("amd") || name.starts_with("radeon") || name.starts_with("gfx");
   return is_amd ? kRocrVariable : kCudaVariable;
 }
 
 int count_nodes(const Demand& demand) {
   const std::int64_t gpus = std::max<std::int64_t>(demand.gpus, times(demand.tasks, demand.gpus_per_task));
-  return clamp_to_int(std::clamp<std::int64_t>(divide_up(gpus, kUsualGpusPerNode), demand.min_nodes, demand.max_nodes));
+  return clamp_to_int(
+      std::clamp<std::int64_t>(divide_up(gpus, kUsualGpusPerNode), demand.min_nodes, demand.max_nodes));
 }
 
 Result<Node> shape_node(const Resources& asked, Demand demand, int nodes, MiB machine_memory) {
   const Load least = least_load(demand);
-  const Load load{std::max(least.tasks, clamp_to_int(divide_up(demand.tasks, nodes))), std::max(least.gpus, clamp_to_int(divide_up(demand.gpus, nodes)))};
+  const Load load{std::max(least.tasks, clamp_to_int(divide_up(demand.tasks, nodes))),
+                  std::max(least.gpus, clamp_to_int(divide_up(demand.gpus, nodes)))};
   Node node;
   node.threads_per_core = std::max({demand.threads_per_core, demand.tasks_per_core, 1});
   node.cpus = node.threads_per_core;
@@ -37,19 +41,26 @@ Result<Node> shape_node(const Resources& asked, Demand demand, int nodes, MiB ma
   if (exclusive) demand.min_cpus = std::max(demand.min_cpus, kUsualCpusPerNode);
   node.memory = machine_memory;
   const Need need = need_of(demand, load, NodeInventory{node, {}});
-  node.sockets = std::max(asked.sockets_per_node.value_or(1), demand.tasks_per_socket > 0 ? clamp_to_int(divide_up(need.tasks, demand.tasks_per_socket)) : 1);
+  node.sockets = std::max(
+      asked.sockets_per_node.value_or(1),
+      demand.tasks_per_socket > 0 ? clamp_to_int(divide_up(need.tasks, demand.tasks_per_socket)) : 1);
   const std::int64_t threads_in_a_row = times(node.sockets, node.threads_per_core);
-  node.cores_per_socket = std::max(asked.cores_per_socket.value_or(1), clamp_to_int(divide_up(need.cpus, threads_in_a_row)));
+  node.cores_per_socket =
+      std::max(asked.cores_per_socket.value_or(1), clamp_to_int(divide_up(need.cpus, threads_in_a_row)));
   node.cpus = clamp_to_int(times(threads_in_a_row, node.cores_per_socket));
   if (node.cpus > kMaxCpusPerNode || need.gpus > kMaxGpusPerNode) {
-    return fail("a virtual node can have at most {} CPUs and {} GPUs", kMaxCpusPerNode, kMaxGpusPerNode).advise("Spread the job with --nodes.");
+    return fail("a virtual node can have at most {} CPUs and {} GPUs", kMaxCpusPerNode, kMaxGpusPerNode)
+        .advise("Spread the job with --nodes.");
   }
-  node.memory = std::max({machine_memory, need.memory, demand.memory_unit == MemoryUnit::Cpu ? times(demand.memory, node.cpus) : 0});
+  node.memory = std::max({machine_memory, need.memory,
+                          demand.memory_unit == MemoryUnit::Cpu ? times(demand.memory, node.cpus) : 0});
   node.tmp_disk = asked.tmp_disk;
   node.other_gres = asked.other_gres;
-  for (int index = 0; index < need.gpus; ++index) node.gpus.push_back({demand.gpu_type, variables_for(demand.gpu_type), index});
+  for (int index = 0; index < need.gpus; ++index)
+    node.gpus.push_back({demand.gpu_type, variables_for(demand.gpu_type), index});
   for (const std::string* expression : {&asked.constraint, &asked.preference}) {
-    for (std::string& feature : TRY(parse_constraint(*expression)).features) node.features.push_back(std::move(feature));
+    for (std::string& feature : TRY(parse_constraint(*expression)).features)
+      node.features.push_back(std::move(feature));
   }
   return node;
 }
@@ -58,7 +69,8 @@ Strings name_nodes(const Resources& asked, int count, std::string_view stem, Nod
   std::set<std::string> names{asked.required_nodes.begin(), asked.required_nodes.end()};
   const std::set<std::string> excluded{asked.excluded_nodes.begin(), asked.excluded_nodes.end()};
   for (std::size_t i = 0; std::ssize(names) < count; ++i) {
-    std::string name = naming == NodeNaming::Addresses ? virtual_address(i) : fmt::format("{}{:03}", stem, i + 1);
+    std::string name =
+        naming == NodeNaming::Addresses ? virtual_address(i) : fmt::format("{}{:03}", stem, i + 1);
     if (!excluded.contains(name)) names.insert(std::move(name));
   }
   Strings sorted{names.begin(), names.end()};
@@ -76,14 +88,16 @@ std::string virtual_address(std::size_t position) {
 
 Result<Cluster> shape_cluster(const JobRequest& request, MiB machine_memory, NodeNaming naming) {
   const Resources& asked = request.resources;
-  Partition partition{.name = request.partitions.empty() ? "rehearsal" : request.partitions.front(), .is_default = true};
+  Partition partition{.name = request.partitions.empty() ? "rehearsal" : request.partitions.front(),
+                      .is_default = true};
   if (const auto constraint = parse_constraint(asked.constraint); !constraint) {
     return fail("Invalid feature specification").advise("--constraint: {}.", constraint.error().message);
   }
   const Demand demand = TRY(make_demand(asked, partition));
   const int count = count_nodes(demand);
   if (count > kMaxRehearsalNodes) {
-    return fail("a rehearsal can have at most {} nodes", kMaxRehearsalNodes).advise("Try the script on fewer, with --nodes.");
+    return fail("a rehearsal can have at most {} nodes", kMaxRehearsalNodes)
+        .advise("Try the script on fewer, with --nodes.");
   }
   Node node = TRY(shape_node(asked, demand, count, machine_memory));
   partition.defaults.memory_per_cpu = std::max<MiB>(node.memory / node.cpus, 1);

@@ -7,7 +7,8 @@ namespace stoker {
 
 inline constexpr int kMaxRehearsalNodes = 10'000;
 
-// Virtual nodes need namespaces for their names to resolve. Without them, an address is a name that needs no look-up.
+// Virtual nodes need namespaces for their names to resolve. Without them, an address is a name that needs no
+// look-up.
 enum class NodeNaming { Names, Addresses };
 
 // The smallest virtual cluster that runs the request, whatever partition, GPU type or features it

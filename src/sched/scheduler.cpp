@@ -112,10 +112,13 @@ std::string Scheduler::shortage(const Want& want) const {
     free.memory += room.memory;
     free.gpus += inventory[node].gpus_of_type(room, want.demand.gpu_type);
   }
-  if (needed.gpus > free.gpus) return fmt::format("it needs {}, with {} free", counted(needed.gpus, "GPU"), free.gpus);
-  if (needed.cpus > free.cpus) return fmt::format("it needs {}, with {} free", counted(needed.cpus, "CPU"), free.cpus);
+  if (needed.gpus > free.gpus)
+    return fmt::format("it needs {}, with {} free", counted(needed.gpus, "GPU"), free.gpus);
+  if (needed.cpus > free.cpus)
+    return fmt::format("it needs {}, with {} free", counted(needed.cpus, "CPU"), free.cpus);
   if (needed.memory > free.memory) {
-    return fmt::format("it needs {} of memory, with {} free", human_memory(needed.memory), human_memory(free.memory));
+    return fmt::format("it needs {} of memory, with {} free", human_memory(needed.memory),
+                       human_memory(free.memory));
   }
   return "what is free is not together on the nodes that it needs";
 }

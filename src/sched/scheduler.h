@@ -38,7 +38,7 @@ class Scheduler {
 
   const Bookings& bookings() const { return bookings_; }
 
-  // Each of `wants` must fit the idle cluster. 
+  // Each of `wants` must fit the idle cluster.
   void enqueue(JobId job, std::int64_t priority, const std::vector<Want>& wants);
   void withdraw(JobId job);
 

@@ -21,7 +21,11 @@ std::vector<int> first_numbers(std::size_t count) {
 std::vector<StepShare> everything(const Allocation& allocation) {
   std::vector<StepShare> all;
   for (const NodeShare& node : allocation) {
-    all.push_back({static_cast<int>(all.size()), {}, first_numbers(node.cpus.size()), first_numbers(node.gpus.size()), node.memory});
+    all.push_back({static_cast<int>(all.size()),
+                   {},
+                   first_numbers(node.cpus.size()),
+                   first_numbers(node.gpus.size()),
+                   node.memory});
   }
   return all;
 }
@@ -49,7 +53,8 @@ Result<> choose_candidates(const Allocation& allocation, const StepRequest& step
   for (const std::string& name : step.resources.required_nodes) {
     const auto node = static_cast<int>(std::ranges::find(names, name) - names.begin());
     if (node == std::ssize(names)) {
-      return fail("Requested node configuration is not available").advise("The job has {}, not {}.", fold_hostlist(names), name);
+      return fail("Requested node configuration is not available")
+          .advise("The job has {}, not {}.", fold_hostlist(names), name);
     }
     if (!contains(demand.candidates, node)) demand.candidates.push_back(node);
     if (step.distribution.kind == Distribution::Kind::Arbitrary) demand.node_of_rank.push_back(node);
@@ -57,7 +62,8 @@ Result<> choose_candidates(const Allocation& allocation, const StepRequest& step
   demand.required = demand.candidates.size();
   for (int node = step.first_node; node < std::ssize(names); ++node) {
     const bool is_required = contains(std::span{demand.candidates}.first(demand.required), node);
-    if (!is_required && !contains(step.resources.excluded_nodes, names[node])) demand.candidates.push_back(node);
+    if (!is_required && !contains(step.resources.excluded_nodes, names[node]))
+      demand.candidates.push_back(node);
   }
   return {};
 }
@@ -69,19 +75,26 @@ Result<StepDemand> make_demand(const Allocation& allocation, const Resources& jo
   const int available = static_cast<int>(demand.candidates.size());
   const int required = static_cast<int>(demand.required);
   if (asked.min_nodes.value_or(1) > available) {
-    return fail("Only allocated {} nodes asked for {}", available, asked.min_nodes.value_or(1)).advise("Give srun --nodes={} or fewer.", available);
+    return fail("Only allocated {} nodes asked for {}", available, asked.min_nodes.value_or(1))
+        .advise("Give srun --nodes={} or fewer.", available);
   }
-  demand.nodes = std::min({asked.max_nodes.value_or(required > 0 ? required : available), available, asked.tasks.value_or(kNoLimit)});
+  demand.nodes = std::min({asked.max_nodes.value_or(required > 0 ? required : available), available,
+                           asked.tasks.value_or(kNoLimit)});
   demand.nodes = std::max(demand.nodes, required);
   demand.tasks = asked.tasks.value_or(clamp_to_int(times(demand.nodes, asked.tasks_per_node.value_or(1))));
   if (!demand.node_of_rank.empty()) {
     demand.nodes = required;
     demand.tasks = static_cast<int>(demand.node_of_rank.size());
   }
-  if (demand.tasks < demand.nodes) return fail("Node count specification invalid").advise("--nodelist names more nodes than there are tasks.");
-  if (demand.tasks > kMaxStepTasks) return fail("Task count specification invalid").advise("A step may have at most {} tasks.", kMaxStepTasks);
+  if (demand.tasks < demand.nodes)
+    return fail("Node count specification invalid")
+        .advise("--nodelist names more nodes than there are tasks.");
+  if (demand.tasks > kMaxStepTasks)
+    return fail("Task count specification invalid")
+        .advise("A step may have at most {} tasks.", kMaxStepTasks);
   // Like Slurm, let the number of tasks win over an --ntasks-per-node that cannot hold them.
-  if (asked.tasks_per_node && times(*asked.tasks_per_node, demand.nodes) >= demand.tasks) demand.tasks_per_node = *asked.tasks_per_node;
+  if (asked.tasks_per_node && times(*asked.tasks_per_node, demand.nodes) >= demand.tasks)
+    demand.tasks_per_node = *asked.tasks_per_node;
   demand.cpus_per_task = asked.cpus_per_task.value_or(1);
   demand.exact = step.exact || asked.cpus_per_task;
   demand.overcommit = asked.overcommit;
@@ -91,14 +104,16 @@ Result<StepDemand> make_demand(const Allocation& allocation, const Resources& jo
   if (asked.gpus_per_node) demand.gpus_per_node = asked.gpus_per_node->count;
   if (asked.gpus_per_task) demand.gpus_per_task = asked.gpus_per_task->count;
   demand.without_gpus = step.without_gpus;
-  if (demand.gpus > 0 && demand.required == 0 && !asked.min_nodes) demand.nodes = std::min(demand.nodes, demand.gpus);
+  if (demand.gpus > 0 && demand.required == 0 && !asked.min_nodes)
+    demand.nodes = std::min(demand.nodes, demand.gpus);
   return demand;
 }
 
 // One attempt to lay a step out on what is free. The errors are those of a job that is too small.
 class Layouter {
  public:
-  Layouter(const Allocation& allocation, const StepRequest& step, const StepDemand& demand, const std::vector<StepShare>& free)
+  Layouter(const Allocation& allocation, const StepRequest& step, const StepDemand& demand,
+           const std::vector<StepShare>& free)
       : allocation_(allocation), step_(step), demand_(demand), free_(free) {}
 
   Result<StepLayout> lay_out() {
@@ -110,7 +125,9 @@ class Layouter {
   }
 
  private:
-  bool takes_all_gpus() const { return !demand_.without_gpus && demand_.gpus + demand_.gpus_per_node + demand_.gpus_per_task == 0; }
+  bool takes_all_gpus() const {
+    return !demand_.without_gpus && demand_.gpus + demand_.gpus_per_node + demand_.gpus_per_task == 0;
+  }
 
   int tasks_by_cpus(int node) const {
     const std::size_t cpus = free_[node].cpus.size();
@@ -121,10 +138,12 @@ class Layouter {
   // How many tasks the node has room for.
   int capacity(int node) const {
     const int gpus = static_cast<int>(free_[node].gpus.size());
-    const int least_gpus = takes_all_gpus() ? static_cast<int>(allocation_[node].gpus.size()) : std::max(demand_.gpus_per_node, std::min(demand_.gpus, 1));
+    const int least_gpus = takes_all_gpus() ? static_cast<int>(allocation_[node].gpus.size())
+                                            : std::max(demand_.gpus_per_node, std::min(demand_.gpus, 1));
     if (gpus < least_gpus || free_[node].memory < step_.resources.memory_per_node.value_or(0)) return 0;
     int tasks = tasks_by_cpus(node);
-    if (demand_.overcommit && !free_[node].cpus.empty()) tasks = std::min(demand_.tasks, demand_.tasks_per_node);
+    if (demand_.overcommit && !free_[node].cpus.empty())
+      tasks = std::min(demand_.tasks, demand_.tasks_per_node);
     return demand_.gpus_per_task > 0 ? std::min(tasks, gpus / demand_.gpus_per_task) : tasks;
   }
 
@@ -132,17 +151,20 @@ class Layouter {
     const Tres job = totals(allocation_);
     const MiB least_memory = std::ranges::min(allocation_, {}, &NodeShare::memory).memory;
     if (step_.resources.memory_per_node > least_memory) {
-      return fail("Memory required by task is not available").advise("The job has {} on a node.", human_memory(least_memory));
+      return fail("Memory required by task is not available")
+          .advise("The job has {} on a node.", human_memory(least_memory));
     }
     std::int64_t tasks = 0;
     for (const int node : demand_.candidates) tasks += tasks_by_cpus(node);
     if ((tasks >= demand_.tasks || demand_.overcommit) && !takes_all_gpus() && !demand_.without_gpus) {
       return fail("Invalid generic resource (gres) specification")
-          .advise("The step asks for more GPUs than the job has there: it has {} on {}.", counted(job.gpu_count(), "GPU"), counted(job.nodes, "node"));
+          .advise("The step asks for more GPUs than the job has there: it has {} on {}.",
+                  counted(job.gpu_count(), "GPU"), counted(job.nodes, "node"));
     }
     return fail("More processors requested than permitted")
-        .advise("The step needs {} of {} on {}, and the job has {} on {}.", counted(demand_.tasks, "task"), counted(demand_.cpus_per_task, "CPU"),
-                counted(demand_.nodes, "node"), counted(job.cpus, "CPU"), counted(job.nodes, "node"));
+        .advise("The step needs {} of {} on {}, and the job has {} on {}.", counted(demand_.tasks, "task"),
+                counted(demand_.cpus_per_task, "CPU"), counted(demand_.nodes, "node"),
+                counted(job.cpus, "CPU"), counted(job.nodes, "node"));
   }
 
   // The first nodes that will do, else the roomiest.
@@ -153,12 +175,14 @@ class Layouter {
     const auto share_of_gpus = static_cast<std::size_t>(divide_up(demand_.gpus, demand_.nodes));
     for (const int enough : {share_of_tasks, demand_.tasks}) {
       std::ranges::stable_sort(optional, std::greater{}, [&](int node) {
-        return std::pair{capacity(node) > 0 ? std::min(free_[node].gpus.size(), share_of_gpus) : 0, std::min(capacity(node), enough)};
+        return std::pair{capacity(node) > 0 ? std::min(free_[node].gpus.size(), share_of_gpus) : 0,
+                         std::min(capacity(node), enough)};
       });
       const auto chosen = std::span{nodes}.first(demand_.nodes);
       std::int64_t tasks = 0;
       for (const int node : chosen) tasks += capacity(node);
-      if (tasks < demand_.tasks || std::ranges::any_of(chosen, [&](int node) { return capacity(node) == 0; })) continue;
+      if (tasks < demand_.tasks || std::ranges::any_of(chosen, [&](int node) { return capacity(node) == 0; }))
+        continue;
       std::ranges::sort(chosen);
       for (const int node : chosen) layout_.push_back({node});
       return {};
@@ -178,7 +202,8 @@ class Layouter {
     std::ranges::fill(counts, 1);
     const Distribution& distribution = step_.distribution;
     const int plane = distribution.kind == Distribution::Kind::Plane ? distribution.plane : 1;
-    for (int left = demand_.tasks - demand_.nodes, level = plane; left > 0; level = clamp_to_int(std::int64_t{level} + plane)) {
+    for (int left = demand_.tasks - demand_.nodes, level = plane; left > 0;
+         level = clamp_to_int(std::int64_t{level} + plane)) {
       for (std::size_t i = 0; i < counts.size(); ++i) {
         const int most = std::min(capacity(layout_[i].node), distribution.pack ? kNoLimit : level);
         const int more = std::clamp(most - counts[i], 0, left);
@@ -194,10 +219,13 @@ class Layouter {
       std::ranges::find(layout_, demand_.node_of_rank[rank], &StepShare::node)->ranks.push_back(rank);
     }
     const Distribution& distribution = step_.distribution;
-    const int at_a_time = distribution.kind == Distribution::Kind::Cyclic ? 1 : distribution.kind == Distribution::Kind::Plane ? distribution.plane : kNoLimit;
+    const int at_a_time = distribution.kind == Distribution::Kind::Cyclic  ? 1
+                          : distribution.kind == Distribution::Kind::Plane ? distribution.plane
+                                                                           : kNoLimit;
     for (int rank = static_cast<int>(demand_.node_of_rank.size()); rank < demand_.tasks;) {
       for (std::size_t i = 0; i < counts.size(); ++i) {
-        for (int dealt = 0; dealt < at_a_time && std::ssize(layout_[i].ranks) < counts[i]; ++dealt) layout_[i].ranks.push_back(rank++);
+        for (int dealt = 0; dealt < at_a_time && std::ssize(layout_[i].ranks) < counts[i]; ++dealt)
+          layout_[i].ranks.push_back(rank++);
       }
     }
   }
@@ -207,8 +235,11 @@ class Layouter {
     std::vector<std::size_t> counts;
     std::int64_t left = demand_.gpus;
     for (const StepShare& share : layout_) {
-      const std::size_t asked = std::max<std::size_t>({share.ranks.size() * demand_.gpus_per_task, static_cast<std::size_t>(demand_.gpus_per_node), demand_.gpus > 0 ? 1U : 0U});
-      left -= static_cast<std::int64_t>(counts.emplace_back(takes_all_gpus() ? free_[share.node].gpus.size() : asked));
+      const std::size_t asked = std::max<std::size_t>({share.ranks.size() * demand_.gpus_per_task,
+                                                       static_cast<std::size_t>(demand_.gpus_per_node),
+                                                       demand_.gpus > 0 ? 1U : 0U});
+      left -= static_cast<std::int64_t>(
+          counts.emplace_back(takes_all_gpus() ? free_[share.node].gpus.size() : asked));
     }
     for (std::size_t i = 0; i < counts.size(); ++i) {
       const std::vector<int>& free = free_[layout_[i].node].gpus;
@@ -222,11 +253,13 @@ class Layouter {
   Result<> take_cpus_and_memory(StepShare& share) const {
     const Resources& asked = step_.resources;
     const StepShare& free = free_[share.node];
-    const std::size_t needed = std::max(share.ranks.size() * demand_.cpus_per_task, share.gpus.size() * asked.cpus_per_gpu.value_or(0));
+    const std::size_t needed = std::max(share.ranks.size() * demand_.cpus_per_task,
+                                        share.gpus.size() * asked.cpus_per_gpu.value_or(0));
     share.cpus = free.cpus;
     if (demand_.exact) share.cpus.resize(std::min(needed, free.cpus.size()));
-    share.memory = asked.memory_per_node.value_or(times(asked.memory_per_cpu.value_or(0), std::ssize(share.cpus)) +
-                                                  times(asked.memory_per_gpu.value_or(0), std::ssize(share.gpus)));
+    share.memory =
+        asked.memory_per_node.value_or(times(asked.memory_per_cpu.value_or(0), std::ssize(share.cpus)) +
+                                       times(asked.memory_per_gpu.value_or(0), std::ssize(share.gpus)));
     // What follows from a rate per CPU or GPU never exceeds what the job was given at that rate.
     if (!asked.memory_per_node) share.memory = std::min(share.memory, allocation_[share.node].memory);
     if (share.memory > free.memory) return too_small();

@@ -28,7 +28,8 @@ Room Timeline::least_free(int node, Time from, Time to) {
 }
 
 std::optional<Placement> Timeline::place_at(const Want& want, Time start) {
-  // A job that may outlast the horizon has to clear every reservation, or a stream of them would starve a wide job.
+  // A job that may outlast the horizon has to clear every reservation, or a stream of them would starve a
+  // wide job.
   const Time end = want.time_limit >= kPlanningHorizon ? Time::max() : start + want.time_limit;
   return place(want, nodes_, [&](int node) { return least_free(node, start, end); });
 }
@@ -40,7 +41,8 @@ std::optional<Timeline::Slot> Timeline::reserve(const Want& want) {
   for (const NodeChoice& choice : want.choices) {
     for (const int node : choice.nodes) {
       const Changes& all = changes(node);
-      for (auto change = all.upper_bound(not_before); change != all.end(); ++change) moments.insert(change->first);
+      for (auto change = all.upper_bound(not_before); change != all.end(); ++change)
+        moments.insert(change->first);
     }
   }
   for (const Time start : moments) {

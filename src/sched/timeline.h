@@ -20,9 +20,12 @@ struct NodeOutlook {
 // When a job without a limit is assumed to end, as in Slurm.
 inline constexpr std::chrono::days kPlanningHorizon{365};
 
-inline Time planned_end(Time start, Minutes limit) { return start + std::min<Minutes>(limit, kPlanningHorizon); }
+inline Time planned_end(Time start, Minutes limit) {
+  return start + std::min<Minutes>(limit, kPlanningHorizon);
+}
 
-// The future, as running jobs' limits and waiting jobs' reservations shape it. Made for one pass and thrown away.
+// The future, as running jobs' limits and waiting jobs' reservations shape it. Made for one pass and thrown
+// away.
 class Timeline {
  public:
   struct Slot {

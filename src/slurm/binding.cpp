@@ -47,7 +47,8 @@ Result<Sets> parse_sets(std::string_view list, bool masks) {
     } else if (const auto number = parse_number<std::uint16_t>(value)) {
       set = {*number};
     }
-    if (!set || repeats.value_or(0) == 0) return fail("\"{}\" is not a {}", item, masks ? "hexadecimal mask" : "number");
+    if (!set || repeats.value_or(0) == 0)
+      return fail("\"{}\" is not a {}", item, masks ? "hexadecimal mask" : "number");
     sets.insert(sets.end(), *repeats, *set);
   }
   return sets;
@@ -91,7 +92,9 @@ Result<CpuBinding> parse_cpu_binding(std::string_view original) {
   } else if (value && (name == "map_cpu" || name == "mask_cpu")) {
     binding.kind = Kind::List;
     binding.sets = TRY(parse_sets(*value, name == "mask_cpu"));
-  } else if (contains(Strings{"socket", "sockets", "ldom", "ldoms", "rank_ldom", "map_ldom", "mask_ldom", "boards"}, name)) {
+  } else if (contains(Strings{"socket", "sockets", "ldom", "ldoms", "rank_ldom", "map_ldom", "mask_ldom",
+                              "boards"},
+                      name)) {
     binding.kind = Kind::WholeStep;
   } else if (!contains(Strings{"", "rank", "core", "cores", "thread", "threads"}, name)) {
     return fail("use none, cores, threads, sockets, ldoms, rank, map_cpu:LIST or mask_cpu:LIST");
@@ -99,7 +102,8 @@ Result<CpuBinding> parse_cpu_binding(std::string_view original) {
   return binding;
 }
 
-Result<std::vector<int>> bind_cpus(const CpuBinding& binding, const NodeShare& node, const StepShare& step, int local_id) {
+Result<std::vector<int>> bind_cpus(const CpuBinding& binding, const NodeShare& node, const StepShare& step,
+                                   int local_id) {
   using Kind = CpuBinding::Kind;
   std::vector<int> cpus;
   if (node.kernel_cpus.empty() || binding.kind == Kind::None) return cpus;
@@ -110,11 +114,12 @@ Result<std::vector<int>> bind_cpus(const CpuBinding& binding, const NodeShare& n
   if (std::ranges::all_of(wanted, [&](int cpu) { return contains(cpus, cpu); })) return wanted;
   std::ranges::sort(cpus);
   return fail("CPU binding outside of job step allocation")
-      .advise("The step holds CPUs {} on {}; --cpu-bind asks for {}.", fold_numbers(cpus), node.node, fold_numbers(wanted));
+      .advise("The step holds CPUs {} on {}; --cpu-bind asks for {}.", fold_numbers(cpus), node.node,
+              fold_numbers(wanted));
 }
 
-std::vector<int> bind_gpus(const GpuBinding& binding, const NodeShare& node, const StepShare& step, int local_id,
-                           std::span<const int> cpus) {
+std::vector<int> bind_gpus(const GpuBinding& binding, const NodeShare& node, const StepShare& step,
+                           int local_id, std::span<const int> cpus) {
   const std::vector<int>& all = step.gpus;
   std::vector<int> bound;
   if (all.empty()) return bound;
@@ -133,7 +138,8 @@ std::vector<int> bind_gpus(const GpuBinding& binding, const NodeShare& node, con
       break;
     case GpuBinding::Kind::Closest:
       for (const int position : all) {
-        if (std::ranges::find_first_of(cpus, node.gpus[position].gpu.near_cpus) != cpus.end()) bound.push_back(position);
+        if (std::ranges::find_first_of(cpus, node.gpus[position].gpu.near_cpus) != cpus.end())
+          bound.push_back(position);
       }
       break;
   }

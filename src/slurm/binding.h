@@ -25,10 +25,11 @@ Result<GpuBinding> parse_gpu_binding(std::string_view text);
 Result<CpuBinding> parse_cpu_binding(std::string_view text);
 
 // The kernel's numbers of the CPUs that the task may use. Empty: any, as on a virtual node.
-Result<std::vector<int>> bind_cpus(const CpuBinding& binding, const NodeShare& node, const StepShare& step, int local_id);
+Result<std::vector<int>> bind_cpus(const CpuBinding& binding, const NodeShare& node, const StepShare& step,
+                                   int local_id);
 
 // Positions in NodeShare::gpus. `cpus` is what bind_cpus gave the task.
-std::vector<int> bind_gpus(const GpuBinding& binding, const NodeShare& node, const StepShare& step, int local_id,
-                           std::span<const int> cpus);
+std::vector<int> bind_gpus(const GpuBinding& binding, const NodeShare& node, const StepShare& step,
+                           int local_id, std::span<const int> cpus);
 
 }  // namespace stoker

@@ -71,7 +71,8 @@ class Parser {
     }
     const std::string_view name = take_word();
     if (name.empty()) return fail("a feature's name is missing");
-    if (constraint_.features.size() == kMaxFeatures) return fail("at most {} features may be named", kMaxFeatures);
+    if (constraint_.features.size() == kMaxFeatures)
+      return fail("at most {} features may be named", kMaxFeatures);
     return FeatureTest{constraint_.features.emplace_back(name)};
   }
 

@@ -69,15 +69,20 @@ Result<const Key*> find_key(std::string_view name) {
     ++matches;
   }
   if (matches == 1) return found;
-  return fail("Update of this parameter is not supported: {}", name).advise("These can be changed: {}.", join(names, ", "));
+  return fail("Update of this parameter is not supported: {}", name)
+      .advise("These can be changed: {}.", join(names, ", "));
 }
 
 Result<> apply_option(JobRequest& request, std::string_view name, std::string_view text, Time now) {
-  if (name == "mem" || name == "mem-per-cpu") request.resources.memory_per_node = request.resources.memory_per_cpu = request.resources.memory_per_gpu = std::nullopt;
+  if (name == "mem" || name == "mem-per-cpu")
+    request.resources.memory_per_node = request.resources.memory_per_cpu = request.resources.memory_per_gpu =
+        std::nullopt;
   if (name == "mail-type") request.mail_events = 0;
   Options options{std::move(request)};
-  const OptionContext context{now, [](const std::string&) -> Result<std::string> { return fail("name the nodes, not a file"); }};
-  const Option& option = *std::ranges::find(option_table(), name, [](const Option& known) { return known.flag.name; });
+  const OptionContext context{
+      now, [](const std::string&) -> Result<std::string> { return fail("name the nodes, not a file"); }};
+  const Option& option =
+      *std::ranges::find(option_table(), name, [](const Option& known) { return known.flag.name; });
   const auto applied = option.apply({options, kSbatch, name, text, context});
   request = std::move(options.request);
   if (!applied) return Failure{applied.error()}.exit_code(1);
@@ -87,8 +92,10 @@ Result<> apply_option(JobRequest& request, std::string_view name, std::string_vi
 // TimeLimit=+10 or TimeLimit=-10.
 Result<> shift_time_limit(JobRequest& request, std::string_view text) {
   const auto amount = parse_time_limit(text.substr(1));
-  if (!amount || request.time_limit == kUnlimitedTime) return fail("Invalid TimeLimit value").advise("Only a finite limit can be shifted, as in TimeLimit=+30.");
-  const Minutes limit = std::min(*request.time_limit + (text.starts_with('+') ? *amount : -*amount), kUnlimitedTime);
+  if (!amount || request.time_limit == kUnlimitedTime)
+    return fail("Invalid TimeLimit value").advise("Only a finite limit can be shifted, as in TimeLimit=+30.");
+  const Minutes limit =
+      std::min(*request.time_limit + (text.starts_with('+') ? *amount : -*amount), kUnlimitedTime);
   if (limit < 1min) return fail("TimeLimit decrement larger than current time limit");
   request.time_limit = limit;
   return {};
@@ -106,7 +113,8 @@ Result<> apply_setting(JobRecord& job, std::string_view setting, Time now) {
   if (job.state != JobState::Pending && !key.while_running) return fail("Job is no longer pending execution");
   if (key.name == "TimeLimit") {
     job.has_default_time_limit = false;
-    if (value.starts_with('+') || (value.starts_with('-') && value != "-1")) return shift_time_limit(job.request, value);
+    if (value.starts_with('+') || (value.starts_with('-') && value != "-1"))
+      return shift_time_limit(job.request, value);
   }
   if (!key.option.empty()) return apply_option(job.request, key.option, value, now);
 

@@ -15,11 +15,17 @@ constexpr std::uint8_t kSrunSalloc = kSrun | kSalloc;
 
 // A member pointer's class tells where in Options the field lives.
 template <class T>
-T& field(Options& options, T Options::*member) { return options.*member; }
+T& field(Options& options, T Options::*member) {
+  return options.*member;
+}
 template <class T>
-T& field(Options& options, T JobRequest::*member) { return options.request.*member; }
+T& field(Options& options, T JobRequest::*member) {
+  return options.request.*member;
+}
 template <class T>
-T& field(Options& options, T Resources::*member) { return options.request.resources.*member; }
+T& field(Options& options, T Resources::*member) {
+  return options.request.resources.*member;
+}
 
 template <auto Member, auto Read>
 Result<> store(const OptionValue& value) {
@@ -47,7 +53,9 @@ constexpr auto kCount = store<Member, as_positive>;
 constexpr Option ignored(Flag flag, std::uint8_t commands, std::string_view handed_on_as = {}) {
   return {flag, commands, {}, nullptr, Support::NoMeaning, handed_on_as};
 }
-constexpr Option refused(Flag flag, std::uint8_t commands) { return {flag, commands, {}, nullptr, Support::Refused}; }
+constexpr Option refused(Flag flag, std::uint8_t commands) {
+  return {flag, commands, {}, nullptr, Support::Refused};
+}
 constexpr Option handed_on(std::string_view variable, Option option) {
   option.handed_on_as = variable;
   return option;
@@ -254,7 +262,8 @@ Strings variables_of(const Option& option, Command command) {
   Strings names;
   for (std::string& name : words(option.variables)) {
     if (name.starts_with('*')) name.replace(0, 1, prefix);
-    if (name.starts_with(prefix) || (command == kSrun && name.starts_with("SRUN"))) names.push_back(std::move(name));
+    if (name.starts_with(prefix) || (command == kSrun && name.starts_with("SRUN")))
+      names.push_back(std::move(name));
   }
   return names;
 }

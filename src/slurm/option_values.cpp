@@ -29,7 +29,8 @@ Result<T> or_invalid(const OptionValue& value, Result<T> parsed) {
 
 // 4, or 2k for 2048.
 std::optional<std::int64_t> scaled_number(std::string_view text) {
-  const auto power = text.empty() ? std::string_view::npos : std::string_view{"kmgt"}.find(lower(text).back());
+  const auto power =
+      text.empty() ? std::string_view::npos : std::string_view{"kmgt"}.find(lower(text).back());
   if (power != std::string_view::npos) text.remove_suffix(1);
   const auto number = parse_number(text);
   if (number.value_or(-1) < 0 || (power != std::string_view::npos && *number >= 1 << 20)) return std::nullopt;
@@ -47,7 +48,8 @@ std::optional<GpuCount> typed_count(std::string_view text) {
 }
 
 Failure invalid_gres(const OptionValue& value, std::string_view expected) {
-  return fail("Invalid generic resource (gres) specification").advise("--{}={:.200}: {}.", value.name, value.text, expected);
+  return fail("Invalid generic resource (gres) specification")
+      .advise("--{}={:.200}: {}.", value.name, value.text, expected);
 }
 
 template <class T, std::size_t N>
@@ -92,7 +94,8 @@ Result<GpuCount> gpu_count(const OptionValue& value) {
 }
 
 Result<Strings> hosts(const OptionValue& value) {
-  if (value.name != "nodefile" && !contains(value.text, '/')) return or_invalid(value, expand_hostlist(value.text));
+  if (value.name != "nodefile" && !contains(value.text, '/'))
+    return or_invalid(value, expand_hostlist(value.text));
   const std::string file = TRY(or_invalid(value, value.context.read_file(std::string{value.text})));
   std::string names;
   for (const std::string& line : words(replace_all(file, kByteOrderMark, ""), "\n")) {
@@ -132,9 +135,15 @@ Result<> distribution(const OptionValue& value) {
   const std::string text = lower(value.text);
   const auto [levels, packing] = cut(text, ',');
   const auto [across_nodes, plane] = cut(cut(levels, ':').before, '=');
-  static constexpr auto kKinds = std::to_array<std::pair<std::string_view, Kind>>(
-      {{"*", Kind::Block}, {"", Kind::Block}, {"block", Kind::Block}, {"cyclic", Kind::Cyclic}, {"plane", Kind::Plane},
-       {"arbitrary", Kind::Arbitrary}, {"pack", Kind::Block}, {"nopack", Kind::Block}});
+  static constexpr auto kKinds =
+      std::to_array<std::pair<std::string_view, Kind>>({{"*", Kind::Block},
+                                                        {"", Kind::Block},
+                                                        {"block", Kind::Block},
+                                                        {"cyclic", Kind::Cyclic},
+                                                        {"plane", Kind::Plane},
+                                                        {"arbitrary", Kind::Arbitrary},
+                                                        {"pack", Kind::Block},
+                                                        {"nopack", Kind::Block}});
   const auto kind = look_up(kKinds, across_nodes);
   const int plane_size = parse_number(plane.value_or("1")).value_or(0);
   if (!kind || plane_size < 1) return invalid(value, "use block, cyclic, plane=SIZE or arbitrary");
@@ -183,11 +192,13 @@ Result<> export_rule(const OptionValue& value) {
 
 Result<> extra_node_info(const OptionValue& value) {
   Resources& resources = value.options.request.resources;
-  const std::array fields{&resources.sockets_per_node, &resources.cores_per_socket, &resources.threads_per_core};
+  const std::array fields{&resources.sockets_per_node, &resources.cores_per_socket,
+                          &resources.threads_per_core};
   const auto pieces = split(value.text, ':');
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     const auto number = parse_number<std::uint16_t>(cut(pieces[i], '-').before);
-    if (i >= fields.size() || (pieces[i] != "*" && number.value_or(0) == 0)) return invalid(value, "write SOCKETS[:CORES[:THREADS]]");
+    if (i >= fields.size() || (pieces[i] != "*" && number.value_or(0) == 0))
+      return invalid(value, "write SOCKETS[:CORES[:THREADS]]");
     *fields.at(i) = number;
   }
   return {};
@@ -296,7 +307,9 @@ Result<> nodes(const OptionValue& value) {
   const auto least = scaled_number(from);
   const auto most = scaled_number(to.value_or(from));
   if (!least || !most || *least < 1 || *least > *most || *most > kMaxCount) {
-    return fail("\"{:.200}\" is not a valid node count", value.text).advise("Write COUNT or LEAST-MOST.").exit_code(kExitBadOption);
+    return fail("\"{:.200}\" is not a valid node count", value.text)
+        .advise("Write COUNT or LEAST-MOST.")
+        .exit_code(kExitBadOption);
   }
   value.options.request.resources.min_nodes = *least;
   value.options.request.resources.max_nodes = *most;
@@ -311,9 +324,17 @@ Result<> open_mode(const OptionValue& value) {
 }
 
 Result<> propagate(const OptionValue& value) {
-  static constexpr auto kLimits = std::to_array<std::pair<std::string_view, int>>(
-      {{"AS", RLIMIT_AS}, {"CORE", RLIMIT_CORE}, {"CPU", RLIMIT_CPU}, {"DATA", RLIMIT_DATA}, {"FSIZE", RLIMIT_FSIZE},
-       {"MEMLOCK", RLIMIT_MEMLOCK}, {"NOFILE", RLIMIT_NOFILE}, {"NPROC", RLIMIT_NPROC}, {"RSS", RLIMIT_RSS}, {"STACK", RLIMIT_STACK}});
+  static constexpr auto kLimits =
+      std::to_array<std::pair<std::string_view, int>>({{"AS", RLIMIT_AS},
+                                                       {"CORE", RLIMIT_CORE},
+                                                       {"CPU", RLIMIT_CPU},
+                                                       {"DATA", RLIMIT_DATA},
+                                                       {"FSIZE", RLIMIT_FSIZE},
+                                                       {"MEMLOCK", RLIMIT_MEMLOCK},
+                                                       {"NOFILE", RLIMIT_NOFILE},
+                                                       {"NPROC", RLIMIT_NPROC},
+                                                       {"RSS", RLIMIT_RSS},
+                                                       {"STACK", RLIMIT_STACK}});
   auto& limits = value.options.propagated_limits;
   limits.reset();
   if (value.text.empty() || equal_ignoring_case(value.text, "ALL")) return {};

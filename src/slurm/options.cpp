@@ -21,7 +21,9 @@ void keep_strongest(Settings& settings, Group group) {
   for (const Setting& setting : settings) {
     if (contains(group, setting.name)) strongest = std::max(strongest, setting.origin);
   }
-  std::erase_if(settings, [&](const Setting& setting) { return contains(group, setting.name) && setting.origin < strongest; });
+  std::erase_if(settings, [&](const Setting& setting) {
+    return contains(group, setting.name) && setting.origin < strongest;
+  });
 }
 
 Result<> apply(const Option& option, const Setting& setting, const OptionValue& value) {
@@ -29,7 +31,8 @@ Result<> apply(const Option& option, const Setting& setting, const OptionValue& 
     return fail("--{} is not available: {}", setting.name, option.flag.help).exit_code(kExitBadOption);
   }
   if (option.apply != nullptr) TRY(option.apply(value));
-  if (!option.handed_on_as.empty() && value.command != kSrun) value.options.for_steps.set(option.handed_on_as, value.text);
+  if (!option.handed_on_as.empty() && value.command != kSrun)
+    value.options.for_steps.set(option.handed_on_as, value.text);
   return {};
 }
 
@@ -40,13 +43,20 @@ Failure bad_gpus(std::string_view why) {
 Result<> check_conflicts(const Resources& asked) {
   const int memory_options = int{asked.memory_per_node.has_value()} + int{asked.memory_per_cpu.has_value()} +
                              int{asked.memory_per_gpu.has_value()};
-  if (memory_options > 1) return fail("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.").advise("Keep one of them.");
-  if (asked.cpus_per_task && asked.cpus_per_gpu) return bad_gpus("--cpus-per-gpu is mutually exclusive with --cpus-per-task: keep one.");
-  if (asked.gpus_per_socket && !asked.sockets_per_node) return bad_gpus("--gpus-per-socket needs --sockets-per-node.");
-  if (asked.tasks_per_gpu && asked.gpus_per_task) return bad_gpus("--ntasks-per-gpu is mutually exclusive with --gpus-per-task: keep one.");
-  for (const auto* option : {&asked.gpus, &asked.gpus_per_node, &asked.gpus_per_socket, &asked.gpus_per_task}) {
+  if (memory_options > 1)
+    return fail("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.")
+        .advise("Keep one of them.");
+  if (asked.cpus_per_task && asked.cpus_per_gpu)
+    return bad_gpus("--cpus-per-gpu is mutually exclusive with --cpus-per-task: keep one.");
+  if (asked.gpus_per_socket && !asked.sockets_per_node)
+    return bad_gpus("--gpus-per-socket needs --sockets-per-node.");
+  if (asked.tasks_per_gpu && asked.gpus_per_task)
+    return bad_gpus("--ntasks-per-gpu is mutually exclusive with --gpus-per-task: keep one.");
+  for (const auto* option :
+       {&asked.gpus, &asked.gpus_per_node, &asked.gpus_per_socket, &asked.gpus_per_task}) {
     if (*option && !(*option)->type.empty() && (*option)->type != asked.gpu_type()) {
-      return bad_gpus(fmt::format("The options name two GPU types, {} and {}: keep one.", asked.gpu_type(), (*option)->type));
+      return bad_gpus(fmt::format("The options name two GPU types, {} and {}: keep one.", asked.gpu_type(),
+                                  (*option)->type));
     }
   }
   return {};
@@ -62,7 +72,8 @@ void settle(Options& options) {
   }
   if (options.use_min_nodes) asked.max_nodes = asked.min_nodes;
   if (asked.tasks && asked.min_nodes > asked.tasks) {
-    options.warnings.push_back(fmt::format("can't run {0} processes on {1} nodes, setting nnodes to {0}", *asked.tasks, *asked.min_nodes));
+    options.warnings.push_back(fmt::format("can't run {0} processes on {1} nodes, setting nnodes to {0}",
+                                           *asked.tasks, *asked.min_nodes));
     asked.min_nodes = asked.max_nodes = asked.tasks;
   }
 }
@@ -82,7 +93,8 @@ std::vector<Flag> flags_of(Command command) {
 Settings settings_from_flags(const CommandLine& line) {
   Settings settings;
   for (const GivenFlag& flag : line.flags) {
-    if (find_option(flag.name, kSbatch | kSrun | kSalloc) != nullptr) settings.push_back({flag.name, flag.value});
+    if (find_option(flag.name, kSbatch | kSrun | kSalloc) != nullptr)
+      settings.push_back({flag.name, flag.value});
   }
   return settings;
 }
@@ -90,7 +102,8 @@ Settings settings_from_flags(const CommandLine& line) {
 Settings settings_from_variables(Command command, const Environment& environment) {
   Environment relevant;
   for (const std::string& entry : environment.entries) {
-    if (entry.starts_with("SBATCH_") || entry.starts_with("SLURM_") || entry.starts_with("SRUN_") || entry.starts_with("SALLOC_")) {
+    if (entry.starts_with("SBATCH_") || entry.starts_with("SLURM_") || entry.starts_with("SRUN_") ||
+        entry.starts_with("SALLOC_")) {
       relevant.entries.push_back(entry);
     }
   }
@@ -105,7 +118,8 @@ Settings settings_from_variables(Command command, const Environment& environment
       const bool switched_off = *value == "0" || equal_ignoring_case(*value, "no");
       if (is_switch ? switched_off : value->empty()) continue;
       const bool has_text = !is_switch || parse_number(*value).value_or(0) == 0;
-      settings.push_back({option.flag.name, has_text ? std::optional<std::string>{*value} : std::nullopt, Origin::Variable, std::move(name)});
+      settings.push_back({option.flag.name, has_text ? std::optional<std::string>{*value} : std::nullopt,
+                          Origin::Variable, std::move(name)});
     }
   }
   return settings;
@@ -115,13 +129,17 @@ Result<Options> read_options(Command command, Settings settings, const OptionCon
   std::ranges::stable_sort(settings, {}, &Setting::origin);
   keep_strongest(settings, {"mem", "mem-per-cpu", "mem-per-gpu"});
   keep_strongest(settings, {"cpus-per-task", "cpus-per-gpu"});
-  if (command == kSrun) keep_strongest(settings, {"gres", "gpus", "gpus-per-node", "gpus-per-task", "ntasks-per-gpu"});
+  if (command == kSrun)
+    keep_strongest(settings, {"gres", "gpus", "gpus-per-node", "gpus-per-task", "ntasks-per-gpu"});
 
   Options options;
   for (const Setting& setting : settings) {
     const std::string text = setting.value.value_or("");
-    const auto applied = apply(*find_option(setting.name, command), setting, {options, command, setting.name, text, context});
-    if (!applied) return setting.place.empty() ? Failure{applied.error()} : Failure{applied.error()}.within(setting.place);
+    const auto applied =
+        apply(*find_option(setting.name, command), setting, {options, command, setting.name, text, context});
+    if (!applied)
+      return setting.place.empty() ? Failure{applied.error()}
+                                   : Failure{applied.error()}.within(setting.place);
   }
   settle(options);
   TRY(check_conflicts(options.request.resources));

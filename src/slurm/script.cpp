@@ -11,13 +11,15 @@ constexpr std::string_view kRunRepairs = "`stoker run` submits it as it was mean
 constexpr auto kPastedSpaces = std::to_array<std::string_view>({kNoBreakSpace, "\u2007", "\u202F", "\u200B"});
 
 bool has_pasted_space(std::string_view text) {
-  return std::ranges::any_of(kPastedSpaces, [&](std::string_view space) { return text.find(space) != std::string_view::npos; });
+  return std::ranges::any_of(
+      kPastedSpaces, [&](std::string_view space) { return text.find(space) != std::string_view::npos; });
 }
 
 std::string plain_spaces(std::string_view line) {
   std::string plain;
   while (!line.empty()) {
-    const auto space = std::ranges::find_if(kPastedSpaces, [&](std::string_view known) { return line.starts_with(known); });
+    const auto space =
+        std::ranges::find_if(kPastedSpaces, [&](std::string_view known) { return line.starts_with(known); });
     const bool opens_quote = line[0] == '"' || line[0] == '\'';
     const std::size_t closing = opens_quote ? line.find(line[0], 1) : std::string_view::npos;
     std::size_t length = closing == std::string_view::npos ? 1 : closing + 1;
@@ -61,7 +63,8 @@ Result<Strings> directive_words(std::string_view text) {
       found.back() += c;
     }
   }
-  if (quote != 0) return fail("Unmatched `{}` in [{}]", quote, text).advise("Close the quote on the same line.");
+  if (quote != 0)
+    return fail("Unmatched `{}` in [{}]", quote, text).advise("Close the quote on the same line.");
   std::erase(found, "");
   return found;
 }
@@ -82,7 +85,8 @@ Failure stray_word(std::string_view word) {
 
 Result<> check_script(std::string_view name, std::string_view text) {
   if (text.size() > kMaxScriptBytes) {
-    return fail("{}: Batch script is too long", name).advise("The limit is 4 MiB. Keep data in a file of its own.");
+    return fail("{}: Batch script is too long", name)
+        .advise("The limit is 4 MiB. Keep data in a file of its own.");
   }
   if (text.empty()) return fail("Batch script is empty!");
   if (trim(text).empty()) return fail("Batch script contains only whitespace!");
@@ -92,12 +96,14 @@ Result<> check_script(std::string_view name, std::string_view text) {
         "line must start with #! followed by the path to an interpreter.\n"
         "For instance: #!/bin/sh");
     if (text.starts_with(kByteOrderMark)) {
-      return std::move(failure).advise("{} begins with an invisible byte order mark (BOM). Save it without one.\n{}", name, kRunRepairs);
+      return std::move(failure).advise(
+          "{} begins with an invisible byte order mark (BOM). Save it without one.\n{}", name, kRunRepairs);
     }
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
       return std::move(failure).advise("{} is saved as UTF-16. Save it as UTF-8.", name);
     }
-    if (trim(text).starts_with("#!")) return std::move(failure).advise("{} has blanks before its #! line. Remove them.", name);
+    if (trim(text).starts_with("#!"))
+      return std::move(failure).advise("{} has blanks before its #! line. Remove them.", name);
     return std::move(failure).advise("Put #!/bin/bash on the first line of {}.", name);
   }
   if (contains(text, '\0')) {
@@ -123,18 +129,22 @@ Result<Header> read_header(std::string_view name, std::string_view text) {
     if (is_command(line)) {
       const bool hides_directives = text.find("#SBATCH", line.data() - text.data()) != std::string_view::npos;
       if (hides_directives && !is_command(plain_spaces(line))) {
-        header.warnings.push_back(fmt::format("{}: a no-break space ends the header here, so every #SBATCH line from here on is ignored. {}", place(), kRunRepairs));
+        header.warnings.push_back(fmt::format(
+            "{}: a no-break space ends the header here, so every #SBATCH line from here on is ignored. {}",
+            place(), kRunRepairs));
       }
       break;
     }
     const auto directive = directive_text(line);
     if ((directive || number == 1) && has_pasted_space(line) && plain_spaces(line) != line) {
-      header.warnings.push_back(fmt::format("{}: a no-break space does not separate words. {}", place(), kRunRepairs));
+      header.warnings.push_back(
+          fmt::format("{}: a no-break space does not separate words. {}", place(), kRunRepairs));
     }
     if (line.starts_with("#PBS") || line.starts_with("#BSUB")) {
       header.warnings.push_back(fmt::format("{}: ignored; write it as an #SBATCH line", place()));
     } else if (!directive && upper(trim(line)).starts_with("#SBATCH ")) {
-      header.warnings.push_back(fmt::format("{}: ignored, since #SBATCH must begin the line, in capitals", place()));
+      header.warnings.push_back(
+          fmt::format("{}: ignored, since #SBATCH must begin the line, in capitals", place()));
     }
     if (!directive) continue;
     auto found = directive_words(*directive);
@@ -147,7 +157,8 @@ Result<Header> read_header(std::string_view name, std::string_view text) {
   const auto place_of = [&](std::size_t word) { return fmt::format("{}:{}", name, line_of[word]); };
   auto line = scan_flags(flags_of(kSbatch), arguments, FlagOrder::BeforeOperands);
   if (!line) {
-    Failure failure = Failure{line.error().error}.within(place_of(line.error().word)).exit_code(kExitBadOption);
+    Failure failure =
+        Failure{line.error().error}.within(place_of(line.error().word)).exit_code(kExitBadOption);
     if (!has_pasted_space(arguments[line.error().word])) return failure;
     return std::move(failure).advise("It holds a no-break space. {}", kRunRepairs);
   }

@@ -1,4 +1,5 @@
-// Batch scripts: whether Slurm would take one, its #SBATCH lines, and the damage that editors and web pages do.
+// Batch scripts: whether Slurm would take one, its #SBATCH lines, and the damage that editors and web pages
+// do.
 #pragma once
 
 #include "slurm/options.h"

@@ -19,10 +19,34 @@ constexpr auto kGpuVariables = std::to_array<std::pair<GpuVariable, std::string_
 
 // Beginnings of the names that a job sets.
 constexpr auto kJobVariables = std::to_array<std::string_view>({
-    "SLURM_ARRAY_", "SLURM_CPUS_", "SLURM_DISTRIBUTION=", "SLURM_EXPORT_ENV=", "SLURM_GPUS", "SLURM_GTIDS=", "SLURM_JOB",
-    "SLURM_LAUNCH_", "SLURM_LOCALID=", "SLURM_MEM_PER_", "SLURM_NNODES=", "SLURM_NODE", "SLURM_NPROCS=", "SLURM_NTASKS",
-    "SLURM_OVERCOMMIT=", "SLURM_PROCID=", "SLURM_PTY_", "SLURM_RESTART_COUNT=", "SLURM_SRUN_", "SLURM_STEP", "SLURM_TASK",
-    "SLURM_THREADS_PER_CORE=", "SLURM_TOPOLOGY_", "SLURM_TRES_", "SLURM_UMASK=", "SLURMD_", "PMI_", "PMIX_",
+    "SLURM_ARRAY_",
+    "SLURM_CPUS_",
+    "SLURM_DISTRIBUTION=",
+    "SLURM_EXPORT_ENV=",
+    "SLURM_GPUS",
+    "SLURM_GTIDS=",
+    "SLURM_JOB",
+    "SLURM_LAUNCH_",
+    "SLURM_LOCALID=",
+    "SLURM_MEM_PER_",
+    "SLURM_NNODES=",
+    "SLURM_NODE",
+    "SLURM_NPROCS=",
+    "SLURM_NTASKS",
+    "SLURM_OVERCOMMIT=",
+    "SLURM_PROCID=",
+    "SLURM_PTY_",
+    "SLURM_RESTART_COUNT=",
+    "SLURM_SRUN_",
+    "SLURM_STEP",
+    "SLURM_TASK",
+    "SLURM_THREADS_PER_CORE=",
+    "SLURM_TOPOLOGY_",
+    "SLURM_TRES_",
+    "SLURM_UMASK=",
+    "SLURMD_",
+    "PMI_",
+    "PMIX_",
 });
 
 template <class Range, class Count>
@@ -38,7 +62,9 @@ void set_if(Environment& environment, std::string_view name, const std::optional
 }
 
 void set_if(Environment& environment, std::string_view name, const std::optional<GpuCount>& gpus) {
-  if (gpus) environment.set(name, gpus->type.empty() ? std::to_string(gpus->count) : fmt::format("{}:{}", gpus->type, gpus->count));
+  if (gpus)
+    environment.set(name, gpus->type.empty() ? std::to_string(gpus->count)
+                                             : fmt::format("{}:{}", gpus->type, gpus->count));
 }
 
 void set_if(Environment& environment, std::string_view name, const std::string& text) {
@@ -70,13 +96,15 @@ void set_request_variables(Environment& environment, const JobRecord& job) {
 
   const auto per_node = asked.memory_per_node ? asked.memory_per_node : job.default_memory_per_node;
   if (per_node.value_or(0) > 0) environment.set("SLURM_MEM_PER_NODE", *per_node);
-  set_if(environment, "SLURM_MEM_PER_CPU", asked.memory_per_cpu ? asked.memory_per_cpu : job.default_memory_per_cpu);
+  set_if(environment, "SLURM_MEM_PER_CPU",
+         asked.memory_per_cpu ? asked.memory_per_cpu : job.default_memory_per_cpu);
   set_if(environment, "SLURM_MEM_PER_GPU", asked.memory_per_gpu);
 
   Strings per_task;
   if (asked.cpus_per_task) per_task.push_back(fmt::format("cpu={}", *asked.cpus_per_task));
   if (const auto& gpus = asked.gpus_per_task) {
-    per_task.push_back(fmt::format("gres/gpu{}{}={}", gpus->type.empty() ? "" : ":", gpus->type, gpus->count));
+    per_task.push_back(
+        fmt::format("gres/gpu{}{}={}", gpus->type.empty() ? "" : ":", gpus->type, gpus->count));
     environment.set("SLURM_TRES_BIND", fmt::format("gres/gpu:per_task:{}", gpus->count));
   }
   set_if(environment, "SLURM_TRES_PER_TASK", join(per_task, ","));
@@ -92,7 +120,8 @@ void set_array_variables(Environment& environment, const ArrayMembership& array)
 }
 
 // `list_name` gets the GPUs' positions on the node, whatever their vendor calls them.
-void set_gpu_variables(Environment& environment, const NodeShare& node, std::span<const int> gpus, std::string_view list_name) {
+void set_gpu_variables(Environment& environment, const NodeShare& node, std::span<const int> gpus,
+                       std::string_view list_name) {
   for (const auto& [bit, name] : kGpuVariables) {
     std::vector<int> visible;
     for (const int held : gpus) {
@@ -148,7 +177,8 @@ void hide_gpus(Environment& environment, std::uint8_t variables) {
 void forget_enclosing_job(Environment& environment) {
   if (!environment.get("SLURM_JOB_ID")) return;
   std::erase_if(environment.entries, [](std::string_view entry) {
-    return std::ranges::any_of(kJobVariables, [&](std::string_view start) { return entry.starts_with(start); });
+    return std::ranges::any_of(kJobVariables,
+                               [&](std::string_view start) { return entry.starts_with(start); });
   });
 }
 
@@ -172,7 +202,8 @@ void set_job_variables(Environment& environment, const JobRecord& job) {
   const std::string nodes = fold_hostlist(node_names(job.allocation));
   for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) environment.set(name, job.id);
   for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST"}) environment.set(name, nodes);
-  for (const char* name : {"SLURM_JOB_NUM_NODES", "SLURM_NNODES"}) environment.set(name, std::ssize(job.allocation));
+  for (const char* name : {"SLURM_JOB_NUM_NODES", "SLURM_NNODES"})
+    environment.set(name, std::ssize(job.allocation));
   environment.set("SLURM_NODE_ALIASES", "(null)");
   environment.set("SLURM_CLUSTER_NAME", job.cluster);
   environment.set("SLURM_JOB_NAME", request.name);
@@ -187,15 +218,21 @@ void set_job_variables(Environment& environment, const JobRecord& job) {
   environment.set("SLURM_SUBMIT_DIR", request.submit_dir);
   environment.set("SLURM_SUBMIT_HOST", request.submit_host);
   environment.set("SLURM_JOB_START_TIME", unix_seconds(*job.started));
-  environment.set("SLURM_JOB_END_TIME", unix_seconds(*job.started + std::min<Minutes>(*request.time_limit, std::chrono::days{365})));
-  environment.set("SLURM_JOB_CPUS_PER_NODE", fold_counts_of(job.allocation, [](const NodeShare& node) { return node.cpus.size(); }));
+  environment.set(
+      "SLURM_JOB_END_TIME",
+      unix_seconds(*job.started + std::min<Minutes>(*request.time_limit, std::chrono::days{365})));
+  environment.set("SLURM_JOB_CPUS_PER_NODE",
+                  fold_counts_of(job.allocation, [](const NodeShare& node) { return node.cpus.size(); }));
 
   // Without a number of tasks, Slurm counts as many as the CPUs could hold.
   const Resources& asked = request.resources;
-  const bool tasks_are_set = asked.tasks || asked.tasks_per_node || asked.tasks_per_gpu || asked.gpus_per_task;
+  const bool tasks_are_set =
+      asked.tasks || asked.tasks_per_node || asked.tasks_per_gpu || asked.gpus_per_task;
   environment.set("SLURM_TASKS_PER_NODE", fold_counts_of(job.allocation, [&](const NodeShare& node) {
-    return tasks_are_set ? node.tasks : std::max(1, static_cast<int>(node.cpus.size()) / asked.cpus_per_task.value_or(1));
-  }));
+                    return tasks_are_set ? node.tasks
+                                         : std::max(1, static_cast<int>(node.cpus.size()) /
+                                                           asked.cpus_per_task.value_or(1));
+                  }));
   set_request_variables(environment, job);
   if (job.array) set_array_variables(environment, *job.array);
   if (job.restarts > 0) environment.set("SLURM_RESTART_COUNT", job.restarts);
@@ -208,20 +245,23 @@ void set_batch_variables(Environment& environment, const JobRecord& job) {
   std::vector<int> gpus(node.gpus.size());
   std::iota(gpus.begin(), gpus.end(), 0);
   set_gpu_variables(environment, node, gpus, "SLURM_JOB_GPUS");
-  for (const char* name : {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"}) environment.set(name, 0);
+  for (const char* name : {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"})
+    environment.set(name, 0);
   set_step_id(environment, kBatchStep);
   environment.set("ENVIRONMENT", "BATCH");
   environment.set("HOSTNAME", node.node);
 }
 
-void set_step_variables(Environment& environment, const JobRecord& job, int step, const StepLayout& layout, const Options& options) {
+void set_step_variables(Environment& environment, const JobRecord& job, int step, const StepLayout& layout,
+                        const Options& options) {
   Strings nodes;
   int tasks = 0;
   for (const StepShare& share : layout) {
     nodes.push_back(job.allocation[share.node].node);
     tasks += static_cast<int>(share.ranks.size());
   }
-  const std::string tasks_per_node = fold_counts_of(layout, [](const StepShare& share) { return share.ranks.size(); });
+  const std::string tasks_per_node =
+      fold_counts_of(layout, [](const StepShare& share) { return share.ranks.size(); });
   set_step_id(environment, step);
   environment.set("SLURM_STEP_NODELIST", fold_hostlist(nodes));
   environment.set("SLURM_STEP_NUM_NODES", std::ssize(layout));
@@ -236,8 +276,8 @@ void set_step_variables(Environment& environment, const JobRecord& job, int step
   environment.set("SLURM_TASKS_PER_NODE", tasks_per_node);
 }
 
-void set_task_variables(Environment& environment, const JobRecord& job, const StepLayout& layout, TaskPlace place,
-                        std::span<const int> gpus) {
+void set_task_variables(Environment& environment, const JobRecord& job, const StepLayout& layout,
+                        TaskPlace place, std::span<const int> gpus) {
   const StepShare& share = layout[place.share];
   const NodeShare& node = job.allocation[share.node];
   set_node_variables(environment, node, share.cpus.size(), share.gpus.size());

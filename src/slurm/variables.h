@@ -21,10 +21,11 @@ void set_job_variables(Environment& environment, const JobRecord& job);
 void set_batch_variables(Environment& environment, const JobRecord& job);
 
 // On top of the job's variables: what all of a step's tasks share, then what is one task's own.
-void set_step_variables(Environment& environment, const JobRecord& job, int step, const StepLayout& layout, const Options& options);
+void set_step_variables(Environment& environment, const JobRecord& job, int step, const StepLayout& layout,
+                        const Options& options);
 // `gpus` are positions in the NodeShare.
-void set_task_variables(Environment& environment, const JobRecord& job, const StepLayout& layout, TaskPlace place,
-                        std::span<const int> gpus);
+void set_task_variables(Environment& environment, const JobRecord& job, const StepLayout& layout,
+                        TaskPlace place, std::span<const int> gpus);
 
 // Sets the GpuVariable bits in `variables` to "no GPU".
 void hide_gpus(Environment& environment, std::uint8_t variables);

@@ -21,7 +21,9 @@ struct Frame {
   std::string_view body;
 
   std::size_t size() const { return sizeof header + body.size(); }
-  std::optional<Message> message() const { return header.version == kProtocolVersion ? decode<Message>(body) : std::nullopt; }
+  std::optional<Message> message() const {
+    return header.version == kProtocolVersion ? decode<Message>(body) : std::nullopt;
+  }
 };
 
 std::optional<Frame> whole_frame(std::string_view bytes) {
@@ -40,7 +42,8 @@ void append_frame(const Message& message, std::size_t fds, std::string& into) {
   const std::size_t start = into.size();
   into.append(sizeof(FrameHeader), '\0');
   encode(message, into);
-  const FrameHeader header{.length = static_cast<std::uint32_t>(into.size() - start - sizeof(FrameHeader)), .fds = static_cast<std::uint8_t>(fds)};
+  const FrameHeader header{.length = static_cast<std::uint32_t>(into.size() - start - sizeof(FrameHeader)),
+                           .fds = static_cast<std::uint8_t>(fds)};
   std::memcpy(&into[start], &header, sizeof header);
 }
 
@@ -66,7 +69,8 @@ void Channel::post(const Message& message, std::vector<Fd> fds) {
 void Channel::flush() {
   while (!outbox_.empty()) {
     Outgoing& first = outbox_.front();
-    const ssize_t sent = send_some(fd(), std::string_view{first.bytes}.substr(first.sent), numbers_of(first.fds));
+    const ssize_t sent =
+        send_some(fd(), std::string_view{first.bytes}.substr(first.sent), numbers_of(first.fds));
     if (sent < 0) {
       // ETOOMANYREFS: too many of this user's descriptors are in flight; the peer is about to take some.
       if (errno != EAGAIN && errno != ETOOMANYREFS) outbox_.clear();
@@ -94,7 +98,8 @@ std::optional<Received> Channel::next() {
   }
   consumed_ += frame->size();
   const auto end = fds_.begin() + frame->header.fds;
-  Received received{*std::move(message), {std::make_move_iterator(fds_.begin()), std::make_move_iterator(end)}};
+  Received received{*std::move(message),
+                    {std::make_move_iterator(fds_.begin()), std::make_move_iterator(end)}};
   fds_.erase(fds_.begin(), end);
   return received;
 }

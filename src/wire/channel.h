@@ -62,7 +62,8 @@ template <class Reply>
 Result<Reply> expect(Message message) {
   if (auto* reply = std::get_if<Reply>(&message)) return std::move(*reply);
   if (auto* refusal = std::get_if<Refusal>(&message)) return Failure{std::move(refusal->error)};
-  return fail("the engine gave an answer that this stoker does not understand").advise("After an upgrade, run `stoker engine stop`.");
+  return fail("the engine gave an answer that this stoker does not understand")
+      .advise("After an upgrade, run `stoker engine stop`.");
 }
 
 template <class... Handlers>

@@ -11,7 +11,9 @@ template <class T>
 concept Scalar = std::is_integral_v<T> || std::is_enum_v<T>;
 
 template <class T>
-concept Struct = requires(T& value) { schema::fields(value); };
+concept Struct = requires(T& value) {
+  schema::fields(value);
+};
 
 constexpr std::size_t kLengthBytes = 4;
 
@@ -27,9 +29,13 @@ class Writer {
   }
 
   template <Scalar T>
-  void write(T value) { number(static_cast<std::int64_t>(value)); }
+  void write(T value) {
+    number(static_cast<std::int64_t>(value));
+  }
   template <class Rep, class Period>
-  void write(std::chrono::duration<Rep, Period> value) { write(value.count()); }
+  void write(std::chrono::duration<Rep, Period> value) {
+    write(value.count());
+  }
   void write(Time value) { write(value.time_since_epoch()); }
   void write(const std::string& text) {
     write(text.size());
@@ -52,7 +58,8 @@ class Writer {
   template <Struct T>
   void write(const T& value) {
     const auto fields = schema::fields(const_cast<T&>(value));
-    static_assert(std::tuple_size_v<decltype(fields)> == boost::pfr::tuple_size_v<T>, "list every field in schema.h");
+    static_assert(std::tuple_size_v<decltype(fields)> == boost::pfr::tuple_size_v<T>,
+                  "list every field in schema.h");
     const std::size_t start = out_.size();
     out_.append(kLengthBytes, '\0');
     std::apply([&](const auto&... field) { (write(field), ...); }, fields);
@@ -84,9 +91,13 @@ class Reader {
   }
 
   template <Scalar T>
-  void read(T& value) { value = static_cast<T>(number()); }
+  void read(T& value) {
+    value = static_cast<T>(number());
+  }
   template <class Rep, class Period>
-  void read(std::chrono::duration<Rep, Period>& value) { value = std::chrono::duration<Rep, Period>{number()}; }
+  void read(std::chrono::duration<Rep, Period>& value) {
+    value = std::chrono::duration<Rep, Period>{number()};
+  }
   void read(Time& value) { value = Time{Millis{number()}}; }
   void read(std::string& text) { text = take(number()); }
   template <class T>
@@ -102,14 +113,18 @@ class Reader {
     items.reserve(std::min({count, in_.size(), kMostOnTrust}));
     while (ok_ && items.size() < count) read(items.emplace_back());
   }
-  void read(Message& message) { read_alternative(message, number(), std::make_index_sequence<std::variant_size_v<Message>>{}); }
+  void read(Message& message) {
+    read_alternative(message, number(), std::make_index_sequence<std::variant_size_v<Message>>{});
+  }
   template <Struct T>
   void read(T& value) {
     std::size_t length = 0;
     const std::string_view prefix = take(kLengthBytes);
-    for (std::size_t i = 0; i < prefix.size(); ++i) length |= std::size_t{static_cast<unsigned char>(prefix[i])} << (8 * i);
+    for (std::size_t i = 0; i < prefix.size(); ++i)
+      length |= std::size_t{static_cast<unsigned char>(prefix[i])} << (8 * i);
     Reader body{take(length)};
-    std::apply([&](auto&... field) { ((body.in_.empty() ? void() : body.read(field)), ...); }, schema::fields(value));
+    std::apply([&](auto&... field) { ((body.in_.empty() ? void() : body.read(field)), ...); },
+               schema::fields(value));
     if (!body.ok_) give_up();
   }
 
@@ -151,7 +166,7 @@ std::optional<T> decode(std::string_view bytes) {
   return value;
 }
 
-#define STOKER_CODEC_FOR(Type)                       \
+#define STOKER_CODEC_FOR(Type)                     \
   template void encode(const Type&, std::string&); \
   template std::optional<Type> decode(std::string_view)
 STOKER_CODEC_FOR(Message);

@@ -13,11 +13,12 @@
 namespace stoker {
 
 // A message's position here is its number on the wire: append only.
-using Message = std::variant<Done, Refusal, Submit, Submitted, ListQueue, ListHistory, JobList, DescribeCluster,
-                             ClusterStatus, ControlJobs, Verdicts, UpdateJob, DrainNodes, WatchJob, Progress, AskEngine,
-                             StopEngine, EngineInfo, LendSpawner, Orders, Launch, SendSignal, Farewell, StepNews,
-                             Outcome, ProcessNote, Join, Joined, ReleaseJob, StartStep, StepWaits, StepPlaced, StartTask,
-                             EndStep, WakeEngine, TaskEnded, StepEnded, Revoked, Hardware>;
+using Message =
+    std::variant<Done, Refusal, Submit, Submitted, ListQueue, ListHistory, JobList, DescribeCluster,
+                 ClusterStatus, ControlJobs, Verdicts, UpdateJob, DrainNodes, WatchJob, Progress, AskEngine,
+                 StopEngine, EngineInfo, LendSpawner, Orders, Launch, SendSignal, Farewell, StepNews, Outcome,
+                 ProcessNote, Join, Joined, ReleaseJob, StartStep, StepWaits, StepPlaced, StartTask, EndStep,
+                 WakeEngine, TaskEnded, StepEnded, Revoked, Hardware>;
 
 // For Message, JobRecord, Cluster, NodeStatus, Environment and Inheritance.
 template <class T>

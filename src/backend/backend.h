@@ -1,0 +1,55 @@
+// Where jobs run. Everything above this interface works on records and streams, and never knows which back
+// end made them.
+#pragma once
+
+#include <memory>
+
+#include "base/result.h"
+#include "model/job_record.h"
+
+namespace stoker {
+
+// Run on virtual nodes rather than for real.
+struct Rehearsal {
+  std::optional<std::string> cluster_folder;  // without one, a cluster shaped to the request
+};
+
+struct Accepted {
+  JobId id = 0;
+  Strings remarks;
+};
+
+enum class LogStream { Output, Error };
+
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  // Refuses a request that could never start.
+  virtual Result<Accepted> submit(Submission submission, const std::optional<Rehearsal>& rehearsal) = 0;
+  virtual Result<> cancel(const JobSelector& job) = 0;
+
+  // The records of a job or an array, however old. Empty if there is none.
+  virtual Result<std::vector<JobRecord>> find(JobId id) = 0;
+  // The unfinished jobs, and that many of the latest finished ones.
+  virtual Result<std::vector<JobRecord>> recent(std::optional<int> finished) = 0;
+  // Returns at the deadline, when `interrupt` is readable, or sooner: true if the job may have started or
+  // ended.
+  virtual Result<bool> await_change(JobId id, Steady::time_point deadline, int interrupt) = 0;
+
+  // Some of what the job has written, from `offset` on. Empty when there is no more for now. A job
+  // whose errors go to its output has nothing in the other stream.
+  virtual Result<std::string> read_log(const JobRecord& job, LogStream stream, std::int64_t offset) = 0;
+};
+
+// `on` is the value of --on, if it was given.
+Result<std::unique_ptr<Backend>> open_backend(std::optional<std::string> on);
+
+// The first sbatch on PATH that is not stoker under that name.
+std::optional<std::string> find_real_slurm();
+bool is_stoker(const std::string& program);
+
+}  // namespace stoker

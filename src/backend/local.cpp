@@ -1,0 +1,110 @@
+#include "backend/local.h"
+
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "engine/cluster_source.h"
+#include "keeper/virtual_nodes.h"
+#include "model/sizes.h"
+#include "sched/admission.h"
+#include "sched/rehearsal.h"
+#include "slurm/log_names.h"
+
+namespace stoker {
+namespace {
+
+MiB machine_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / kBytesPerMiB; }
+
+Result<Cluster> stage_for(const JobRequest& request, const Rehearsal& rehearsal) {
+  if (rehearsal.cluster_folder) return load_virtual_cluster(*rehearsal.cluster_folder);
+  return shape_cluster(request, machine_memory(),
+                       make_namespaces("/etc/hosts", {}) ? NodeNaming::Names : NodeNaming::Addresses);
+}
+
+std::string describe_stage(const Cluster& cluster) {
+  constexpr std::string_view kVirtualGpus = " The GPUs are virtual, so CUDA and ROCm calls will fail.";
+  const bool has_gpus =
+      std::ranges::any_of(cluster.nodes, [](const Node& node) { return !node.gpus.empty(); });
+  if (cluster.is_configured())
+    return fmt::format("rehearsing on a virtual copy of cluster {}.{}", cluster.name,
+                       has_gpus ? kVirtualGpus : "");
+  const Node& node = cluster.nodes.front();
+  const std::string gpus =
+      has_gpus ? ", " + counted(std::ssize(node.gpus), trim(node.gpus.front().type + " GPU")) : "";
+  return fmt::format("rehearsing on {} with {}{} and {}{}.{}",
+                     counted(std::ssize(cluster.nodes), "virtual node"), counted(node.cpus, "CPU"), gpus,
+                     human_memory(node.memory), cluster.nodes.size() > 1 ? " each" : "",
+                     has_gpus ? kVirtualGpus : "");
+}
+
+bool fits(const Result<Cluster>& cluster, const JobRequest& request) {
+  if (!cluster) return false;
+  const auto admission = admit(*cluster, take_inventory(*cluster), request);
+  return admission && !admission->wants.empty();
+}
+
+}  // namespace
+
+Result<Accepted> LocalBackend::submit(Submission submission, const std::optional<Rehearsal>& rehearsal) {
+  const JobRequest request = submission.request;
+  Accepted accepted;
+  Submit order{.submission = std::move(submission), .if_hopeless = IfHopeless::Refuse};
+  if (rehearsal) {
+    order.rehearse_on = TRY(stage_for(request, *rehearsal));
+    accepted.remarks.push_back(describe_stage(*order.rehearse_on));
+  }
+  auto submitted = engine_.submit(std::move(order));
+  if (!submitted) {
+    const auto own = rehearsal ? std::nullopt : std::optional{describe_cluster()};
+    const bool rehearsal_would_do =
+        own && *own && !fits((*own)->cluster, request) &&
+        fits(shape_cluster(request, machine_memory(), NodeNaming::Names), request);
+    if (!rehearsal_would_do) return Failure{submitted.error()};
+    return Failure{submitted.error()}.advise(
+        "To try the script on virtual nodes of the size that it asks for, add --rehearse.");
+  }
+  accepted.id = submitted->id;
+  for (const std::string& warning : submitted->warnings) accepted.remarks.push_back("warning: " + warning);
+  return accepted;
+}
+
+Result<> LocalBackend::cancel(const JobSelector& job) {
+  Verdicts verdicts = TRY(engine_.ask(ControlJobs{JobAction::Cancel, {job}}));
+  if (verdicts.errors.at(0)) return Failure{*std::move(verdicts.errors[0])};
+  return {};
+}
+
+Result<std::vector<JobRecord>> LocalBackend::find(JobId id) {
+  return TRY(engine_.ask(ListHistory{.ids = {id}})).jobs;
+}
+
+Result<std::vector<JobRecord>> LocalBackend::recent(std::optional<int> finished) {
+  return TRY(engine_.ask(ListHistory{.newest = finished})).jobs;
+}
+
+Result<bool> LocalBackend::await_change(JobId id, Steady::time_point deadline, int interrupt) {
+  if (std::exchange(watched_, id) != id) {
+    phase_ = TRY(watcher_.watch({id}));
+    return true;
+  }
+  const Phase phase = TRY(watcher_.await_change(deadline, interrupt));
+  return std::exchange(phase_, phase) != phase;
+}
+
+Result<std::string> LocalBackend::read_log(const JobRecord& job, LogStream stream, std::int64_t offset) {
+  // Until the batch step is there, a file of that name is some other job's.
+  if (job.steps.empty() || job.steps.front().id != kBatchStep) return "";
+  const LogPaths paths = log_paths(job);
+  const bool is_output = stream == LogStream::Output;
+  if (!is_output && paths.error == paths.output) return "";
+  const Fd file = TRY(open_file(is_output ? paths.output : paths.error, O_RDONLY | O_NONBLOCK));
+  struct stat status {};
+  std::string bytes;
+  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return bytes;
+  lseek(file.get(), offset + (is_output ? job.steps.front().output_offset : job.steps.front().error_offset),
+        SEEK_SET);
+  if (read_some(file.get(), bytes) < 0) return fail_errno("cannot read the log of job {}", job.id);
+  return bytes;
+}
+
+}  // namespace stoker

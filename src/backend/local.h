@@ -1,0 +1,25 @@
+#pragma once
+
+#include "backend/backend.h"
+#include "engine/client.h"
+
+namespace stoker {
+
+// The embedded engine.
+class LocalBackend final : public Backend {
+ public:
+  Result<Accepted> submit(Submission submission, const std::optional<Rehearsal>& rehearsal) override;
+  Result<> cancel(const JobSelector& job) override;
+  Result<std::vector<JobRecord>> find(JobId id) override;
+  Result<std::vector<JobRecord>> recent(std::optional<int> finished) override;
+  Result<bool> await_change(JobId id, Steady::time_point deadline, int interrupt) override;
+  Result<std::string> read_log(const JobRecord& job, LogStream stream, std::int64_t offset) override;
+
+ private:
+  EngineClient engine_;
+  EngineClient watcher_;
+  JobId watched_ = 0;
+  Phase phase_ = Phase::Waiting;
+};
+
+}  // namespace stoker

@@ -1,0 +1,82 @@
+#include <array>
+
+#include "base/console.h"
+#include "base/json.h"
+#include "cli/verbs.h"
+#include "engine/client.h"
+#include "engine/serve.h"
+#include "model/sizes.h"
+
+namespace stoker {
+namespace {
+
+constexpr auto kFlags = std::to_array<Flag>({
+    {"json", 0, "", "print the status as JSON"},
+    // How an engine is started in the background.
+    {"detached"},
+    {"config", 0, "DIR"},
+    {"state", 0, "DIR"},
+});
+
+Result<int> status(const Home& home, bool as_json) {
+  const std::optional<EngineInfo> engine = TRY(find_engine(home));
+  if (as_json) {
+    const auto known = [&](auto EngineInfo::*member) { return engine ? Json((*engine).*member) : Json(); };
+    print_text(json_text({{"pid", known(&EngineInfo::pid)},
+                          {"version", known(&EngineInfo::version)},
+                          {"waiting_jobs", known(&EngineInfo::waiting_jobs)},
+                          {"running_jobs", known(&EngineInfo::running_jobs)},
+                          {"config_file", engine ? or_null(engine->config_file) : Json()},
+                          {"config_folder", home.config},
+                          {"state_folder", home.state}}));
+    return 0;
+  }
+  if (engine) {
+    print("The engine (pid {}, stoker {}) has been up for {}. Jobs: {} running, {} waiting.\n", engine->pid,
+          engine->version, human_duration(wall_clock() - engine->started), engine->running_jobs,
+          engine->waiting_jobs);
+    print("Cluster: {}\n", engine->config_file.empty()
+                               ? fmt::format("this machine, as there is no {}/slurm.conf", home.config)
+                               : engine->config_file);
+  } else {
+    print("No engine is running. Any command that needs one starts it.\n");
+  }
+  print("State: {}\n", home.state);
+  return 0;
+}
+
+Result<int> stop(const Home& home) {
+  const std::optional<EngineInfo> engine = TRY(stop_engine(home));
+  if (engine && engine->running_jobs + engine->waiting_jobs > 0) {
+    remark(
+        "the engine has stopped. Running jobs ({}) go on; waiting ones ({}) wait until a command starts it "
+        "again",
+        engine->running_jobs, engine->waiting_jobs);
+  }
+  return 0;
+}
+
+Result<int> run(const CommandLine& line, Arguments) {
+  Home home = Home::locate();
+  const std::string action = line.operands.size() == 1 ? line.operands.front() : "";
+  if (action == "status") return status(home, line.has("json"));
+  if (action == "stop") return stop(home);
+  if (action != "serve") return misuse("say what to do with the engine: status, stop or serve");
+  home = {line.value("config").value_or(home.config), line.value("state").value_or(home.state)};
+  // A keeper may start an engine after its state has been deleted, and must not bring it back.
+  if (!line.has("detached")) TRY(home.prepare());
+  TRY(serve(home, line.has("detached") ? EngineMode::Detached : EngineMode::Foreground));
+  return 0;
+}
+
+}  // namespace
+
+constexpr Verb kEngineVerb{"engine",
+                           "status [--json] | stop | serve",
+                           "Look at the daemon, stop it, or run it in the foreground.\n"
+                           "It starts by itself and exits after ten idle minutes. Running jobs outlive it.",
+                           "stoker engine status",
+                           kFlags,
+                           run};
+
+}  // namespace stoker

@@ -1,0 +1,111 @@
+#include "cli/follower.h"
+
+#include "base/console.h"
+#include "base/fd.h"
+#include "base/poller.h"
+#include "report/summary.h"
+#include "slurm/hostlist.h"
+#include "slurm/job_ids.h"
+
+namespace stoker {
+namespace {
+
+// Short at first and after news, so that a quick job feels quick; long for one that runs for days.
+constexpr Millis kShortestPause{5};
+constexpr Millis kLongestPause{200};
+constexpr Seconds kRefreshInterval{2};
+
+bool is_starting(const JobRecord& job) {
+  return holds_resources(job.state) && job.request.is_batch && job.steps.empty();
+}
+
+}  // namespace
+
+Result<> Follower::refresh() {
+  records_ = TRY(backend_.find(selector_.id));
+  std::erase_if(records_, [&](const JobRecord& job) { return !selector_.matches(job); });
+  if (records_.empty())
+    return fail("there is no job {}", selector_.id).advise("`stoker jobs --all` lists them.");
+  std::ranges::sort(records_, {},
+                    [](const JobRecord& job) { return job.array ? job.array->tasks.front() : 0; });
+  show_wait();
+  return {};
+}
+
+void Follower::show_wait() {
+  const auto running = std::ranges::find_if(records_, holds_resources, &JobRecord::state);
+  const auto waiting = std::ranges::find(records_, JobState::Pending, &JobRecord::state);
+  if (running != records_.end()) {
+    if (!std::exchange(last_wait_, {}).empty())
+      remark("job {} has started on {}", format_job_id(*running),
+             fold_hostlist(node_names(running->allocation)));
+  } else if (waiting != records_.end()) {
+    std::string wait = describe_wait(*waiting, wall_clock());
+    if (wait != last_wait_) remark("job {} is waiting. {}", format_job_id(*waiting), wait);
+    last_wait_ = std::move(wait);
+  }
+}
+
+bool Follower::show_some(const JobRecord& job, LogStream stream, Position& position) {
+  auto bytes = backend_.read_log(job, stream, position.offset);
+  if (!bytes && !trouble_) trouble_ = bytes.error();
+  if (!bytes || bytes->empty()) return false;
+  position.offset += std::ssize(*bytes);
+  const int fd = stream == LogStream::Output ? STDOUT_FILENO : STDERR_FILENO;
+  if (isatty(fd) == 1) *bytes = printable_log(position.pending += *bytes);
+  if (fd == STDOUT_FILENO) {
+    print_text(*bytes);
+  } else {
+    std::ignore = write_all(fd, *bytes);
+  }
+  return true;
+}
+
+// A finished run is shown to its end. Of a running one comes a piece, so that the others and Ctrl-C get their
+// turn.
+bool Follower::show_logs() {
+  bool showed_any = false;
+  for (const JobRecord& job : records_) {
+    Run& run = runs_[{job.id, job.restarts}];
+    if (run.is_shown) continue;
+    run.is_shown = is_finished(job.state);
+    for (const LogStream stream : {LogStream::Output, LogStream::Error}) {
+      while (show_some(job, stream, run.streams.at(static_cast<std::size_t>(stream)))) {
+        showed_any = true;
+        if (!run.is_shown) break;
+      }
+    }
+  }
+  return showed_any;
+}
+
+Result<> Follower::catch_up() {
+  TRY(refresh());
+  while (show_logs()) {
+  }
+  return {};
+}
+
+Result<bool> Follower::follow(int interrupt) {
+  Millis pause = kShortestPause;
+  Steady::time_point refresh_at;
+  for (bool has_changed = true;;) {
+    const auto now = Steady::now();
+    if (has_changed || now >= refresh_at || std::ranges::any_of(records_, is_starting)) {
+      // What a run wrote just before it was requeued is found only through its old record.
+      show_logs();
+      TRY(refresh());
+      // A large array takes a while to fetch.
+      refresh_at = now + std::max<Steady::duration>(records_.front().array ? kLongestPause : kRefreshInterval,
+                                                    10 * (Steady::now() - now));
+    }
+    const bool showed_any = show_logs();
+    if (std::ranges::all_of(records_, is_finished, &JobRecord::state)) return true;
+    pause = showed_any || has_changed ? kShortestPause : std::min(2 * pause, kLongestPause);
+    has_changed =
+        TRY(backend_.await_change(selector_.id, Steady::now() + (showed_any ? 0ms : pause), interrupt));
+    if (interrupt >= 0 && wait_until_readable(interrupt, Steady::now())) return false;
+  }
+}
+
+}  // namespace stoker

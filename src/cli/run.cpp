@@ -1,0 +1,110 @@
+#include <array>
+
+#include "base/console.h"
+#include "base/poller.h"
+#include "base/signals.h"
+#include "cli/follower.h"
+#include "cli/verbs.h"
+#include "commands/submission.h"
+#include "report/summary.h"
+
+namespace stoker {
+namespace {
+
+constexpr auto kFlags = std::to_array<Flag>({
+    {"rehearse", 0, "", "run on virtual nodes of the size that the script asks for"},
+    {"cluster", 0, "DIR", "rehearse on the cluster that DIR/slurm.conf describes"},
+    {"detach", 0, "", "print the job's id and return"},
+    kOnFlag,
+});
+
+constexpr int kExitInterrupted = 128 + SIGINT;
+// When standard input is not a terminal, there may be nobody to ask.
+constexpr Seconds kPipedAnswerPatience{2};
+
+enum class Choice { Cancel, Detach, Resume, Unanswered };
+
+Choice ask_what_to_do(JobId job, SignalSource& interrupts) {
+  const bool is_terminal = isatty(STDIN_FILENO) == 1;
+  while (true) {
+    std::ignore = write_all(
+        STDERR_FILENO,
+        fmt::format("\nstoker: [c]ancel job {}, [d]etach and leave it running, or [k]eep watching? ", job));
+    std::string answer;
+    bool is_interrupted = false;
+    Poller poller;
+    poller.on(STDIN_FILENO, POLLIN, [&] { read_some(STDIN_FILENO, answer); });
+    poller.on(interrupts.fd(), POLLIN, [&] { is_interrupted = interrupts.next().has_value(); });
+    if (!is_terminal) poller.until(Steady::now() + kPipedAnswerPatience);
+    poller.wait();
+    if (!is_terminal || answer.empty()) std::ignore = write_all(STDERR_FILENO, "\n");
+    // Only a clear answer ends a job that may have run for days.
+    if (is_interrupted || answer.empty()) return Choice::Unanswered;
+    const std::string word = lower(trim(answer));
+    if (word.starts_with('c')) return Choice::Cancel;
+    if (word.starts_with('d')) return Choice::Detach;
+    if (word.empty() || word.starts_with('k')) return Choice::Resume;
+  }
+}
+
+Result<int> watch(Backend& backend, JobId job, SignalSource& interrupts) {
+  Follower follower{backend, {job}};
+  while (!TRY(follower.follow(interrupts.fd()))) {
+    interrupts.next();
+    const Choice choice = ask_what_to_do(job, interrupts);
+    // It may have ended by itself meanwhile, and the report will say so.
+    if (choice == Choice::Cancel) std::ignore = backend.cancel({job});
+    if (choice == Choice::Cancel || choice == Choice::Resume) continue;
+    const std::string_view on = find_real_slurm() && !variable("STOKER_ON") ? " --on local" : "";
+    remark("job {0} goes on. Watch it with `stoker logs -f {0}{1}`, or end it with `stoker cancel {0}{1}`",
+           job, on);
+    return choice == Choice::Detach ? 0 : kExitInterrupted;
+  }
+  std::ignore = write_all(STDERR_FILENO, "\n" + summarize(follower.records(), wants_colour(STDERR_FILENO)));
+  return exit_code_of(follower.records());
+}
+
+Result<int> run(const CommandLine& line, Arguments arguments) {
+  if (line.operands.empty() && !line.has("wrap"))
+    return misuse("name a script to run").advise("For example: {}", kRunVerb.example);
+  std::optional<Rehearsal> rehearsal;
+  if (line.has("rehearse")) rehearsal = Rehearsal{line.value("cluster")};
+  if (line.has("cluster") && !rehearsal)
+    return misuse("--cluster describes a cluster to rehearse on").advise("Add --rehearse.");
+
+  auto job = prepare_batch_job(line, ScriptReading::AsMeant);
+  if (!job) return Failure{job.error()}.exit_code(job.error().exit_code == kExitBadOption ? kExitMisuse : 1);
+  if (job->options.test_only)
+    return misuse("`stoker run` has no --test-only").advise("Use `stoker sbatch --test-only`.");
+  job->submission.request.submit_line = submit_line("stoker run", arguments);
+
+  const std::unique_ptr<Backend> backend = TRY(open_backend(rehearsal ? "local" : line.value("on")));
+  // From here on there may be a job, and Ctrl-C must not leave it behind unmentioned.
+  SignalSource interrupts{SIGINT};
+  const Accepted accepted = TRY(backend->submit(std::move(job->submission), rehearsal));
+  for (const std::string& text : accepted.remarks) remark("{}", text);
+  if (line.has("detach")) {
+    print("{}\n", accepted.id);
+    return 0;
+  }
+  if (!job->options.quiet) remark("submitted job {}", accepted.id);
+  return watch(*backend, accepted.id, interrupts);
+}
+
+}  // namespace
+
+constexpr Verb kRunVerb{
+    .name = "run",
+    .operands = "[OPTIONS] [SBATCH OPTIONS] SCRIPT [ARGUMENTS]",
+    .summary =
+        "Submit a Slurm script, follow its output, and report how it went.\n"
+        "It exits as the job did. Ctrl-C asks whether to cancel or detach. `stoker sbatch --help` lists\n"
+        "the sbatch options, which override the script's #SBATCH lines.",
+    .example = "stoker run --rehearse train.sh",
+    .flags = kFlags,
+    .run = run,
+    .order = FlagOrder::BeforeOperands,
+    .takes_sbatch_options = true,
+};
+
+}  // namespace stoker

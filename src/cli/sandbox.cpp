@@ -1,0 +1,33 @@
+#include "commands/sandbox.h"
+
+#include <array>
+
+#include "base/console.h"
+#include "base/environment.h"
+#include "cli/verbs.h"
+
+namespace stoker {
+namespace {
+
+constexpr auto kFlags = std::to_array<Flag>(
+    {{"cluster", 0, "DIR", "the cluster that DIR/slurm.conf describes, not this machine"}});
+
+Result<int> run(const CommandLine& line, Arguments) {
+  if (!line.operands.empty()) return run_in_sandbox(line.value("cluster"), line.operands);
+  if (isatty(STDIN_FILENO) == 1) remark("this shell has a cluster of its own; `exit` ends it and its jobs");
+  return run_in_sandbox(line.value("cluster"), {variable("SHELL").value_or("/bin/sh")});
+}
+
+}  // namespace
+
+constexpr Verb kSandboxVerb{
+    "sandbox",
+    "[--cluster DIR] [-- COMMAND...]",
+    "Run a command, or a shell, on a disposable cluster.\n"
+    "Slurm's names are on its PATH. When it exits, its jobs and their history are gone.",
+    "stoker sandbox -- sbatch --wait train.sh",
+    kFlags,
+    run,
+    FlagOrder::BeforeOperands};
+
+}  // namespace stoker

@@ -1,0 +1,34 @@
+// stoker's own commands, one to a file.
+#pragma once
+
+#include "base/flags.h"
+
+namespace stoker {
+
+struct Verb {
+  std::string_view name;
+  std::string_view operands;
+  std::string_view summary;
+  std::string_view example;
+  std::span<const Flag> flags;
+  Result<int> (*run)(const CommandLine& line, Arguments arguments);
+  FlagOrder order = FlagOrder::Anywhere;
+  bool takes_sbatch_options = false;
+};
+
+inline constexpr Flag kOnFlag{"on", 0, "BACKEND", "where jobs run: local, this machine (or set STOKER_ON)"};
+
+extern const Verb kRunVerb;
+extern const Verb kJobsVerb;
+extern const Verb kLogsVerb;
+extern const Verb kCancelVerb;
+extern const Verb kSandboxVerb;
+extern const Verb kEngineVerb;
+extern const Verb kLinkVerb;
+
+template <class... Args>
+Failure misuse(fmt::format_string<Args...> text, Args&&... args) {
+  return fail(text, std::forward<Args>(args)...).exit_code(kExitMisuse);
+}
+
+}  // namespace stoker

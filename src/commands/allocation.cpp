@@ -1,0 +1,87 @@
+#include "commands/allocation.h"
+
+#include "base/console.h"
+#include "base/socket.h"
+#include "commands/submission.h"
+#include "engine/client.h"
+
+namespace stoker {
+namespace {
+
+Failure revoked(JobId id) {
+  const auto records = list_history({.ids = {id}});
+  const std::string why = records && !records->empty() ? records->front().explanation : "";
+  Failure failure = fail("Job allocation {} has been revoked", id);
+  return why.empty() ? std::move(failure) : std::move(failure).advise("It ended because {}.", why);
+}
+
+Result<> await_start(EngineClient& engine, JobId id, const Options& options, SignalSource& signals) {
+  std::optional<Steady::time_point> deadline;
+  if (options.immediate) deadline = Steady::now() + *options.immediate;
+  Phase phase = TRY(engine.watch({id, true}));
+  const bool announces = phase == Phase::Waiting && !options.quiet && options.immediate != 0s;
+  if (announces && program_name() == "salloc") remark("Pending job allocation {}", id);
+  if (announces) remark("job {} queued and waiting for resources", id);
+  while (phase == Phase::Waiting) {
+    if (deadline && Steady::now() >= *deadline)
+      return fail("Unable to allocate resources: Requested nodes are busy");
+    phase = TRY(engine.await_change(deadline, signals.fd()));
+    while (const auto caught = signals.next()) {
+      if (contains(std::array{SIGINT, SIGTERM, SIGHUP, SIGQUIT}, caught->number))
+        return fail("Job allocation {} has been revoked", id);
+    }
+  }
+  if (phase == Phase::Finished) return revoked(id);
+  if (announces) remark("job {} has been allocated resources", id);
+  return {};
+}
+
+}  // namespace
+
+void JoinedJob::release(ExitStatus exit) {
+  keeper.send(ReleaseJob{exit});
+  while (keeper.receive()) {
+  }
+}
+
+Result<JoinedJob> join_job(const Home& home, JobId id, Join::Role role) {
+  if (auto socket = connect_to(home.keeper_socket(id))) {
+    Channel keeper{*std::move(socket)};
+    keeper.send(Join{role});
+    while (auto reply = keeper.receive()) {
+      if (auto* joined = std::get_if<Joined>(&reply->message))
+        return JoinedJob{std::move(joined->job), std::move(keeper)};
+    }
+  }
+  if (role != Join::Role::Visitor) return revoked(id);
+  const auto known = TRY(list_queue({.ids = {id}, .with_steps = false}));
+  if (known.empty()) {
+    return fail("Unable to confirm allocation for job {}: Invalid job id specified", id)
+        .advise("To get a new allocation, unset SLURM_JOB_ID and SLURM_JOBID.");
+  }
+  return fail("Unable to confirm allocation for job {}: {}", id,
+              is_finished(known.front().state) ? "Job/step already completing or completed"
+                                               : "Job is pending execution");
+}
+
+Result<std::optional<JoinedJob>> allocate(const Home& home, JobRequest request, const Options& options,
+                                          SignalSource& signals) {
+  request.is_batch = false;
+  EngineClient engine{home};
+  const auto submitted =
+      engine.submit({.submission = {.request = std::move(request), .inheritance = inheritance_for(options)},
+                     .test_only = options.test_only});
+  if (!submitted) return Failure{submitted.error()}.within("Unable to allocate resources");
+  for (const std::string& warning : submitted->warnings) remark("warning: {}", warning);
+  if (submitted->trial) {
+    describe_trial(*submitted->trial);
+    return std::nullopt;
+  }
+  if (!submitted->started) TRY(await_start(engine, submitted->id, options, signals));
+  JoinedJob job =
+      TRY(join_job(home, submitted->id, options.no_shell ? Join::Role::Leaver : Join::Role::Holder));
+  engine.let_go(submitted->id);
+  return job;
+}
+
+}  // namespace stoker

@@ -1,0 +1,113 @@
+#include "commands/srun.h"
+
+#include "base/console.h"
+#include "base/files.h"
+#include "base/socket.h"
+#include "commands/allocation.h"
+#include "commands/step_runner.h"
+#include "commands/submission.h"
+#include "slurm/variables.h"
+
+namespace stoker {
+namespace {
+
+constexpr auto kMpiTypes = std::to_array<std::string_view>({"none", "pmi2", "pmix", "cray_shasta"});
+
+Result<> check_mpi(const Options& options) {
+  const std::string_view type =
+      cut(options.mpi, '_').before == "pmix" ? "pmix" : std::string_view{options.mpi};
+  if (type.empty() || type == "none") return {};
+  if (!contains(kMpiTypes, type))
+    return fail("Invalid MPI type '{}', --mpi=list for acceptable types", options.mpi);
+  remark(
+      "notice: --mpi={} is not served, so the tasks start without MPI's wire-up, and each may take itself "
+      "for rank 0 of 1",
+      options.mpi);
+  return {};
+}
+
+StepRequest step_request(const Options& options, std::string name, std::string submit_line) {
+  return {std::move(name),       options.request.resources, options.distribution, options.exact,
+          options.overlap,       options.without_gpus,      options.first_node,   std::nullopt,
+          std::move(submit_line)};
+}
+
+// For a job that is not the one whose variables we have.
+Environment environment_in(const JobRecord& job, const Home& home, Environment environment) {
+  forget_enclosing_job(environment);
+  set_job_variables(environment, job);
+  home.announce_in(environment, job.rehearsal);
+  return environment;
+}
+
+}  // namespace
+
+Result<int> srun(Arguments arguments) {
+  const CommandLine line = TRY(parse_slurm_flags(kSrun, arguments));
+  if (answer_help(kSrun, line,
+                  {"srun [OPTIONS] COMMAND [ARGUMENTS]",
+                   "Run tasks: as a step of the job that srun is in, or else as a job of their own.",
+                   "srun --nodes=2 --ntasks-per-node=4 --label hostname"})) {
+    return 0;
+  }
+  Environment environment = Environment::current();
+  const auto enclosing_job = variable("SLURM_JOB_ID");
+  const bool is_own_job = enclosing_job && line.value("jobid").value_or(*enclosing_job) == *enclosing_job;
+  if (!is_own_job) forget_enclosing_job(environment);
+  Options options = TRY(gather_options(kSrun, line, environment));
+  if (options.mpi == "list") {
+    print("MPI plugin types are...\n\tnone\n");
+    return 0;
+  }
+  if (line.operands.empty()) return fail("No command given to execute.");
+  TRY(check_mpi(options));
+  if (options.pty && isatty(STDIN_FILENO) == 0) {
+    complain(fail("Not using a pseudo-terminal, disregarding --pty option").error());
+    options.pty = false;
+  }
+
+  const Home home = Home::locate();
+  SignalSource signals{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGWINCH};
+  JobRequest request = TRY(located_request(options));
+  const std::string program{base_name(line.operands.front())};
+  StepRequest step =
+      step_request(options, line.value("job-name").value_or(program), submit_line("srun", arguments));
+  const std::string work_dir = request.work_dir;
+  environment = exported(options.export_rule, environment, {});
+  environment.set("SLURM_UMASK", fmt::format("{:04o}", Inheritance::current().umask));
+
+  if (options.job_id) {
+    JoinedJob job = TRY(join_job(home, *options.job_id, Join::Role::Visitor));
+    if (options.test_only) return 0;
+    if (line.has("time") && options.request.time_limit != kUnlimitedTime)
+      step.time_limit = options.request.time_limit;
+    if (!is_own_job) environment = environment_in(job.record, home, std::move(environment));
+    if (!options.export_rule.all) home.announce_in(environment, job.record.rehearsal);
+    return TRY(run_step(
+                   {options, job.record, std::move(step), work_dir, line.operands, std::move(environment)},
+                   std::move(job.keeper), signals))
+        .shell_code();
+  }
+
+  if (request.name.empty()) request.name = program;
+  request.command = line.operands.front();
+  request.submit_line = step.submit_line;
+  std::optional<JoinedJob> job = TRY(allocate(home, std::move(request), options, signals));
+  if (!job) return 0;
+  // The options described the job; its one step is all of it.
+  const Tres size = totals(job->record.allocation);
+  step.name = job->record.request.name;
+  step.resources.min_nodes = step.resources.max_nodes = size.nodes;
+  step.resources.tasks = step.resources.tasks.value_or(size.tasks);
+  step.resources.excluded_nodes.clear();
+  step.exact = line.has("exact");
+  Fd socket = TRY(connect_to(home.keeper_socket(job->record.id)));
+  environment = environment_in(job->record, home, std::move(environment));
+  const auto exit =
+      run_step({options, job->record, std::move(step), work_dir, line.operands, std::move(environment)},
+               Channel{std::move(socket)}, signals);
+  job->release(exit.value_or(ExitStatus{1}));
+  return TRY(exit).shell_code();
+}
+
+}  // namespace stoker

@@ -1,0 +1,186 @@
+#include "commands/submission.h"
+
+#include <numeric>
+
+#include "base/console.h"
+#include "base/files.h"
+#include "base/identity.h"
+#include "base/process.h"
+#include "slurm/hostlist.h"
+#include "slurm/names.h"
+#include "slurm/option_table.h"
+#include "slurm/quantities.h"
+#include "slurm/script.h"
+#include "slurm/variables.h"
+
+namespace stoker {
+namespace {
+
+constexpr Seconds kLoginPatience{10};
+constexpr std::size_t kMaxSubmitLine = 4096;
+
+struct Script {
+  std::string name;  // for messages
+  std::string path;
+  std::string text;
+  std::string default_job_name;
+};
+
+Result<Script> read_script(const CommandLine& line) {
+  if (const auto command = line.value("wrap")) {
+    if (!line.operands.empty())
+      return fail("Script arguments not permitted with --wrap option")
+          .advise("Put the whole command in quotes.");
+    return Script{"--wrap", "", fmt::format("#!/bin/sh\n{}\n", *command), "wrap"};
+  }
+  if (line.operands.empty()) {
+    std::string text = TRY(read_all(STDIN_FILENO, kMaxScriptBytes));
+    return Script{"standard input", "", std::move(text), "sbatch"};
+  }
+  const std::string& name = line.operands.front();
+  std::string path = name;
+  if (!exists(path) && !contains(path, '/')) {
+    const Strings found = find_programs(name, variable("PATH").value_or(""));
+    if (!found.empty()) path = found.front();
+  }
+  auto text = read_file(path, kMaxScriptBytes);
+  if (!text) return fail("Unable to open file {}", name).advise("{}", text.error().message);
+  const std::string folder = TRY(current_folder());
+  return Script{name, resolve(folder, path), *std::move(text), std::string{base_name(name)}};
+}
+
+// What the user has on logging in, which is where --export=NONE starts from.
+Environment login_environment() {
+  Environment bare;
+  for (const char* name : {"HOME", "USER", "LOGNAME", "SHELL"}) {
+    if (const auto value = variable(name)) bare.set(name, *value);
+  }
+  bare.set("PATH", "/usr/local/bin:/usr/bin:/bin");
+  const std::string shell = exists("/bin/bash") ? "/bin/bash" : "/bin/sh";
+  // Profiles print things, so the variables follow a NUL.
+  const auto listing = capture(
+      [&] {
+        return exec_command({shell, "-l", "-c", "printf '\\0'; exec env -0"}, bare);
+      },
+      kLoginPatience);
+  if (!listing) return bare;
+  return {words(cut(*listing, '\0').after.value_or(""), {"\0", 1})};
+}
+
+Result<Environment> job_environment(const Options& options) {
+  Environment submitter = Environment::current();
+  forget_enclosing_job(submitter);
+  ExportRule rule = options.export_rule;
+  if (!options.export_file.empty()) {
+    const auto fd = parse_number(options.export_file);
+    const Strings entries =
+        words(TRY(fd ? read_all(*fd, kMaxArgumentBytes) : read_file(options.export_file, kMaxArgumentBytes)),
+              {"\0", 1});
+    rule.entries.insert(rule.entries.end(), entries.begin(), entries.end());
+    rule.all = rule.all && options.for_steps.get("SLURM_EXPORT_ENV");
+  }
+  Environment environment = exported(rule, submitter, rule.login ? login_environment() : Environment{});
+  for (const std::string& entry : options.for_steps.entries)
+    environment.set(cut(entry, '=').before, *cut(entry, '=').after);
+  return environment;
+}
+
+Result<> check_size(const Strings& arguments) {
+  const std::size_t bytes =
+      std::accumulate(arguments.begin(), arguments.end(), arguments.size(),
+                      [](std::size_t sum, const std::string& word) { return sum + word.size(); });
+  if (bytes > kMaxArgumentBytes)
+    return fail("the script's arguments are longer than 1 MiB").advise("Pass them in a file.");
+  return {};
+}
+
+}  // namespace
+
+Result<CommandLine> parse_slurm_flags(Command command, Arguments arguments) {
+  auto line = parse_flags(flags_of(command), arguments, FlagOrder::BeforeOperands);
+  if (!line) return Failure{line.error()}.exit_code(kExitBadOption);
+  if (!line->operands.empty() && line->operands.front() == ":") {
+    return fail("there are no heterogeneous jobs here").advise("Submit the parts one by one.");
+  }
+  return line;
+}
+
+bool answer_help(Command command, const CommandLine& line, const CommandHelp& help) {
+  if (line.has("version")) print("slurm {}\n", kSlurmVersion);
+  if (!line.has("help") && !line.has("usage")) return line.has("version");
+  print(
+      "Usage: {}\n\n{}\n\n{}\nExample:\n  {}\n\nSlurm's other options have no meaning on one machine or are "
+      "refused by name: see docs/options.md.\n",
+      help.synopsis, help.summary, describe_flags(flags_of(command)), help.example);
+  return true;
+}
+
+Result<Options> gather_options(Command command, const CommandLine& line, const Environment& environment,
+                               Settings directives) {
+  Settings settings = std::move(directives);
+  std::ranges::move(settings_from_variables(command, environment), std::back_inserter(settings));
+  std::ranges::move(settings_from_flags(line), std::back_inserter(settings));
+  const OptionContext context{wall_clock(),
+                              [](const std::string& path) { return read_file(path, kMaxScriptBytes * 8); }};
+  Options options = TRY(read_options(command, std::move(settings), context));
+  for (const std::string& warning : options.warnings) remark("warning: {}", warning);
+  return options;
+}
+
+std::string submit_line(std::string_view command, Arguments arguments) {
+  return fmt::format("{} {}", command, join(arguments, " ")).substr(0, kMaxSubmitLine);
+}
+
+Result<JobRequest> located_request(const Options& options) {
+  JobRequest request = options.request;
+  request.submit_dir = TRY(current_folder());
+  request.work_dir = resolve(request.submit_dir, request.work_dir);
+  request.submit_host = host_name();
+  request.submit_session = getsid(0);
+  return request;
+}
+
+Inheritance inheritance_for(const Options& options) {
+  Inheritance inheritance = Inheritance::current();
+  if (const auto& wanted = options.propagated_limits) {
+    std::erase_if(inheritance.limits,
+                  [&](const ResourceLimit& limit) { return !contains(*wanted, limit.resource); });
+  }
+  return inheritance;
+}
+
+Result<BatchJob> prepare_batch_job(const CommandLine& line, ScriptReading reading) {
+  Script script = TRY(read_script(line));
+  if (reading == ScriptReading::AsMeant && script.text.size() <= kMaxScriptBytes && !line.has("wrap")) {
+    RepairedScript repaired = repair_script(script.text);
+    for (const std::string& repair : repaired.repairs)
+      remark("{}: {}. The file is unchanged, and Slurm would stumble on it.", script.name, repair);
+    script.text = std::move(repaired.text);
+  }
+  TRY(check_script(script.name, script.text));
+  Header header = line.has("wrap") ? Header{} : TRY(read_header(script.name, script.text));
+  for (const std::string& warning : header.warnings) remark("warning: {}", warning);
+
+  BatchJob job;
+  job.options = TRY(gather_options(kSbatch, line, Environment::current(), std::move(header.settings)));
+  JobRequest& request = job.submission.request = TRY(located_request(job.options));
+  if (request.name.empty()) request.name = script.default_job_name;
+  request.command = script.path;
+  if (!line.operands.empty()) request.arguments.assign(line.operands.begin() + 1, line.operands.end());
+  TRY(check_size(request.arguments));
+  job.submission.script = std::move(script.text);
+  job.submission.environment = TRY(job_environment(job.options));
+  job.submission.inheritance = inheritance_for(job.options);
+  return job;
+}
+
+void describe_trial(const JobRecord& trial) {
+  if (!trial.expected_start)
+    return remark("Job {} to start at an unknown time, in partition {}", trial.id,
+                  trial.request.partitions.front());
+  remark("Job {} to start at {} using {} processors on nodes {} in partition {}", trial.id,
+         format_date(*trial.expected_start), trial.requested.cpus, fold_hostlist(trial.expected_nodes),
+         trial.request.partitions.front());
+}
+
+}  // namespace stoker
