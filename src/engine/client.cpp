@@ -2,6 +2,8 @@
 
 #include <sys/random.h>
 
+#include <thread>
+
 #include "base/poller.h"
 #include "base/socket.h"
 #include "engine/starter.h"
@@ -27,7 +29,6 @@ Result<std::optional<EngineInfo>> ask_running_engine(const Home& home) {
   auto reply = channel.receive(Steady::now() + kPatience);
   if (!reply && !channel.is_closed()) return silence(home);
   if (!reply) return std::nullopt;
-  if constexpr (std::is_same_v<Request, StopEngine>) channel.receive(Steady::now() + kPatience);
   return TRY(expect<EngineInfo>(std::move(reply->message)));
 }
 
@@ -113,7 +114,13 @@ Result<std::optional<EngineInfo>> find_engine(const Home& home) {
 }
 
 Result<std::optional<EngineInfo>> stop_engine(const Home& home) {
-  return ask_running_engine<StopEngine>(home);
+  std::optional<EngineInfo> engine = TRY(ask_running_engine<StopEngine>(home));
+  const auto deadline = Steady::now() + kPatience;
+  while (engine && !read_process(engine->pid).value_or(Process{.is_zombie = true}).is_zombie) {
+    if (Steady::now() > deadline) return silence(home);
+    std::this_thread::sleep_for(1ms);
+  }
+  return engine;
 }
 
 }  // namespace stoker

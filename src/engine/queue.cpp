@@ -12,9 +12,9 @@ constexpr Seconds kRequeueDelay{2};
 // Finished jobs stay in the queue for MinJobAge, but no more of them than this.
 constexpr std::size_t kMostFinishedJobs = 50'000;
 
-bool keep_back(JobRecord& job, Reason reason, std::string explanation) {
+bool keep_back(JobRecord& job, Reason reason, std::string_view explanation) {
   job.reason = reason;
-  job.explanation = std::move(explanation);
+  job.explanation = replace_all(explanation, "\n", " ");
   return true;
 }
 

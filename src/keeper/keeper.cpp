@@ -83,6 +83,10 @@ Result<> Keeper::start_batch_shell() {
   const std::string script = TRY(read_file(launch_.script_path, 0));
   const LogPaths paths = log_paths(job_);
   umask(launch_.inheritance.umask);
+  // Making the log's folder must not turn a mistyped --chdir into a new one.
+  const std::string& work_dir = job_.request.work_dir;
+  if (paths.output.starts_with(work_dir + "/") && !exists(work_dir))
+    return fail("its working folder {} does not exist", work_dir);
   const Fd output = TRY(open_log(paths.output, !job_.request.append));
   error_log_ = TRY(paths.error == paths.output ? duplicate(output.get())
                                                : open_log(paths.error, !job_.request.append));

@@ -27,6 +27,7 @@ std::string human_bytes(std::int64_t bytes) {
 
 std::string human_duration(Millis duration) {
   const std::int64_t seconds = duration / 1s;
+  if (duration < 1s) return fmt::format("{} ms", duration.count());
   if (duration < 10s) return fmt::format("{:.1f} s", std::chrono::duration<double>{duration}.count());
   if (duration < 1min) return fmt::format("{} s", seconds);
   if (duration < 1h) return two_units(seconds / 60, "min", seconds % 60, "s");

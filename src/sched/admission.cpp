@@ -254,7 +254,7 @@ std::string name_partitions_that_fit(const Cluster& cluster, std::span<const Nod
     const auto there = admit_to(cluster, inventory, position, request);
     if (there && !there->wants.empty()) names.push_back("--partition=" + cluster.partitions[position].name);
   }
-  return names.empty() ? "" : fmt::format(" It would fit {}.", join(names, " or "));
+  return names.empty() ? "" : fmt::format("\nIt would fit {}.", join(names, " or "));
 }
 
 }  // namespace

@@ -79,7 +79,7 @@ class Diagnosis {
                       counted(supply_.total.cpus, "CPU"), counted(supply_.total.gpus, "GPU"),
                       human_memory(supply_.total.memory)));
     }
-    return {reason(), join(faults, " ")};
+    return {reason(), join(faults, "\n")};
   }
 
  private:

@@ -9,7 +9,7 @@ struct Misfit {
   // BadConstraints where Slurm refuses the job; PartitionNodeLimit or PartitionConfig where it queues it for
   // ever.
   Reason reason = Reason::BadConstraints;
-  std::string explanation;  // whole sentences: what does not fit, and what would
+  std::string explanation;  // a sentence a line: what does not fit, and what would
 };
 
 // For a want that does not fit the idle cluster.

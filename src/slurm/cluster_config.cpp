@@ -20,11 +20,11 @@ constexpr int kMaxJobId = 67'108'863;
 constexpr int kMaxKillWait = 65'533;
 
 // The settings of the lines that are about the whole cluster.
-Result<std::vector<Setting>> gather_settings(std::span<const ConfigLine> lines) {
-  std::vector<Setting> settings;
+Result<std::vector<ConfigSetting>> gather_settings(std::span<const ConfigLine> lines) {
+  std::vector<ConfigSetting> settings;
   for (const ConfigLine& line : lines) {
-    const Setting& first = line.front();
-    for (const Setting& later : std::span{line}.subspan(1)) {
+    const ConfigSetting& first = line.front();
+    for (const ConfigSetting& later : std::span{line}.subspan(1)) {
       if (kSubjects.uses(later.key)) {
         return later.refuse("must begin a line").advise("Move it to the front, or end the line before it.");
       }
@@ -41,12 +41,12 @@ Result<std::vector<Setting>> gather_settings(std::span<const ConfigLine> lines) 
   return settings;
 }
 
-Result<bool> read_enforcement(const Setting& setting) {
+Result<bool> read_enforcement(const ConfigSetting& setting) {
   if (const auto answer = read_yes_or_no(setting)) return *answer;
   return TRY(read_choice(setting, {"NO", "ALL", "ANY"})) != "NO";
 }
 
-Strings read_license_names(const Setting& setting) {
+Strings read_license_names(const ConfigSetting& setting) {
   Strings names;
   for (const std::string& license : words(setting.value, ",;| ")) {
     names.push_back(license.substr(0, license.find_first_of(":*=")));
@@ -54,7 +54,7 @@ Strings read_license_names(const Setting& setting) {
   return names;
 }
 
-Result<> apply(const Setting& setting, ClusterSettings& settings) {
+Result<> apply(const ConfigSetting& setting, ClusterSettings& settings) {
   if (setting.is("EnforcePartLimits")) settings.refuses_over_limits = TRY(read_enforcement(setting));
   if (setting.is("JobRequeue")) settings.requeues = TRY(read_yes_or_no(setting));
   if (setting.is("FirstJobId")) settings.first_job_id = TRY(read_number(setting, 1, kMaxJobId));
@@ -78,20 +78,20 @@ Result<> apply(const Setting& setting, ClusterSettings& settings) {
   return {};
 }
 
-Result<bool> selects_whole_nodes(std::span<const Setting> given) {
-  const Setting* type = find_setting(given, "SelectType");
+Result<bool> selects_whole_nodes(std::span<const ConfigSetting> given) {
+  const ConfigSetting* type = find_setting(given, "SelectType");
   if (type == nullptr) return false;
-  Setting full = *type;
+  ConfigSetting full = *type;
   if (!contains(full.value, '/')) full.value.insert(0, "select/");
   return TRY(read_choice(full, {"select/cons_tres", "select/cons_res", "select/linear",
                                 "select/cray_aries"})) == "select/linear";
 }
 
-Result<ClusterSettings> read_settings(std::span<const Setting> given, bool whole_nodes) {
+Result<ClusterSettings> read_settings(std::span<const ConfigSetting> given, bool whole_nodes) {
   ClusterSettings settings{
       .shares_out_memory = !whole_nodes, .max_array_size = kSlurmMaxArraySize, .max_jobs = kSlurmMaxJobCount};
-  for (const Setting& setting : given) TRY(apply(setting, settings));
-  if (const Setting* parameters = find_setting(given, "SelectTypeParameters")) {
+  for (const ConfigSetting& setting : given) TRY(apply(setting, settings));
+  if (const ConfigSetting* parameters = find_setting(given, "SelectTypeParameters")) {
     Strings units = TRY(kSelectParameters.read_list(*parameters));
     std::erase_if(units, [](const std::string& item) { return !kSelectParameters.uses(item); });
     if (!units.empty()) {
@@ -111,7 +111,7 @@ Result<Cluster> read_cluster(const ClusterFiles& files, const FileReader& read, 
   const auto lines = TRY(read_config(files.slurm_conf, read));
   const auto given = TRY(gather_settings(lines));
   const bool whole_nodes = TRY(selects_whole_nodes(given));
-  const Setting* name = find_setting(given, "ClusterName");
+  const ConfigSetting* name = find_setting(given, "ClusterName");
 
   Cluster cluster{.config_file = files.slurm_conf};
   cluster.name = name != nullptr && !name->value.empty() ? lower(name->value) : kDefaultClusterName;

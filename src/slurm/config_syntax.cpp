@@ -136,7 +136,8 @@ class ConfigReader {
     if (text.empty()) return {};
     if (const auto name = included_name(text)) return include(*name, place);
     lines_.push_back(TRY(parse_line(text, place)));
-    if (const Setting* name = find_setting(lines_.back(), "ClusterName")) cluster_name_ = lower(name->value);
+    if (const ConfigSetting* name = find_setting(lines_.back(), "ClusterName"))
+      cluster_name_ = lower(name->value);
     return {};
   }
 
@@ -172,7 +173,7 @@ class ConfigReader {
 
 }  // namespace
 
-Failure Setting::refuse(std::string_view problem) const {
+Failure ConfigSetting::refuse(std::string_view problem) const {
   return fail("{}: {}={:.80}: {}", place, key, printable(value), problem);
 }
 
@@ -181,9 +182,9 @@ Result<std::vector<ConfigLine>> read_config(const std::string& path, const FileR
   return ConfigReader{read, cluster_name}.read_from(path);
 }
 
-const Setting* find_setting(std::span<const Setting> settings, std::string_view key) {
+const ConfigSetting* find_setting(std::span<const ConfigSetting> settings, std::string_view key) {
   const auto found = std::find_if(settings.rbegin(), settings.rend(),
-                                  [&](const Setting& setting) { return setting.is(key); });
+                                  [&](const ConfigSetting& setting) { return setting.is(key); });
   return found == settings.rend() ? nullptr : &*found;
 }
 

@@ -10,7 +10,7 @@ namespace stoker {
 
 using FileReader = std::function<Result<std::string>(const std::string& path)>;
 
-struct Setting {
+struct ConfigSetting {
   std::string key;    // as written
   std::string value;  // without its quotes; may be empty
   std::string place;  // FILE:LINE
@@ -21,7 +21,7 @@ struct Setting {
 };
 
 // The settings of one line and its continuations. Never empty: the first says what the line is about.
-using ConfigLine = std::vector<Setting>;
+using ConfigLine = std::vector<ConfigSetting>;
 
 // The lines of a file, with those of the files that it includes in their places. In an Include, %c
 // stands for the last ClusterName seen, or else for `cluster_name`.
@@ -29,6 +29,6 @@ Result<std::vector<ConfigLine>> read_config(const std::string& path, const FileR
                                             std::string_view cluster_name = {});
 
 // The last setting with that key, or null.
-const Setting* find_setting(std::span<const Setting> settings, std::string_view key);
+const ConfigSetting* find_setting(std::span<const ConfigSetting> settings, std::string_view key);
 
 }  // namespace stoker

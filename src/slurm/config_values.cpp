@@ -21,18 +21,18 @@ std::optional<std::int64_t> parse_count(std::string_view text) {
   return *number << shift;
 }
 
-Result<int> read_number(const Setting& setting, int least, int most) {
+Result<int> read_number(const ConfigSetting& setting, int least, int most) {
   const auto number = parse_count(setting.value);
   if (number && *number >= least && *number <= most) return static_cast<int>(*number);
   return setting.refuse(number ? "out of range" : "not a whole number")
       .advise("Give a whole number from {} to {}.", least, most);
 }
 
-Result<int> read_limit(const Setting& setting, int least) {
+Result<int> read_limit(const ConfigSetting& setting, int least) {
   return is_unlimited(setting.value) ? kNoLimit : read_number(setting, least);
 }
 
-Result<MiB> read_memory(const Setting& setting) {
+Result<MiB> read_memory(const ConfigSetting& setting) {
   // To Slurm, a K here is 1024 of the setting's own unit.
   const bool in_thousands = lower(setting.value).ends_with('k');
   const auto size = parse_memory(in_thousands ? replace_all(lower(setting.value), "k", "G") : setting.value);
@@ -40,25 +40,25 @@ Result<MiB> read_memory(const Setting& setting) {
   return setting.refuse("not a size").advise("Give a whole number of megabytes, such as 64000.");
 }
 
-Result<Minutes> read_time(const Setting& setting) {
+Result<Minutes> read_time(const ConfigSetting& setting) {
   if (const auto time = parse_time_limit(setting.value)) return *time;
   return setting.refuse("not a time limit").advise("Give MINUTES, HH:MM:SS, DAYS-HH:MM:SS or UNLIMITED.");
 }
 
-Result<bool> read_yes_or_no(const Setting& setting) {
+Result<bool> read_yes_or_no(const ConfigSetting& setting) {
   const std::string value = lower(setting.value);
   if (value == "yes" || value == "true" || value == "up" || value == "1") return true;
   if (value == "no" || value == "false" || value == "down" || value == "0") return false;
   return setting.refuse("neither yes nor no").advise("Give YES or NO.");
 }
 
-Result<Strings> read_hostlist(const Setting& setting) {
+Result<Strings> read_hostlist(const ConfigSetting& setting) {
   auto names = expand_hostlist(setting.value);
   if (names) return names;
   return Failure{names.error()}.within(setting.place).advise("Write a list as name[01-04,07],other.");
 }
 
-Result<std::string_view> read_choice(const Setting& setting,
+Result<std::string_view> read_choice(const ConfigSetting& setting,
                                      std::initializer_list<std::string_view> choices) {
   for (const std::string_view choice : choices) {
     if (equal_ignoring_case(setting.value, choice)) return choice;
@@ -77,7 +77,7 @@ std::optional<std::string> Vocabulary::intended(std::string_view name) const {
 }
 
 Result<> Vocabulary::check_keys(const ConfigLine& line) const {
-  for (const Setting& setting : line) {
+  for (const ConfigSetting& setting : line) {
     if (const auto key = intended(setting.key)) {
       return setting.refuse("unknown key").advise("Did you mean {}?", *key);
     }
@@ -85,7 +85,7 @@ Result<> Vocabulary::check_keys(const ConfigLine& line) const {
   return {};
 }
 
-Result<Strings> Vocabulary::read_list(const Setting& setting) const {
+Result<Strings> Vocabulary::read_list(const ConfigSetting& setting) const {
   Strings items = words(lower(setting.value), ", ");
   for (const std::string& item : items) {
     if (const auto meant = intended(item)) {

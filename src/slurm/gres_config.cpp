@@ -38,12 +38,12 @@ std::optional<GresItem> parse_item(std::string_view text) {
   return item;
 }
 
-Failure too_many_gpus(const Setting& setting) {
+Failure too_many_gpus(const ConfigSetting& setting) {
   return setting.refuse(fmt::format("a node may have at most {} GPUs", kMaxGpusPerNode))
       .advise("Declare fewer.");
 }
 
-Result<std::optional<std::uint8_t>> read_flags(const Setting& setting) {
+Result<std::optional<std::uint8_t>> read_flags(const ConfigSetting& setting) {
   const Strings flags = TRY(kFlags.read_list(setting));
   std::uint8_t variables = 0;
   if (contains(flags, "nvidia_gpu_env")) variables |= kCudaVariable;
@@ -57,7 +57,7 @@ Result<std::optional<std::uint8_t>> read_flags(const Setting& setting) {
   return wants_none || variables != 0 ? std::optional{variables} : std::nullopt;
 }
 
-Result<std::uint8_t> read_auto_detect(const Setting& setting) {
+Result<std::uint8_t> read_auto_detect(const ConfigSetting& setting) {
   const auto method = TRY(read_choice(setting, {"nvml", "nvidia", "rsmi", "oneapi", "nrt", "off"}));
   if (method == "nvml" || method == "nvidia") return kCudaVariable;
   if (method == "rsmi") return kRocrVariable;
@@ -66,8 +66,8 @@ Result<std::uint8_t> read_auto_detect(const Setting& setting) {
 
 // The device file of each GPU on a Name=gpu line.
 Result<Strings> read_gpu_files(const ConfigLine& line) {
-  const Setting* file = find_setting(line, "File");
-  const Setting* count = find_setting(line, "Count");
+  const ConfigSetting* file = find_setting(line, "File");
+  const ConfigSetting* count = find_setting(line, "Count");
   const std::size_t number = count != nullptr ? TRY(read_number(*count, 0, kMaxGpusPerNode)) : 1;
   if (file == nullptr) return Strings(number);
   Strings files = TRY(read_hostlist(*file));
@@ -93,7 +93,7 @@ Result<std::vector<DeclaredGpu>> within_limits(std::vector<DeclaredGpu> gpus, st
 
 }  // namespace
 
-Result<NodeGres> read_node_gres(const Setting& setting) {
+Result<NodeGres> read_node_gres(const ConfigSetting& setting) {
   NodeGres gres;
   std::int64_t gpu_count = 0;
   for (const std::string& text : words(setting.value, ", ")) {
@@ -128,24 +128,25 @@ Result<NodeGres> read_node_gres(const Setting& setting) {
 Result<GresConfig::Entry> GresConfig::read_entry(const ConfigLine& line) {
   TRY(kKeys.check_keys(line));
   Entry entry{.place = line.front().place, .names_nodes = find_setting(line, "NodeName") != nullptr};
-  if (const Setting* method = find_setting(line, "AutoDetect")) {
+  if (const ConfigSetting* method = find_setting(line, "AutoDetect")) {
     entry.detected_variables = TRY(read_auto_detect(*method));
   }
-  const Setting* name = find_setting(line, "Name");
+  const ConfigSetting* name = find_setting(line, "Name");
   if (name == nullptr && (!entry.detected_variables || find_setting(line, "File") != nullptr)) {
     return fail("{}: the line does not say which resource it describes", entry.place).advise("Add Name=gpu.");
   }
   if (name == nullptr || !equal_ignoring_case(name->value, "gpu")) return entry;
   entry.files = TRY(read_gpu_files(line));
-  if (const Setting* type = find_setting(line, "Type")) entry.type = type->value;
-  if (const Setting* flags = find_setting(line, "Flags")) entry.flagged_variables = TRY(read_flags(*flags));
+  if (const ConfigSetting* type = find_setting(line, "Type")) entry.type = type->value;
+  if (const ConfigSetting* flags = find_setting(line, "Flags"))
+    entry.flagged_variables = TRY(read_flags(*flags));
   return entry;
 }
 
 Result<GresConfig> GresConfig::read(std::span<const ConfigLine> lines) {
   GresConfig config;
   for (const ConfigLine& line : lines) {
-    const Setting* names = find_setting(line, "NodeName");
+    const ConfigSetting* names = find_setting(line, "NodeName");
     const Strings nodes = names != nullptr ? TRY(read_hostlist(*names)) : Strings(1);
     for (const std::string& node : nodes) config.by_node_[node].push_back(config.entries_.size());
     config.entries_.push_back(TRY(read_entry(line)));

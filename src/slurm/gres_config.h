@@ -14,7 +14,7 @@ struct NodeGres {
 };
 
 // NAME[:TYPE][:no_consume][:COUNT],...
-Result<NodeGres> read_node_gres(const Setting& setting);
+Result<NodeGres> read_node_gres(const ConfigSetting& setting);
 
 struct DeclaredGpu {
   std::string type;

@@ -11,13 +11,13 @@ constexpr Vocabulary kDownKeys{.used = "DownNodes State Reason"};
 // A line of a few bytes could otherwise ask for more memory than the machine has.
 constexpr std::size_t kMaxGpusPerCluster = 1'000'000;
 
-Result<std::string_view> read_state(const Setting& setting) {
-  Setting plain = setting;
+Result<std::string_view> read_state(const ConfigSetting& setting) {
+  ConfigSetting plain = setting;
   if (equal_ignoring_case(plain.value, "DRAINED")) plain.value = "DRAIN";
   return read_choice(plain, {"UNKNOWN", "IDLE", "CLOUD", "DOWN", "DRAIN", "FAIL", "FAILING", "FUTURE"});
 }
 
-Result<std::vector<int>> read_cpu_list(const Setting& setting) {
+Result<std::vector<int>> read_cpu_list(const ConfigSetting& setting) {
   const auto numbers = expand_hostlist(fmt::format("[{}]", setting.value));
   std::vector<int> cpus;
   for (const std::string& number : numbers.value_or(Strings(1))) {
@@ -29,7 +29,7 @@ Result<std::vector<int>> read_cpu_list(const Setting& setting) {
   return cpus;
 }
 
-Result<> apply(const Setting& setting, NodeDeclaration& node) {
+Result<> apply(const ConfigSetting& setting, NodeDeclaration& node) {
   const auto cpu_count = [&](int least) { return read_number(setting, least, kMaxCpusPerNode); };
   if (setting.is("CPUs") || setting.is("Procs")) node.cpus = TRY(cpu_count(1));
   if (setting.is("Boards")) node.boards = TRY(cpu_count(1));
@@ -53,7 +53,7 @@ Result<> apply(const Setting& setting, NodeDeclaration& node) {
   return {};
 }
 
-Result<Strings> read_names(const Setting& setting) {
+Result<Strings> read_names(const ConfigSetting& setting) {
   Strings names = TRY(read_hostlist(setting));
   if (names.empty()) return setting.refuse("no name").advise("Name a node, such as NodeName=localhost.");
   const auto is_allowed = [](unsigned char c) {
@@ -77,7 +77,7 @@ Result<> add_nodes(const ConfigLine& line, const NodeDeclaration& model,
         .refuse(fmt::format("a cluster may have at most {} nodes", kMaxHostNames))
         .advise("Declare fewer.");
   }
-  const Setting* host_setting = find_setting(line, "NodeHostname");
+  const ConfigSetting* host_setting = find_setting(line, "NodeHostname");
   const Strings hosts = host_setting != nullptr ? TRY(read_hostlist(*host_setting)) : names;
   if (hosts.size() != names.size() && hosts.size() != 1) {
     return host_setting
@@ -106,8 +106,8 @@ Result<> put_in_order(std::vector<NodeDeclaration>& nodes) {
 
 Result<> take_down(const ConfigLine& line, std::span<NodeDeclaration> nodes) {
   TRY(kDownKeys.check_keys(line));
-  const Setting* state = find_setting(line, "State");
-  const Setting* reason = find_setting(line, "Reason");
+  const ConfigSetting* state = find_setting(line, "State");
+  const ConfigSetting* reason = find_setting(line, "Reason");
   for (const std::string& name : TRY(read_hostlist(line.front()))) {
     NodeDeclaration& node = nodes[TRY(find_node(nodes, name, line.front()))];
     node.state = state != nullptr ? TRY(read_state(*state)) : "DOWN";
@@ -125,7 +125,7 @@ Result<std::vector<NodeDeclaration>> read_nodes(std::span<const ConfigLine> line
     if (!line.front().is("NodeName")) continue;
     TRY(kNodeKeys.check_keys(line));
     NodeDeclaration model = defaults;
-    for (const Setting& setting : line) TRY(apply(setting, model));
+    for (const ConfigSetting& setting : line) TRY(apply(setting, model));
     if (equal_ignoring_case(line.front().value, "DEFAULT")) {
       defaults = std::move(model);
     } else {
@@ -149,7 +149,7 @@ Result<std::vector<NodeDeclaration>> read_nodes(std::span<const ConfigLine> line
 }
 
 Result<std::size_t> find_node(std::span<const NodeDeclaration> nodes, const std::string& name,
-                              const Setting& setting) {
+                              const ConfigSetting& setting) {
   const auto found = std::ranges::lower_bound(nodes, name, natural_less, &NodeDeclaration::name);
   if (found != nodes.end() && found->name == name) return static_cast<std::size_t>(found - nodes.begin());
   Strings names;

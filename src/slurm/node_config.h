@@ -47,6 +47,6 @@ Result<std::vector<NodeDeclaration>> read_nodes(std::span<const ConfigLine> line
 
 // The position of the node called `name`, which `setting` mentions.
 Result<std::size_t> find_node(std::span<const NodeDeclaration> nodes, const std::string& name,
-                              const Setting& setting);
+                              const ConfigSetting& setting);
 
 }  // namespace stoker

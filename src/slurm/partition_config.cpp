@@ -7,19 +7,19 @@ constexpr Vocabulary kNodeSetKeys{.used = "NodeSet Nodes Feature"};
 constexpr int kMaxPriorityTier = 65'533;
 
 // Absent for 0 and UNLIMITED.
-Result<std::optional<MiB>> read_memory_limit(const Setting& setting) {
+Result<std::optional<MiB>> read_memory_limit(const ConfigSetting& setting) {
   const MiB size = is_unlimited(setting.value) ? 0 : TRY(read_memory(setting));
   return size > 0 ? std::optional{size} : std::nullopt;
 }
 
 // A figure per CPU and one per node displace each other. Given together, the one per node stays.
-Result<> read_memory_pair(std::span<const Setting> settings, const std::string& prefix,
+Result<> read_memory_pair(std::span<const ConfigSetting> settings, const std::string& prefix,
                           std::optional<MiB>& per_cpu, std::optional<MiB>& per_node) {
-  if (const Setting* setting = find_setting(settings, prefix + "PerCPU")) {
+  if (const ConfigSetting* setting = find_setting(settings, prefix + "PerCPU")) {
     per_cpu = TRY(read_memory_limit(*setting));
     per_node.reset();
   }
-  if (const Setting* setting = find_setting(settings, prefix + "PerNode")) {
+  if (const ConfigSetting* setting = find_setting(settings, prefix + "PerNode")) {
     per_node = TRY(read_memory_limit(*setting));
     if (per_node || find_setting(settings, prefix + "PerCPU") == nullptr) per_cpu.reset();
   }
@@ -27,7 +27,7 @@ Result<> read_memory_pair(std::span<const Setting> settings, const std::string& 
 }
 
 // JobDefaults=DefCpuPerGPU=8,DefMemPerGPU=4096 as settings of their own.
-Result<ConfigLine> unpack_job_defaults(const Setting& setting) {
+Result<ConfigLine> unpack_job_defaults(const ConfigSetting& setting) {
   ConfigLine unpacked;
   for (const std::string& item : words(setting.value, ", ")) {
     const auto [key, value] = cut(item, '=');
@@ -50,13 +50,13 @@ class NodeIndex {
 
   Result<> add_set(const ConfigLine& line) {
     TRY(kNodeSetKeys.check_keys(line));
-    const Setting& name = line.front();
+    const ConfigSetting& name = line.front();
     if (sets_.contains(name.value) || contains_node(name.value)) {
       return name.refuse("the name is taken").advise("Give the set a name that no node or other set has.");
     }
     std::vector<int> members;
-    if (const Setting* listed = find_setting(line, "Nodes")) members = TRY(resolve(*listed));
-    if (const Setting* feature = find_setting(line, "Feature")) {
+    if (const ConfigSetting* listed = find_setting(line, "Nodes")) members = TRY(resolve(*listed));
+    if (const ConfigSetting* feature = find_setting(line, "Feature")) {
       for (std::size_t i = 0; i < nodes_.size(); ++i) {
         if (nodes_[i].features && contains(*nodes_[i].features, feature->value))
           members.push_back(positions_[i]);
@@ -66,7 +66,7 @@ class NodeIndex {
     return {};
   }
 
-  Result<std::vector<int>> resolve(const Setting& setting) const {
+  Result<std::vector<int>> resolve(const ConfigSetting& setting) const {
     std::vector<int> found;
     for (const std::string& name : TRY(read_hostlist(setting))) {
       if (const auto set = sets_.find(name); set != sets_.end()) {
@@ -95,26 +95,26 @@ class NodeIndex {
   std::map<std::string, std::vector<int>> sets_;
 };
 
-Result<PartitionState> read_state(const Setting& setting) {
+Result<PartitionState> read_state(const ConfigSetting& setting) {
   const auto state = TRY(read_choice(setting, {"UP", "DOWN", "DRAIN", "INACTIVE"}));
   if (state == "UP") return PartitionState::Up;
   if (state == "DOWN") return PartitionState::Down;
   return state == "DRAIN" ? PartitionState::Drain : PartitionState::Inactive;
 }
 
-Result<bool> read_is_exclusive(Setting setting) {
+Result<bool> read_is_exclusive(ConfigSetting setting) {
   setting.value = std::string{cut(setting.value, ':').before};  // FORCE:4
   return TRY(read_choice(setting, {"NO", "EXCLUSIVE", "YES", "FORCE"})) == "EXCLUSIVE";
 }
 
 // Accounts and QOS have no letter case in Slurm.
-Strings read_names(const Setting& setting) { return words(lower(setting.value), ", "); }
+Strings read_names(const ConfigSetting& setting) { return words(lower(setting.value), ", "); }
 
-Strings read_allowed(const Setting& setting) {
+Strings read_allowed(const ConfigSetting& setting) {
   return equal_ignoring_case(setting.value, "ALL") ? Strings{} : read_names(setting);
 }
 
-Result<> apply(const Setting& setting, const NodeIndex& index, Partition& partition) {
+Result<> apply(const ConfigSetting& setting, const NodeIndex& index, Partition& partition) {
   if (setting.is("Nodes")) partition.nodes = TRY(index.resolve(setting));
   if (setting.is("Default")) partition.is_default = TRY(read_yes_or_no(setting));
   if (setting.is("Hidden")) partition.hidden = TRY(read_yes_or_no(setting));
@@ -137,7 +137,7 @@ Result<> apply(const Setting& setting, const NodeIndex& index, Partition& partit
   return {};
 }
 
-Result<> add_partition(Partition partition, const Setting& name, std::vector<Partition>& partitions) {
+Result<> add_partition(Partition partition, const ConfigSetting& name, std::vector<Partition>& partitions) {
   if (name.value.empty() || name.value.find_first_of(", \t") != std::string::npos) {
     return name.refuse("not a partition name").advise("Give one word, and each partition a line of its own.");
   }
@@ -160,17 +160,17 @@ Result<> add_partition(Partition partition, const Setting& name, std::vector<Par
 
 }  // namespace
 
-Result<JobDefaults> read_job_defaults(std::span<const Setting> settings, const JobDefaults& inherited) {
+Result<JobDefaults> read_job_defaults(std::span<const ConfigSetting> settings, const JobDefaults& inherited) {
   JobDefaults defaults = inherited;
-  if (const Setting* packed = find_setting(settings, "JobDefaults")) {
+  if (const ConfigSetting* packed = find_setting(settings, "JobDefaults")) {
     defaults = TRY(read_job_defaults(TRY(unpack_job_defaults(*packed)), defaults));
   }
   TRY(read_memory_pair(settings, "DefMem", defaults.memory_per_cpu, defaults.memory_per_node));
   TRY(read_memory_pair(settings, "MaxMem", defaults.max_memory_per_cpu, defaults.max_memory_per_node));
-  if (const Setting* setting = find_setting(settings, "DefMemPerGPU")) {
+  if (const ConfigSetting* setting = find_setting(settings, "DefMemPerGPU")) {
     defaults.memory_per_gpu = TRY(read_memory_limit(*setting));
   }
-  if (const Setting* setting = find_setting(settings, "DefCpuPerGPU")) {
+  if (const ConfigSetting* setting = find_setting(settings, "DefCpuPerGPU")) {
     const int cpus = TRY(read_number(*setting, 0, kMaxCpusPerNode));
     defaults.cpus_per_gpu = cpus > 0 ? std::optional{cpus} : std::nullopt;
   }
@@ -190,7 +190,7 @@ Result<std::vector<Partition>> read_partitions(std::span<const ConfigLine> lines
     if (!line.front().is("PartitionName")) continue;
     TRY(kPartitionKeys.check_keys(line));
     Partition partition = defaults;
-    for (const Setting& setting : line) TRY(apply(setting, index, partition));
+    for (const ConfigSetting& setting : line) TRY(apply(setting, index, partition));
     partition.defaults = TRY(read_job_defaults(line, partition.defaults));
     if (equal_ignoring_case(line.front().value, "DEFAULT")) {
       defaults = std::move(partition);

@@ -16,7 +16,7 @@ inline constexpr Vocabulary kPartitionKeys{
         "ResumeTimeout RootOnly SelectTypeParameters SuspendTime SuspendTimeout Topology TRESBillingWeights"};
 
 // `inherited`, changed by the DefMemPerCPU and its like among `settings`.
-Result<JobDefaults> read_job_defaults(std::span<const Setting> settings, const JobDefaults& inherited);
+Result<JobDefaults> read_job_defaults(std::span<const ConfigSetting> settings, const JobDefaults& inherited);
 
 // In the order written. Their nodes are positions among those of `nodes` that are not FUTURE.
 Result<std::vector<Partition>> read_partitions(std::span<const ConfigLine> lines,

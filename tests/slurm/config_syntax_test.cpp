@@ -15,7 +15,8 @@ Result<Strings> lines_of(std::map<std::string, std::string> files) {
   Strings shown;
   for (const ConfigLine& line : TRY(read_config("/c/main", files_of(std::move(files))))) {
     shown.push_back(line.front().place);
-    for (const Setting& setting : line) shown.back() += fmt::format(" {}<{}>", setting.key, setting.value);
+    for (const ConfigSetting& setting : line)
+      shown.back() += fmt::format(" {}<{}>", setting.key, setting.value);
   }
   return shown;
 }

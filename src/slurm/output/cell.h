@@ -15,6 +15,7 @@ struct Cell {
   std::string text;
   Kind kind = Kind::Text;
   std::int64_t rank = 0;
+  bool overflows = false;  // a right-aligned column that is too narrow, rather than being cut
 
   Cell() = default;
   Cell(std::string words, Kind order = Kind::Text, std::int64_t place = 0)
@@ -27,6 +28,11 @@ struct Cell {
 
 inline Cell ranked(std::string text, std::int64_t rank) {
   return {std::move(text), Cell::Kind::Number, rank};
+}
+
+inline Cell overflowing(Cell cell) {
+  cell.overflows = true;
+  return cell;
 }
 
 inline Cell number_or(std::optional<int> number, const char* absent) {

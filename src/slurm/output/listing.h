@@ -81,11 +81,12 @@ void append_fitted(std::string& out, std::string_view text, std::size_t width, b
 template <class Fields, class Row>
 Listing list_rows(const Fields& fields, const std::vector<Row>& rows, const View& view, const Style& style) {
   Listing listing{.complaints = view.layout.complaints};
-  const auto append_line = [&](const auto& text_of) {
+  const auto append_line = [&](const auto& cell_of) {
     for (const Column& column : view.layout.columns) {
       if (column.field) {
-        append_fitted(listing.text, text_of(fields[*column.field]), column.width, column.right_aligned,
-                      style);
+        const Cell cell = cell_of(fields[*column.field]);
+        const bool overflows = cell.overflows && column.right_aligned && cell.text.size() > column.width;
+        append_fitted(listing.text, cell.text, overflows ? 0 : column.width, column.right_aligned, style);
       }
       listing.text += column.suffix;
     }
@@ -94,7 +95,7 @@ Listing list_rows(const Fields& fields, const std::vector<Row>& rows, const View
   if (style.header) append_line([](const auto& field) { return field.id.header; });
   const auto cell_at = [&](std::size_t row, std::size_t field) { return fields[field].value(rows[row]); };
   for (const std::size_t row : sort_rows(rows.size(), view.order, cell_at)) {
-    append_line([&](const auto& field) { return field.value(rows[row]).text; });
+    append_line([&](const auto& field) { return field.value(rows[row]); });
   }
   return listing;
 }

@@ -41,7 +41,7 @@ constexpr auto kFields = std::to_array<Field<StepRow>>({
     {{0, "StepState", "STATE"}, [](Row r) { return state_name(r.step.state); }},
     {{'l', "TimeLimit", "TIME_LIMIT"},
      [](Row r) { return short_limit(r.step.time_limit.value_or(kUnlimitedTime)); }},
-    {{'M', "TimeUsed", "TIME"}, [](Row r) { return short_duration(step_elapsed(r.step, r.style.now)); }},
+    {{'M', "TimeUsed", "TIME"}, [](Row r) { return overflowing(short_duration(step_elapsed(r.step, r.style.now))); }},
     {{0, "tres-bind", "TRES_BIND"}, "(null)"},
     {{0, "tres-freq", "TRES_FREQ"}, "(null)"},
     {{0, "tres-per-job", "TRES_PER_STEP"}, "(null)"},

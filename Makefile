@@ -1,0 +1,36 @@
+# A short way to the CMake presets. Each target first installs the packages that it lacks.
+.PHONY: all demo test bench lint install clean
+
+PREFIX ?= $(HOME)/.local
+
+all:
+	@scripts/install-packages build
+	@test -f build/build.ninja || cmake --preset release
+	@cmake --build --preset release --target stoker
+
+demo: all
+	@scripts/install-packages demo
+	@mkdir -p build/demo
+	build/stoker run --rehearse --output=build/demo/%j.out examples/two-nodes/train.sh
+
+test:
+	@scripts/install-packages build demo test
+	@cmake --preset release -DSTOKER_TESTS=ON --log-level=WARNING >/dev/null
+	@cmake --build --preset release
+	build/tests/unit_tests --gtest_brief=1
+	tests/pytest tests/e2e
+
+bench: all
+	@scripts/install-packages demo
+	bench/report build/stoker
+
+lint:
+	@scripts/install-packages build test lint
+	@cmake --preset release -DSTOKER_TESTS=ON --log-level=WARNING >/dev/null
+	scripts/lint
+
+install: all
+	cmake --install build --prefix $(PREFIX)
+
+clean:
+	rm -rf build build-sanitize

@@ -1,0 +1,50 @@
+"""Every test runs the real binary, as the present user and, when that is root, again as an ordinary one."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import Box
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+NOBODY = 65534
+
+
+@pytest.fixture(scope="session")
+def tree():
+    """A copy of what the tests need, where an ordinary user can read it."""
+    with tempfile.TemporaryDirectory(prefix="stoker-tree-") as folder:
+        root = Path(folder)
+        for name in ("examples", "docs", "tests"):
+            shutil.copytree(CHECKOUT / name, root / name)
+        build = Path(os.environ.get("STOKER_BUILD", CHECKOUT / "build"))
+        shutil.copytree(build / "tests/fakes", root / "fakes")
+        (root / "bin").mkdir()
+        shutil.copy(build / "stoker", root / "bin")
+        for path in (root, *root.rglob("*")):
+            path.chmod(0o755)
+        yield root
+
+
+@pytest.fixture(params=[None, NOBODY] if os.geteuid() == 0 else [None], ids=lambda uid: "nobody" if uid else "self")
+def box(request, tree):
+    with Box(tree, request.param) as box:
+        yield box
+
+
+@pytest.fixture
+def lab(box):
+    """A box whose engine has the lab's four virtual nodes."""
+    box.configure((box.tree / "tests/lab-cluster/slurm.conf").read_text() + "KillWait=1\n")
+    box.write("home/gres.conf", (box.tree / "tests/lab-cluster/gres.conf").read_text())
+    return box
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"nothing may skip in CI: {report.longrepr}"
