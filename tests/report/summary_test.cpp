@@ -11,12 +11,14 @@ using testing::HasSubstr;
 using testing::Not;
 
 JobRecord finished(Outcome outcome,
-                   std::string_view flags = "-J fit -c4 --gres=gpu:2 --mem=8G -t 60 -o /logs/%j") {
+                   std::string_view flags = "-J fit -c4 --gres=gpu:2 --mem=8G -t 60 -o /work/logs/%j") {
   QueueRig rig;
   const JobId id = rig.submit(flags);
   outcome.ended = rig.now += 15min;
   rig.queue.run_ended(id, outcome, rig.now);
-  return rig.record(id);
+  JobRecord job = rig.record(id);
+  job.request.submit_dir = "/work";
+  return job;
 }
 
 TEST(Summary, SetsUseAgainstTheRequest) {
@@ -28,7 +30,7 @@ TEST(Summary, SetsUseAgainstTheRequest) {
             "  Memory  peak 2 GiB of 8 GiB requested (25%)\n"
             "  GPUs    2 x a100 (virtual)\n"
             "  Nodes   gpu001 (virtual)\n"
-            "  Log     /logs/1\n");
+            "  Log     logs/1\n");
   EXPECT_EQ(exit_code_of({&job, 1}), 3);
 }
 
