@@ -55,7 +55,7 @@ class Queue {
   Queue(Cluster cluster, JobId first_id, History history);
 
   // Takes back a job from the ledger. `rehearse_on` is its cluster, if it belongs to a rehearsal.
-  void restore(Job job, const std::optional<Cluster>& rehearse_on, Time now);
+  void restore(Job stored, const std::optional<Cluster>& rehearse_on, Time now);
 
   // queue_requests.cpp: what users ask for.
   Result<Submitted> submit(NewJob job, Time now);
