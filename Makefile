@@ -1,5 +1,5 @@
 # A short way to the CMake presets. Each target first installs the packages that it lacks.
-.PHONY: all demo test bench lint install clean
+.PHONY: all demo test test-slurm bench lint install clean
 
 PREFIX ?= $(HOME)/.local
 
@@ -19,6 +19,10 @@ test:
 	@cmake --build --preset release
 	build/tests/unit_tests --gtest_brief=1
 	tests/pytest tests/e2e
+
+test-slurm: all
+	@scripts/install-packages test
+	tests/pytest -n0 tests/slurm_lab
 
 bench: all
 	@scripts/install-packages demo

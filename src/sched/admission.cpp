@@ -54,7 +54,7 @@ Result<> fill_nodes(const Resources& asked, Demand& demand) {
   if (least > most)
     return fail("Node count specification invalid")
         .advise("--nodelist or --constraint names {} nodes, more than --nodes allows.", least);
-  demand.widest = asked.max_nodes > asked.min_nodes;
+  demand.widest = asked.max_nodes > asked.min_nodes && demand.gpus == 0;
 
   if (demand.gpus > 0 && demand.gpus < least)
     return bad_gpus().advise("Each of the {} nodes needs at least one GPU, and the job asks for {} in all.",
@@ -200,6 +200,22 @@ void match_gpu_type(const NodeInventory& machine, Demand& demand) {
   }
 }
 
+// Slurm sets a job's time and totals against the partition's before it looks at any node. A job that is over
+// those is queued for ever; one that fails later, with BadConstraints, is refused.
+Reason kind_of_misfit(const Admission& admission, const Partition& partition,
+                      std::span<const NodeInventory> inventory) {
+  const Demand& demand = admission.demand;
+  if (admission.time_limit > partition.max_time) return Reason::PartitionTimeLimit;
+  if (demand.min_nodes > std::ssize(partition.nodes)) return Reason::PartitionNodeLimit;
+  const std::int64_t tasks =
+      std::max<std::int64_t>(demand.tasks, times(demand.min_nodes, least_load(demand).tasks));
+  std::int64_t cpus = 0;
+  for (const int node : partition.nodes) cpus += inventory[node].total.cpus;
+  return times(demand.overcommit ? demand.min_nodes : tasks, demand.cpus_per_task) > cpus
+             ? Reason::PartitionConfig
+             : Reason::BadConstraints;
+}
+
 Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory> inventory, int position,
                            const JobRequest& request) {
   const Partition& partition = cluster.partitions[position];
@@ -219,13 +235,10 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
   };
 
   auto choices = node_choices(cluster, partition, request.resources);
-  if (!choices) return blocked(Reason::BadConstraints, choices.error().message);
+  const Reason misfit = kind_of_misfit(admission, partition, inventory);
+  if (!choices) return blocked(misfit, choices.error().message);
   Want want{position, partition.priority_tier, admission.time_limit, admission.demand, *std::move(choices)};
-  const bool fits = place_on_idle(want, inventory).has_value();
-  if (!fits) {
-    Misfit misfit = explain_misfit(cluster, inventory, want);
-    return blocked(misfit.reason, std::move(misfit.explanation));
-  }
+  if (!place_on_idle(want, inventory)) return blocked(misfit, explain_misfit(cluster, inventory, want));
   want.demand.max_nodes = std::min(want.demand.max_nodes, partition.max_nodes);
   const bool is_limited = want.demand.max_nodes < admission.demand.max_nodes;
   if (want.demand.min_nodes < partition.min_nodes || (is_limited && !place_on_idle(want, inventory))) {

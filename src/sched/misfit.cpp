@@ -42,8 +42,7 @@ class Diagnosis {
       : demand_(want.demand),
         supply_(survey(inventory, want)),
         is_one_machine_(!cluster.is_configured() && !cluster.nodes.front().is_virtual),
-        place_(is_one_machine_ ? "this machine" : "partition " + cluster.partitions[want.partition].name),
-        partition_nodes_(std::ssize(cluster.partitions[want.partition].nodes)) {
+        place_(is_one_machine_ ? "this machine" : "partition " + cluster.partitions[want.partition].name) {
     // The load of the busiest node, when the job is spread as thinly as it allows.
     const std::int64_t width =
         std::max<std::int64_t>(demand_.min_nodes, std::min<std::int64_t>(demand_.max_nodes, supply_.nodes));
@@ -58,7 +57,7 @@ class Diagnosis {
     on_each_ = width > 1 ? " on a node" : "";
   }
 
-  Misfit conclude() const {
+  std::string conclude() const {
     Strings faults;
     if (demand_.min_nodes > supply_.nodes) {
       faults.push_back(
@@ -79,21 +78,10 @@ class Diagnosis {
                       counted(supply_.total.cpus, "CPU"), counted(supply_.total.gpus, "GPU"),
                       human_memory(supply_.total.memory)));
     }
-    return {reason(), join(faults, "\n")};
+    return join(faults, "\n");
   }
 
  private:
-  // Slurm tests a job's totals against the partition's before it looks at any node.
-  Reason reason() const {
-    const bool too_many_nodes = demand_.min_nodes > partition_nodes_;
-    const bool too_many_tasks = demand_.max_nodes > partition_nodes_ &&
-                                times(demand_.tasks, demand_.cpus_per_task) > supply_.total.cpus &&
-                                demand_.cpus_per_task <= supply_.most.cpus;
-    if (too_many_nodes && need_.cpus <= supply_.most.cpus && need_.memory <= supply_.most.memory)
-      return Reason::PartitionNodeLimit;
-    return too_many_tasks ? Reason::PartitionConfig : Reason::BadConstraints;
-  }
-
   std::string fault(std::string_view needed, std::string_view available) const {
     const std::string owner = is_one_machine_ ? place_ : "the largest node of " + place_;
     return fmt::format("It needs {}{}, and {} has {}.", needed, on_each_, owner, available);
@@ -115,14 +103,14 @@ class Diagnosis {
   Supply supply_;
   bool is_one_machine_;
   std::string place_;
-  std::int64_t partition_nodes_;
   Need need_;
   std::string_view on_each_;
 };
 
 }  // namespace
 
-Misfit explain_misfit(const Cluster& cluster, std::span<const NodeInventory> inventory, const Want& want) {
+std::string explain_misfit(const Cluster& cluster, std::span<const NodeInventory> inventory,
+                           const Want& want) {
   return Diagnosis{cluster, inventory, want}.conclude();
 }
 

@@ -88,19 +88,47 @@ std::optional<std::vector<Offer>> pick(const Demand& demand, const NodeChoice& c
   return picked;
 }
 
-// Raises one part of each load from its least until the total is reached.
-void share_out(int total, int Load::*part, bool evenly, const std::vector<Offer>& offers,
-               std::vector<Load>& loads) {
+// Raises one part of each load toward its limit, in the order given, until the total is reached.
+void share_out(int total, int Load::*part, bool evenly, std::span<const std::size_t> order,
+               const std::vector<Load>& limits, std::vector<Load>& loads) {
   std::int64_t left = total;
   for (const Load& load : loads) left -= load.*part;
-  while (left > 0) {
-    for (std::size_t i = 0; i < loads.size() && left > 0; ++i) {
+  for (std::int64_t before = left + 1; left > 0 && left < before;) {
+    before = left;
+    for (const std::size_t i : order) {
       const int more =
-          clamp_to_int(std::min<std::int64_t>(offers[i].most.*part - loads[i].*part, evenly ? 1 : left));
+          clamp_to_int(std::min<std::int64_t>({limits[i].*part - loads[i].*part, left, evenly ? 1 : left}));
       loads[i].*part += more;
       left -= more;
     }
   }
+}
+
+std::vector<Load> plan_loads(const Demand& demand, const NodeChoice& choice,
+                             const std::vector<Offer>& picked) {
+  std::vector<Load> loads(picked.size(), least_load(demand));
+  std::vector<Load> limits;
+  std::vector<std::size_t> order;
+  for (const Offer& offer : picked) {
+    order.push_back(limits.size());
+    limits.push_back(offer.most);
+  }
+  share_out(demand.gpus, &Load::gpus, false, order, limits, loads);
+
+  // Tasks go first to the CPUs that the job gets anyway, then to the nodes that it asked for.
+  std::vector<Load> paid_for = limits;
+  for (std::size_t i = 0; i < loads.size() && !demand.exclusive && !demand.overcommit; ++i) {
+    paid_for[i].tasks =
+        std::clamp(clamp_to_int(times(loads[i].gpus, demand.cpus_per_gpu)), loads[i].tasks, limits[i].tasks);
+  }
+  share_out(demand.tasks, &Load::tasks, true, order, paid_for, loads);
+  if (!choice.quotas.empty()) {
+    std::ranges::stable_partition(order, [&](std::size_t i) {
+      return std::ranges::binary_search(choice.quotas.front().nodes, picked[i].node);
+    });
+  }
+  share_out(demand.tasks, &Load::tasks, false, order, limits, loads);
+  return loads;
 }
 
 Claim make_claim(const Demand& demand, Load load, const Offer& offer, const NodeInventory& node) {
@@ -143,9 +171,7 @@ std::optional<Placement> place_among(const Demand& demand, const NodeChoice& cho
   if (!picked) return std::nullopt;
 
   std::ranges::sort(*picked, {}, &Offer::node);
-  std::vector<Load> loads(picked->size(), least_load(demand));
-  share_out(demand.tasks, &Load::tasks, demand.exclusive || demand.overcommit, *picked, loads);
-  share_out(demand.gpus, &Load::gpus, false, *picked, loads);
+  const std::vector<Load> loads = plan_loads(demand, choice, *picked);
   Placement placement;
   for (std::size_t i = 0; i < loads.size(); ++i) {
     placement.push_back(make_claim(demand, loads[i], (*picked)[i], nodes[(*picked)[i].node]));

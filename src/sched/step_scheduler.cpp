@@ -68,6 +68,26 @@ Result<> choose_candidates(const Allocation& allocation, const StepRequest& step
   return {};
 }
 
+// A step that names no GPUs inherits the job's request, which leaves out those that came only with
+// --exclusive.
+void choose_gpus(const Allocation& allocation, const Resources& job, const StepRequest& step,
+                 StepDemand& demand) {
+  const Resources& asked = step.resources;
+  const auto count = [](const std::optional<GpuCount>& gpus) { return gpus ? gpus->count : 0; };
+  demand.gpus = count(asked.gpus);
+  demand.gpus_per_node = count(asked.gpus_per_node);
+  demand.gpus_per_task = count(asked.gpus_per_task);
+  demand.without_gpus = step.without_gpus;
+  if (demand.gpus > 0 && demand.required == 0 && !asked.min_nodes)
+    demand.nodes = std::min(demand.nodes, demand.gpus);
+  if (!job.exclusive || demand.without_gpus || demand.gpus + demand.gpus_per_node + demand.gpus_per_task > 0)
+    return;
+  demand.gpus_per_node = count(job.gpus_per_node);
+  if (demand.nodes == std::ssize(allocation)) demand.gpus = count(job.gpus);
+  demand.without_gpus =
+      !job.gpus && !job.gpus_per_node && !job.gpus_per_task && !job.gpus_per_socket && !job.tasks_per_gpu;
+}
+
 Result<StepDemand> make_demand(const Allocation& allocation, const Resources& job, const StepRequest& step) {
   const Resources& asked = step.resources;
   StepDemand demand;
@@ -82,6 +102,13 @@ Result<StepDemand> make_demand(const Allocation& allocation, const Resources& jo
                            asked.tasks.value_or(kNoLimit)});
   demand.nodes = std::max(demand.nodes, required);
   demand.tasks = asked.tasks.value_or(clamp_to_int(times(demand.nodes, asked.tasks_per_node.value_or(1))));
+  if (!asked.tasks && !asked.tasks_per_node && asked.cpus_per_task) {
+    // As many as the CPUs hold.
+    demand.tasks = 0;
+    for (const int node : std::span{demand.candidates}.first(demand.nodes)) {
+      demand.tasks += std::max(1, static_cast<int>(allocation[node].cpus.size()) / *asked.cpus_per_task);
+    }
+  }
   if (!demand.node_of_rank.empty()) {
     demand.nodes = required;
     demand.tasks = static_cast<int>(demand.node_of_rank.size());
@@ -99,13 +126,13 @@ Result<StepDemand> make_demand(const Allocation& allocation, const Resources& jo
   demand.exact = step.exact || asked.cpus_per_task;
   demand.overcommit = asked.overcommit;
 
-  // The job's own total comes to srun through SLURM_GPUS, and must not bind a step on fewer nodes.
-  if (asked.gpus && !(job.gpus && job.gpus->count == asked.gpus->count)) demand.gpus = asked.gpus->count;
-  if (asked.gpus_per_node) demand.gpus_per_node = asked.gpus_per_node->count;
-  if (asked.gpus_per_task) demand.gpus_per_task = asked.gpus_per_task->count;
-  demand.without_gpus = step.without_gpus;
-  if (demand.gpus > 0 && demand.required == 0 && !asked.min_nodes)
-    demand.nodes = std::min(demand.nodes, demand.gpus);
+  if (const std::string type = asked.gpu_type(); !type.empty()) {
+    const auto is_of_type = [&](const GpuCount& held) { return equal_ignoring_case(held.type, type); };
+    if (std::ranges::none_of(totals(allocation).gpus, is_of_type))
+      return fail("Invalid generic resource (gres) specification")
+          .advise("The job has no GPU of type {}.", type);
+  }
+  choose_gpus(allocation, job, step, demand);
   return demand;
 }
 

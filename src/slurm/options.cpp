@@ -132,6 +132,13 @@ Result<Options> read_options(Command command, Settings settings, const OptionCon
   if (command == kSrun)
     keep_strongest(settings, {"gres", "gpus", "gpus-per-node", "gpus-per-task", "ntasks-per-gpu"});
 
+  // A job's total comes to its steps in SLURM_GPUS, and must not bind one that has fewer nodes.
+  if (contains(settings, "jobid", &Setting::name)) {
+    std::erase_if(settings, [](const Setting& setting) {
+      return setting.name == "gpus" && setting.origin == Origin::Variable;
+    });
+  }
+
   Options options;
   for (const Setting& setting : settings) {
     const std::string text = setting.value.value_or("");

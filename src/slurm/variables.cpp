@@ -214,7 +214,6 @@ void set_job_variables(Environment& environment, const JobRecord& job) {
   environment.set("SLURM_JOB_USER", user_name(job.uid));
   set_if(environment, "SLURM_JOB_ACCOUNT", request.account);
   set_if(environment, "SLURM_JOB_RESERVATION", request.reservation);
-  set_if(environment, "SLURM_JOB_CONSTRAINTS", request.resources.constraint);
   environment.set("SLURM_SUBMIT_DIR", request.submit_dir);
   environment.set("SLURM_SUBMIT_HOST", request.submit_host);
   environment.set("SLURM_JOB_START_TIME", unix_seconds(*job.started));
