@@ -21,6 +21,12 @@ struct Accepted {
 
 enum class LogStream { Output, Error };
 
+struct LogPiece {
+  std::string bytes;               // empty when there is no more for now
+  std::int64_t next = 0;           // the offset to go on from
+  bool was_written_since = false;  // the job's end, so it may be another's
+};
+
 class Backend {
  public:
   Backend() = default;
@@ -40,9 +46,10 @@ class Backend {
   // ended.
   virtual Result<bool> await_change(JobId id, Steady::time_point deadline, int interrupt) = 0;
 
-  // Some of what the job has written, from `offset` on. Empty when there is no more for now. A job
-  // whose errors go to its output has nothing in the other stream.
-  virtual Result<std::string> read_log(const JobRecord& job, LogStream stream, std::int64_t offset) = 0;
+  // Some of what the job has written, from `offset` on or else from its beginning. A job whose errors
+  // go to its output has nothing in the other stream.
+  virtual Result<LogPiece> read_log(const JobRecord& job, LogStream stream,
+                                    std::optional<std::int64_t> offset) = 0;
 };
 
 // `on` is the value of --on, if it was given.

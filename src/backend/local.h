@@ -13,7 +13,8 @@ class LocalBackend final : public Backend {
   Result<std::vector<JobRecord>> find(JobId id) override;
   Result<std::vector<JobRecord>> recent(std::optional<int> finished) override;
   Result<bool> await_change(JobId id, Steady::time_point deadline, int interrupt) override;
-  Result<std::string> read_log(const JobRecord& job, LogStream stream, std::int64_t offset) override;
+  Result<LogPiece> read_log(const JobRecord& job, LogStream stream,
+                            std::optional<std::int64_t> offset) override;
 
  private:
   EngineClient engine_;

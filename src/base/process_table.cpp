@@ -71,6 +71,18 @@ std::vector<Process> own_descendants() {
   return family;
 }
 
+std::vector<pid_t> own_children() {
+  std::vector<pid_t> children;
+  for (const std::string& pid : words(read_file("/proc/thread-self/children").value_or("")))
+    children.push_back(parse_number(pid).value());
+  return children;
+}
+
+bool has_variable(pid_t pid, std::string_view entry) {
+  const std::string environment = read_file(fmt::format("/proc/{}/environ", pid)).value_or("");
+  return contains(split(environment, '\0'), entry);
+}
+
 void signal_processes(std::span<const Process> processes, int signal) {
   for (const Process& process : processes) kill(process.id.pid, signal);
 }

@@ -32,10 +32,16 @@ std::optional<Process> parse_process(std::string_view stat);
 std::optional<Process> read_process(pid_t pid);
 std::vector<Process> list_processes();
 
-// Those of `all` that are among the roots or below one of them.
+// Those of `all` that are among the roots or below one of them, parents before their children.
 std::vector<Process> with_descendants(const std::vector<Process>& all, std::span<const pid_t> roots);
 // Everything below this process.
 std::vector<Process> own_descendants();
+
+// Cheap, but empty on a kernel without CONFIG_PROC_CHILDREN.
+std::vector<pid_t> own_children();
+
+// Whether the process was started with this NAME=value.
+bool has_variable(pid_t pid, std::string_view entry);
 
 void signal_processes(std::span<const Process> processes, int signal);
 

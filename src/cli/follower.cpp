@@ -6,6 +6,7 @@
 #include "report/summary.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
+#include "slurm/log_names.h"
 
 namespace stoker {
 namespace {
@@ -46,17 +47,24 @@ void Follower::show_wait() {
   }
 }
 
-bool Follower::show_some(const JobRecord& job, LogStream stream, Position& position) {
-  auto bytes = backend_.read_log(job, stream, position.offset);
-  if (!bytes && !trouble_) trouble_ = bytes.error();
-  if (!bytes || bytes->empty()) return false;
-  position.offset += std::ssize(*bytes);
-  const int fd = stream == LogStream::Output ? STDOUT_FILENO : STDERR_FILENO;
-  if (isatty(fd) == 1) *bytes = printable_log(position.pending += *bytes);
-  if (fd == STDOUT_FILENO) {
-    print_text(*bytes);
+bool Follower::show_some(const JobRecord& job, LogStream stream) {
+  const LogPaths paths = log_paths(job);
+  const bool is_output = stream == LogStream::Output;
+  Position& position = positions_[{is_output ? paths.output : paths.error, job.restarts}];
+  auto piece = backend_.read_log(job, stream, position.offset);
+  if (!piece && !trouble_) trouble_ = piece.error();
+  if (!piece || piece->bytes.empty()) return false;
+  if (!position.offset && piece->was_written_since && !job.array) {
+    remark("warning: the log has been written to since job {} ended, so this may be another job's", job.id);
+  }
+  position.offset = piece->next;
+  const int fd = is_output ? STDOUT_FILENO : STDERR_FILENO;
+  const std::string text =
+      isatty(fd) == 1 ? printable_log(position.pending += piece->bytes) : std::move(piece->bytes);
+  if (is_output) {
+    print_text(text);
   } else {
-    std::ignore = write_all(fd, *bytes);
+    std::ignore = write_all(fd, text);
   }
   return true;
 }
@@ -66,13 +74,12 @@ bool Follower::show_some(const JobRecord& job, LogStream stream, Position& posit
 bool Follower::show_logs() {
   bool showed_any = false;
   for (const JobRecord& job : records_) {
-    Run& run = runs_[{job.id, job.restarts}];
-    if (run.is_shown) continue;
-    run.is_shown = is_finished(job.state);
+    const bool is_over = is_finished(job.state);
+    if (!job.started || (is_over && !shown_runs_.emplace(job.id, job.restarts).second)) continue;
     for (const LogStream stream : {LogStream::Output, LogStream::Error}) {
-      while (show_some(job, stream, run.streams.at(static_cast<std::size_t>(stream)))) {
+      while (show_some(job, stream)) {
         showed_any = true;
-        if (!run.is_shown) break;
+        if (!is_over) break;
       }
     }
   }

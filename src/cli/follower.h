@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <map>
+#include <set>
 
 #include "backend/backend.h"
 
@@ -23,23 +23,21 @@ class Follower {
 
  private:
   struct Position {
-    std::int64_t offset = 0;
+    std::optional<std::int64_t> offset;
     std::string pending;
-  };
-  struct Run {
-    std::array<Position, 2> streams;
-    bool is_shown = false;
   };
 
   Result<> refresh();
   bool show_logs();
-  bool show_some(const JobRecord& job, LogStream stream, Position& position);
+  bool show_some(const JobRecord& job, LogStream stream);
   void show_wait();
 
   Backend& backend_;
   JobSelector selector_;
   std::vector<JobRecord> records_;
-  std::map<std::pair<JobId, int>, Run> runs_;
+  // By log, since an array's tasks may share one, and by run, since a requeued job begins its log anew.
+  std::map<std::pair<std::string, int>, Position> positions_;
+  std::set<std::pair<JobId, int>> shown_runs_;
   std::string last_wait_;
   std::optional<Error> trouble_;
 };

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "base/console.h"
+#include "base/files.h"
 #include "base/poller.h"
 #include "base/signals.h"
 #include "cli/follower.h"
@@ -47,6 +48,34 @@ Choice ask_what_to_do(JobId job, SignalSource& interrupts) {
   }
 }
 
+void suit_to_following(JobRequest& request) {
+  // Or we would watch for ever a job that can never start.
+  request.kill_on_invalid_dependency = request.kill_on_invalid_dependency.value_or(true);
+  for (std::string* log : {&request.output, &request.error}) {
+    // A job has no terminal, but what goes to its usual log is shown on ours.
+    if (contains(Strings{"/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2", "/dev/tty"}, *log))
+      log->clear();
+  }
+  for (const std::string& folder : std::set{folder_of(request.output), folder_of(request.error)}) {
+    if (folder == "." || exists(resolve(request.work_dir, folder))) continue;
+    remark("the log's folder {} will be made. An older Slurm would fail the job for the lack of it.", folder);
+  }
+  if (contains(request.arguments, "--rehearse"))
+    remark("warning: --rehearse after the script's name is the script's argument, not stoker's");
+}
+
+Result<> mention_offspring(Backend& backend, const JobRecord& job) {
+  if (job.rehearsal != job.named_id()) return {};
+  constexpr int kEnough = 1000;
+  const auto was_cut_short = [&](const JobRecord& other) {
+    return other.rehearsal == job.rehearsal && other.named_id() != job.named_id() && other.cancelled_by;
+  };
+  const auto count = std::ranges::count_if(TRY(backend.recent(kEnough)), was_cut_short);
+  if (count > 0)
+    remark("the rehearsal is over, so {} that it submitted did not run to the end", counted(count, "job"));
+  return {};
+}
+
 Result<int> watch(Backend& backend, JobId job, SignalSource& interrupts) {
   Follower follower{backend, {job}};
   while (!TRY(follower.follow(interrupts.fd()))) {
@@ -54,13 +83,17 @@ Result<int> watch(Backend& backend, JobId job, SignalSource& interrupts) {
     const Choice choice = ask_what_to_do(job, interrupts);
     // It may have ended by itself meanwhile, and the report will say so.
     if (choice == Choice::Cancel) std::ignore = backend.cancel({job});
-    if (choice == Choice::Cancel || choice == Choice::Resume) continue;
+    if (choice == Choice::Cancel || choice == Choice::Resume) {
+      remark("{} job {}", choice == Choice::Cancel ? "cancelling" : "still watching", job);
+      continue;
+    }
     const std::string_view on = find_real_slurm() && !variable("STOKER_ON") ? " --on local" : "";
     remark("job {0} goes on. Watch it with `stoker logs -f {0}{1}`, or end it with `stoker cancel {0}{1}`",
            job, on);
     return choice == Choice::Detach ? 0 : kExitInterrupted;
   }
   std::ignore = write_all(STDERR_FILENO, "\n" + summarize(follower.records(), wants_colour(STDERR_FILENO)));
+  TRY(mention_offspring(backend, follower.records().front()));
   return exit_code_of(follower.records());
 }
 
@@ -77,6 +110,7 @@ Result<int> run(const CommandLine& line, Arguments arguments) {
   if (job->options.test_only)
     return misuse("`stoker run` has no --test-only").advise("Use `stoker sbatch --test-only`.");
   job->submission.request.submit_line = submit_line("stoker run", arguments);
+  suit_to_following(job->submission.request);
 
   const std::unique_ptr<Backend> backend = TRY(open_backend(rehearsal ? "local" : line.value("on")));
   // From here on there may be a job, and Ctrl-C must not leave it behind unmentioned.

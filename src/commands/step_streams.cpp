@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <climits>
+
 #include "base/files.h"
 #include "slurm/log_names.h"
 
@@ -10,6 +12,7 @@ namespace {
 
 constexpr const char* kNowhere = "/dev/null";
 constexpr Millis kForegroundCheck{500};
+constexpr Seconds kHurriedPatience{1};
 
 bool is_nowhere(int fd) {
   struct stat mine {};
@@ -114,7 +117,12 @@ void StepStreams::watch(Poller& poller) {
   outputs_.remove_if([](const Output& output) { return !output.from; });
   inputs_.remove_if(
       [&](const Input& input) { return !input.to || (input_has_ended_ && input.pending.empty()); });
-  for (Output& output : outputs_) poller.on(output.from.get(), POLLIN, [&] { pump(output); });
+  for (Output& output : outputs_) {
+    if (backlogs_[output.to].empty()) poller.on(output.from.get(), POLLIN, [&] { pump(output); });
+  }
+  for (const auto& [to, backlog] : backlogs_) {
+    if (!backlog.empty()) poller.on(to, POLLOUT, [this, fd = to] { write_backlog(fd); });
+  }
 
   bool all_have_room = !inputs_.empty();
   for (Input& input : inputs_) {
@@ -145,27 +153,58 @@ void StepStreams::read_input() {
 // False when there was nothing to read.
 bool StepStreams::pump(Output& output) {
   std::string bytes;
-  const ssize_t count = read_some(output.from.get(), bytes);
+  const ssize_t count = output.from ? read_some(output.from.get(), bytes) : 0;
   if (count < 0 && errno == EAGAIN) return false;
-  // Once nobody reads us, the task should learn that nobody reads it.
-  const bool passed =
-      write_all(output.to, count > 0 ? output.relay.pass(bytes) : output.relay.finish()).has_value();
-  if (count <= 0 || !passed) output.from.close();
+  backlogs_[output.to] += count > 0 ? output.relay.pass(bytes) : output.relay.finish();
+  if (count <= 0) output.from.close();
+  write_backlog(output.to);
   return bool{output.from};
+}
+
+// The descriptor is not ours to make non-blocking, but a write of up to PIPE_BUF bytes to one that has room
+// does not block.
+void StepStreams::write_backlog(int to) {
+  std::string& backlog = backlogs_[to];
+  std::string_view rest = backlog;
+  for (pollfd room{to, POLLOUT, 0}; !rest.empty() && poll(&room, 1, 0) > 0;) {
+    // Whole lines if possible, since other steps may be writing there too.
+    const std::string_view most = rest.substr(0, PIPE_BUF);
+    const std::size_t lines = most.rfind('\n') + 1;
+    const ssize_t written =
+        write(to, most.data(), lines > 0 && most.size() < rest.size() ? lines : most.size());
+    if (written < 0 && errno == EAGAIN) break;
+    rest.remove_prefix(written < 0 ? rest.size() : written);
+    // Once nobody reads us, the tasks should learn that nobody reads them.
+    for (Output& output : outputs_) {
+      if (written < 0 && output.to == to) output.from.close();
+    }
+  }
+  backlog.erase(0, backlog.size() - rest.size());
 }
 
 void StepStreams::window_changed() const {
   if (raw_mode_ && !inputs_.empty()) copy_window_size(inputs_.front().to.get());
 }
 
-void StepStreams::finish() {
+void StepStreams::finish(int interrupt, bool in_a_hurry) {
   // A pipe holds at most this much, and a daemon that the task left behind might write for ever.
   constexpr int kMostReads = 32;
   for (Output& output : outputs_) {
-    for (int reads = 0; output.from && reads < kMostReads && pump(output);) ++reads;
-    std::ignore = write_all(output.to, output.relay.finish());
+    for (int reads = 0; reads < kMostReads && pump(output);) ++reads;
+    backlogs_[output.to] += output.relay.finish();
   }
   outputs_.clear();
+  inputs_.clear();
+  const auto deadline = in_a_hurry ? std::optional{Steady::now() + kHurriedPatience} : std::nullopt;
+  const auto has_backlog = [](const auto& entry) { return !entry.second.empty(); };
+  for (bool gives_up = false; !gives_up && std::ranges::any_of(backlogs_, has_backlog);) {
+    Poller poller;
+    watch(poller);
+    poller.on(interrupt, POLLIN, [&] { gives_up = true; });
+    poller.until(deadline);
+    poller.wait();
+    gives_up = gives_up || (deadline && Steady::now() >= *deadline);
+  }
   raw_mode_.reset();
 }
 

@@ -26,8 +26,9 @@ class StepStreams {
 
   void watch(Poller& poller);
   void window_changed() const;
-  // Passes on what the tasks, which have ended, left behind, and gives the terminal back.
-  void finish();
+  // Passes on what the tasks, which have ended, left behind, and gives the terminal back. With
+  // `interrupt` readable, or `in_a_hurry`, it does not wait for a reader that has stalled.
+  void finish(int interrupt = -1, bool in_a_hurry = false);
 
  private:
   struct Output {
@@ -51,6 +52,7 @@ class StepStreams {
   Result<Fd> connect(Sink sink, int rank);
   std::string path_for(const std::string& pattern, int rank) const;
   bool pump(Output& output);
+  void write_backlog(int to);
   void read_input();
 
   const Options& options_;
@@ -61,6 +63,7 @@ class StepStreams {
   std::vector<TaskPlace> places_;
   std::map<std::string, Fd> files_;
   std::list<Output> outputs_;
+  std::map<int, std::string> backlogs_;  // by destination: a slow reader must not keep srun from its signals
   std::list<Input> inputs_;
   bool input_has_ended_ = false;
   std::optional<RawMode> raw_mode_;

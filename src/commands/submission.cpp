@@ -165,6 +165,11 @@ Result<BatchJob> prepare_batch_job(const CommandLine& line, ScriptReading readin
   job.options = TRY(gather_options(kSbatch, line, Environment::current(), std::move(header.settings)));
   JobRequest& request = job.submission.request = TRY(located_request(job.options));
   if (request.name.empty()) request.name = script.default_job_name;
+  for (const std::string* path :
+       {&job.options.request.output, &job.options.request.error, &job.options.request.work_dir}) {
+    if (path->starts_with('~') || contains(*path, '$'))
+      remark("warning: no shell expands ~ or $ in an #SBATCH line, so {} is taken as it stands", *path);
+  }
   request.command = script.path;
   if (!line.operands.empty()) request.arguments.assign(line.operands.begin() + 1, line.operands.end());
   TRY(check_size(request.arguments));

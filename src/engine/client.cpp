@@ -8,6 +8,7 @@
 #include "base/socket.h"
 #include "engine/starter.h"
 #include "keeper/spawner.h"
+#include "keeper/task.h"
 
 namespace stoker {
 namespace {
@@ -53,8 +54,16 @@ Result<Submitted> EngineClient::submit(Submit request) {
   Message message{std::move(request)};
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     Submitted reply = TRY(expect<Submitted>(TRY(exchange(message))));
-    if (!reply.needs_spawner) return reply;
-    TRY(lend_spawner());
+    if (!reply.lower_limits) return reply;
+    // Such limits hem in the engine itself, too. One that we start is better for everybody, if ours are
+    // nowhere lower.
+    if (attempt == 0 && reply.engine_is_replaceable && !variable(kJobMarker) &&
+        Inheritance::current().can_give(*reply.lower_limits)) {
+      channel_.reset();
+      TRY(stop_engine(home_));
+    } else {
+      TRY(lend_spawner());
+    }
   }
   return fail("the engine cannot give the job your resource limits")
       .advise("Run `stoker engine stop`, and submit again.");

@@ -15,9 +15,10 @@ Engine::Client::Client(Engine& engine, std::uint64_t key, Peer peer)
     : link(engine.reactor_, std::move(peer.socket), [&engine, key] { engine.listen_to(key); }),
       uid(peer.uid) {}
 
-Engine::Engine(Home home, Fd lock, Cluster cluster, Ledger ledger)
+Engine::Engine(Home home, Fd lock, Cluster cluster, Ledger ledger, std::optional<Seconds> idle_limit)
     : home_(std::move(home)),
       lock_(std::move(lock)),
+      idle_limit_(idle_limit),
       ledger_(std::move(ledger)),
       queue_(std::move(cluster), ledger_.first_free_id(), [this](JobId id) {
         return ledger_.finished_jobs({.ids = {id}}).value_or(std::vector<JobRecord>{});
@@ -51,7 +52,7 @@ Result<> Engine::recover() {
   return {};
 }
 
-Result<> Engine::serve(std::optional<Seconds> idle_limit) {
+Result<> Engine::serve() {
   auto busy_at = Steady::now();
   while (true) {
     if (const auto settled = settle(); !settled) {
@@ -63,14 +64,14 @@ Result<> Engine::serve(std::optional<Seconds> idle_limit) {
     const bool is_idle =
         clients_.empty() && queue_.jobs().waiting_count() + queue_.jobs().running_count() == 0;
     if (!is_idle) busy_at = Steady::now();
-    if (stopping_ || (idle_limit && Steady::now() >= busy_at + *idle_limit)) break;
+    if (stopping_ || (idle_limit_ && Steady::now() >= busy_at + *idle_limit_)) break;
     send_replies();
     // A checkpoint that fails loses nothing; the commit that needs the room will say so.
     std::ignore = ledger_.tidy();
 
     auto deadline = next_deadline();
-    if (is_idle && idle_limit)
-      deadline = std::min(deadline.value_or(Steady::time_point::max()), busy_at + *idle_limit);
+    if (is_idle && idle_limit_)
+      deadline = std::min(deadline.value_or(Steady::time_point::max()), busy_at + *idle_limit_);
     const bool had_no_descriptors = !on_caller_;
     reactor_.turn(deadline);
     if (!is_idle) busy_at = Steady::now();

@@ -12,12 +12,13 @@ namespace stoker {
 
 class Engine {
  public:
-  Engine(Home home, Fd lock, Cluster cluster, Ledger ledger);
+  // One that was started on demand has an `idle_limit`.
+  Engine(Home home, Fd lock, Cluster cluster, Ledger ledger, std::optional<Seconds> idle_limit);
 
   // Takes up the ledger's jobs and starts to listen.
   Result<> recover();
-  // Until it is told to stop or, with `idle_limit`, has had nothing to do for that long.
-  Result<> serve(std::optional<Seconds> idle_limit);
+  // Until it is told to stop, or has had nothing to do for too long.
+  Result<> serve();
 
  private:
   struct Client {
@@ -54,6 +55,7 @@ class Engine {
 
   Home home_;
   Fd lock_;
+  std::optional<Seconds> idle_limit_;
   Time started_ = wall_clock();
   Ledger ledger_;
   Spool spool_{home_.spool()};

@@ -1,5 +1,6 @@
 #include "engine/home.h"
 
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include <cstdio>
@@ -35,6 +36,13 @@ Home home_of_user() {
 // The engine that the enclosing job or sandbox names, unless STOKER_HOME has been pointed elsewhere since.
 std::optional<std::string> enclosing_engine(const Home& of_user) {
   auto state = variable(kEngineVariable);
+  // After `env -i`, the link that we were called through still shows whose we are.
+  const std::string called_as =
+      reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
+  const Home behind_link{.state = folder_of(folder_of(called_as))};
+  if (!state && called_as.starts_with('/') && folder_of(called_as) == behind_link.commands() &&
+      exists(behind_link.engine_lock()))
+    state = behind_link.state;
   if (state && variable("STOKER_HOME") && folder_of(*state) != folder_of(of_user.state)) state.reset();
   return state;
 }
@@ -50,6 +58,9 @@ Home Home::locate() {
 }
 
 Result<> Home::prepare() const {
+  if (contains(state, ':'))
+    return fail("{} holds a colon, so jobs could not have srun on their PATH", state)
+        .advise("Set STOKER_HOME to another folder.");
   if (const auto made = make_folders(state, 0700); !made) {
     return Failure{made.error()}.advise(
         "stoker keeps its queue there. Set STOKER_HOME to a folder that you may write in.");
@@ -80,6 +91,7 @@ std::string Home::announce_in(Environment& environment, JobId rehearsal) const {
   }
   environment.prepend_path(commands());
   environment.set(kEngineVariable, state);
+  environment.set("SLURM_CONF", barrier());
   // A relative one would mean something else in the job's folder.
   if (const auto folder = environment.get("STOKER_HOME");
       folder && !folder->empty() && !folder->starts_with('/'))

@@ -47,6 +47,11 @@ struct Home {
   }
   std::string hosts_file(JobId rehearsal) const { return fmt::format("{}/{}.hosts", keepers(), rehearsal); }
 
+  // The cluster as it was when the configuration last loaded.
+  std::string last_good_cluster() const { return state + "/last-good-cluster"; }
+  // A slurm.conf that stops a real Slurm's commands, should a job that has reset its PATH find them.
+  std::string barrier() const { return state + "/not-slurm.conf"; }
+
   // Links to the binary, under Slurm's names and under those of the stand-in for `module`.
   std::string commands() const { return state + "/bin"; }
   std::string module_stand_in() const { return state + "/rehearsal-bin"; }

@@ -52,7 +52,9 @@ Result<Submitted> Engine::submit(Client& client, Submit& request) {
   const bool is_batch = submission.request.is_batch;
   const auto earlier = request.is_repeat ? TRY(ledger_.find_token(request.token)) : std::nullopt;
   if (earlier) return Submitted{.id = *earlier};
-  if (!keepers_.can_give(submission.inheritance)) return Submitted{.needs_spawner = true};
+  if (!keepers_.can_give(submission.inheritance))
+    return Submitted{.lower_limits = Inheritance::current(),
+                     .engine_is_replaceable = idle_limit_.has_value()};
 
   Belongings belongings;
   belongings[kInheritance] = spool_.intern(encoded(submission.inheritance));

@@ -63,6 +63,37 @@ Result<std::optional<Fd>> take_lock(const Home& home) {
   return lock;
 }
 
+Result<> furnish(const Home& home) {
+  TRY(make_folders(home.spool()));
+  TRY(make_folders(home.keepers()));
+  TRY(link_names(home.commands(), kSlurmCommands));
+  TRY(link_names(home.commands(), std::array<std::string_view, 1>{"stoker"}));
+  TRY(link_names(home.module_stand_in(), kModuleCommands));
+  if (exists(home.barrier())) return {};
+  // Slurm quotes the line that it cannot parse.
+  return replace_file(
+      home.barrier(),
+      "This job runs under stoker, not Slurm: put $STOKER_ENGINE/bin back at the front of PATH\n");
+}
+
+// A slip in slurm.conf must not cut the user off from jobs that are under way.
+Result<Cluster> cluster_to_serve(const Home& home, Ledger& ledger) {
+  auto cluster = load_own_cluster(home);
+  const std::string saved = read_file(home.last_good_cluster()).value_or("");
+  if (cluster) {
+    if (const std::string bytes = encoded(*cluster); bytes != saved)
+      std::ignore = replace_file(home.last_good_cluster(), bytes);
+    return cluster;
+  }
+  auto last_good = decode<Cluster>(saved);
+  if (!last_good || TRY(ledger.current_jobs(Time::max())).empty()) return cluster;
+  remark(
+      "warning: {}\nwarning: going on with the cluster as it was, for the jobs in the queue. Mend the file, "
+      "then run `scontrol reconfigure`.",
+      cluster.error().message);
+  return *std::move(last_good);
+}
+
 Result<> log_to_file(const Home& home) {
   struct stat status {};
   const bool is_long = stat(home.log().c_str(), &status) == 0 && status.st_size > kMaxLogBytes;
@@ -90,21 +121,18 @@ Result<> serve(const Home& home, EngineMode mode) {
   if (!lock)
     return fail("an engine is already running for {}", home.state).advise("`stoker engine stop` ends it.");
 
-  Cluster cluster = TRY(load_own_cluster(home));
-  TRY(make_folders(home.spool()));
-  TRY(make_folders(home.keepers()));
-  TRY(link_names(home.commands(), kSlurmCommands));
-  TRY(link_names(home.commands(), std::array<std::string_view, 1>{"stoker"}));
-  TRY(link_names(home.module_stand_in(), kModuleCommands));
+  TRY(furnish(home));
   const auto durability =
       exists(home.disposable_mark()) ? Ledger::Durability::Disposable : Ledger::Durability::Lasting;
   Ledger ledger = TRY(Ledger::open(home.ledger(), boot_id(), durability));
+  Cluster cluster = TRY(cluster_to_serve(home, ledger));
 
-  Engine engine{home, *std::move(lock), std::move(cluster), std::move(ledger)};
+  const bool is_detached = mode == EngineMode::Detached;
+  Engine engine{home, *std::move(lock), std::move(cluster), std::move(ledger),
+                is_detached ? std::optional{kIdleLimit} : std::nullopt};
   TRY(engine.recover());
-  if (mode == EngineMode::Foreground) return engine.serve(std::nullopt);
-  TRY(log_to_file(home));
-  return engine.serve(kIdleLimit);
+  if (is_detached) TRY(log_to_file(home));
+  return engine.serve();
 }
 
 }  // namespace stoker

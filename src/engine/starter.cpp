@@ -35,7 +35,7 @@ Result<std::string> launch(Strings command, const Strings& prefix) {
     arrange_descriptors({-1, -1, report.write.get()});
     leave_starter();
     const auto engine = fork_child([&] {
-      const int error_number = exec_command(command, Environment::current());
+      const int error_number = exec_command(command, unmarked_environment());
       return complain(fail("cannot run {}", command.front()).because(error_number).error());
     });
     return engine ? 0 : complain(engine.error());

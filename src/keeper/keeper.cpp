@@ -20,6 +20,8 @@ namespace {
 // notice.
 constexpr Seconds kHolderPatience{30};
 constexpr Millis kSweepInterval{100};
+// Before a --signal whose lead is the whole time limit, or more.
+constexpr Seconds kTimeToSetTraps{10};
 // What Slurm records for a job whose log could not be opened.
 constexpr ExitStatus kLaunchFailure{0, 53};
 
@@ -149,8 +151,7 @@ void Keeper::wait_for_events() {
                                                   : std::max(*kill_at_, Steady::now() + kSweepInterval));
   } else {
     poller.until(countdown_.due());
-    if (job_.request.warning_signal && !has_warned_)
-      poller.until(countdown_.due(job_.request.warning_signal->before));
+    if (!has_warned_) poller.until(warning_due());
   }
   for (Step& step : steps_)
     poller.until(step.is_condemned() || step.is_closed() ? step.kill_at() : step.countdown().due());
@@ -184,10 +185,16 @@ void Keeper::reap() {
   has_children_ = pid == 0;
 }
 
+std::optional<Steady::time_point> Keeper::warning_due() const {
+  const auto& warning = job_.request.warning_signal;
+  const auto due = warning ? countdown_.due(warning->before) : std::nullopt;
+  return due && *due <= started_ ? started_ + kTimeToSetTraps : due;
+}
+
 void Keeper::check_clocks() {
   if (const auto& warning = job_.request.warning_signal; warning && !kill_at_) {
     // A limit that has been extended earns another warning.
-    const bool is_due = has_come(countdown_.due(warning->before));
+    const bool is_due = has_come(warning_due());
     if (is_due && !has_warned_)
       deliver({warning->number, warning->batch_shell_only ? SignalTarget::BatchShell : SignalTarget::Steps});
     if (!countdown_.is_paused()) has_warned_ = is_due;
@@ -286,7 +293,7 @@ bool Keeper::awaits_steps() const {
 }
 
 void Keeper::sample() {
-  const auto before = Steady::now();
+  const auto cpu_before = own_cpu_time();
   const std::vector<Process> family = own_descendants();
   std::map<pid_t, std::int64_t> memory;
   std::int64_t total = 0;
@@ -298,7 +305,8 @@ void Keeper::sample() {
     tell_engine(StepNews{step.record()});
   }
   const auto now = Steady::now();
-  sample_at_ = now + sampling_interval(std::chrono::floor<Millis>(now - started_), now - before);
+  sample_at_ =
+      now + sampling_interval(std::chrono::floor<Millis>(now - started_), own_cpu_time() - cpu_before);
 }
 
 void Keeper::finish() {

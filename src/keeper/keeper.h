@@ -40,6 +40,7 @@ class Keeper {
   Result<> start_batch_shell();
   void wait_for_events();
   void reap();
+  std::optional<Steady::time_point> warning_due() const;
   void check_clocks();
   void obey(const Orders& orders);
   void deliver(const SendSignal& order);

@@ -15,7 +15,7 @@ Result<Spawner> Spawner::start() {
   const pid_t pid = TRY(fork_child([&] {
     arrange_descriptors({sockets.second.get(), -1, -1});
     leave_starter();
-    return exec_file("/proc/self/exe", {kKeeperName}, Environment::current());
+    return exec_file("/proc/self/exe", {kKeeperName}, unmarked_environment());
   }));
   return Spawner{std::move(sockets.first), pid, Inheritance::current()};
 }

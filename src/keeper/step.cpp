@@ -22,7 +22,7 @@ std::optional<int> Step::node_awaiting(int rank) const {
 void Step::task_started(int rank, pid_t pid) {
   awaited_.erase(rank);
   running_.emplace(pid, rank);
-  sessions_.push_back(pid);
+  sessions_.insert(pid);
 }
 
 void Step::task_failed_to_start(int rank) {
@@ -48,19 +48,29 @@ void Step::close(Time now) {
                            : record_.exit.code != 0 ? JobState::Failed
                                                     : JobState::Completed;
   record_.state = verdict_.value_or(by_exit);
-  // Reading /proc takes a millisecond, so first ask whether anything is left. The batch shell's
-  // leftovers include the sruns of other steps; they go when the job does.
-  const auto has_members = [](pid_t group) { return ::kill(-group, 0) == 0; };
-  if (record_.id != kBatchStep && std::ranges::any_of(sessions_, has_members))
-    signal(own_descendants(), SIGKILL);
+  // The batch shell's leftovers include the sruns of other steps; they go when the job does.
+  if (record_.id != kBatchStep) kill_leftovers();
   sessions_ = {};
+}
+
+void Step::kill_leftovers() const {
+  // A daemon has left the task's session and become the keeper's child, but still names its step.
+  std::vector<pid_t> daemons = own_children();
+  std::erase_if(daemons,
+                [&](pid_t pid) { return !has_variable(pid, fmt::format("SLURM_STEP_ID={}", record_.id)); });
+  // Reading all of /proc takes a millisecond, so first ask whether anything is left.
+  if (daemons.empty() && std::ranges::none_of(sessions_, [](pid_t group) { return ::kill(-group, 0) == 0; }))
+    return;
+  const std::vector<Process> family = own_descendants();
+  signal(family, SIGKILL);
+  signal_processes(with_descendants(family, daemons), SIGKILL);
 }
 
 std::vector<Process> Step::members(const std::vector<Process>& family) const {
   std::vector<pid_t> roots;
   for (const auto& [pid, rank] : running_) roots.push_back(pid);
   for (const Process& process : family) {
-    if (contains(sessions_, process.session)) roots.push_back(process.id.pid);
+    if (sessions_.contains(process.session)) roots.push_back(process.id.pid);
   }
   return with_descendants(family, roots);
 }
@@ -88,14 +98,17 @@ void Step::sample(const std::vector<Process>& family, const std::map<pid_t, std:
   Usage& usage = record_.usage;
   usage.user_cpu = of_ended_tasks_.user_cpu;
   usage.system_cpu = of_ended_tasks_.system_cpu;
-  for (const auto& [pid, rank] : running_) {
-    std::int64_t bytes = 0;
-    for (const Process& process : with_descendants(family, {&pid, 1})) {
-      usage.user_cpu += process.user_cpu;
-      usage.system_cpu += process.system_cpu;
-      bytes += memory.at(process.id.pid);
-    }
-    usage.peak_memory_bytes = std::max(usage.peak_memory_bytes, bytes);
+  std::vector<pid_t> tasks;
+  for (const auto& [pid, rank] : running_) tasks.push_back(pid);
+  std::map<pid_t, pid_t> task_of;
+  std::map<pid_t, std::int64_t> bytes_of_task;
+  for (const Process& process : with_descendants(family, tasks)) {
+    const pid_t task = task_of[process.id.pid] =
+        running_.contains(process.id.pid) ? process.id.pid : task_of.at(process.parent);
+    usage.user_cpu += process.user_cpu;
+    usage.system_cpu += process.system_cpu;
+    usage.peak_memory_bytes =
+        std::max(usage.peak_memory_bytes, bytes_of_task[task] += memory.at(process.id.pid));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "keeper/countdown.h"
 #include "wire/keeper_messages.h"
@@ -29,7 +30,7 @@ class Step {
 
   bool is_over() const { return running_.empty() && awaited_.empty(); }
   bool is_closed() const { return record_.ended.has_value(); }
-  // Settles the account, and kills what the tasks left in their sessions.
+  // Settles the account, and kills what the tasks left behind.
   void close(Time now);
 
   // To the tasks and all below them. `family` is everything below the keeper.
@@ -45,6 +46,7 @@ class Step {
   void sample(const std::vector<Process>& family, const std::map<pid_t, std::int64_t>& memory);
 
  private:
+  void kill_leftovers() const;
   std::vector<Process> members(const std::vector<Process>& family) const;
 
   StepRecord record_;
@@ -53,7 +55,7 @@ class Step {
   Countdown countdown_;
   std::map<int, int> awaited_;    // rank to node
   std::map<pid_t, int> running_;  // to rank
-  std::vector<pid_t> sessions_;
+  std::set<pid_t> sessions_;
   Usage of_ended_tasks_;
   std::optional<JobState> verdict_;
   std::optional<Steady::time_point> kill_at_;

@@ -62,6 +62,12 @@ bool is_login_shell(std::string_view interpreter, std::string_view flags) {
 
 }  // namespace
 
+Environment unmarked_environment() {
+  Environment environment = Environment::current();
+  environment.unset(kJobMarker);
+  return environment;
+}
+
 Result<pid_t> start_task(const JobSite& site, TaskSpec task) {
   return fork_child([&] { return become_task(site, task); });
 }
@@ -73,11 +79,16 @@ Strings batch_command(std::string_view first_line, const std::string& script_pat
   const std::string_view interpreter = line.empty() ? "/bin/sh" : line.substr(0, blank);
   const std::string_view flags = trim(line.substr(blank));
   Strings argv{std::string{interpreter}};
-  if (!flags.empty()) argv.emplace_back(flags);
-  // /etc/profile sets PATH afresh, and srun would be lost, or worse, be a real Slurm's.
+  // /etc/profile sets PATH afresh, and srun would be lost. So one shell logs in, and hands over to another.
   if (is_login_shell(interpreter, flags)) {
-    argv.emplace_back("-c");
-    argv.push_back(fmt::format("PATH={}:$PATH; . \"$0\"", shell_quote(commands_folder)));
+    const std::string other_flags =
+        flags == "--login" || flags == "-l" ? "" : shell_quote(replace_all(flags, "l", "")) + " ";
+    argv.insert(argv.end(),
+                {"-l", "-c",
+                 fmt::format(R"(PATH={}:$PATH; exec {} {}"$0" "$@")", shell_quote(commands_folder),
+                             shell_quote(interpreter), other_flags)});
+  } else if (!flags.empty()) {
+    argv.emplace_back(flags);
   }
   argv.push_back(script_path);
   argv.insert(argv.end(), arguments.begin(), arguments.end());

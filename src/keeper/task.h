@@ -9,6 +9,9 @@ namespace stoker {
 // Every process of a job carries it, with the path of the job's journal.
 inline constexpr const char* kJobMarker = "STOKER_JOB";
 
+// Ours without the marker, for a daemon that must not be taken for part of the job that we are in.
+Environment unmarked_environment();
+
 // What all of a job's processes have in common.
 struct JobSite {
   std::vector<Fd> namespaces;

@@ -28,7 +28,13 @@ Usage usage_from(const rusage& counted) {
   return {to_millis(counted.ru_utime), to_millis(counted.ru_stime), std::int64_t{counted.ru_maxrss} * 1024};
 }
 
-Millis sampling_interval(Millis job_age, Steady::duration last_cost) {
+std::chrono::nanoseconds own_cpu_time() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return Seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
+}
+
+Millis sampling_interval(Millis job_age, std::chrono::nanoseconds last_cost) {
   return std::max(std::clamp<Millis>(job_age / 3, 200ms, 10s), std::chrono::ceil<Millis>(last_cost * 200));
 }
 

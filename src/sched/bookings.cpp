@@ -20,6 +20,7 @@ std::vector<int> positions_of(const std::vector<bool>& flags, bool wanted) {
 Bookings::Bookings(const Cluster& cluster) : cluster_(cluster), inventory_(take_inventory(cluster)) {
   for (std::size_t i = 0; i < cluster.nodes.size(); ++i) {
     const Node& node = cluster.nodes[i];
+    if (!node.is_virtual) real_node_ = static_cast<int>(i);
     outlook_.push_back({.free = inventory_[i].total, .drained = !node.down_reason.empty()});
     busy_.push_back({std::vector<bool>(node.cpus), std::vector<bool>(node.gpus.size())});
   }
@@ -73,27 +74,49 @@ Allocation Bookings::choose(const Placement& placement) const {
   return allocation;
 }
 
+std::optional<int> Bookings::node_of(const NodeShare& share) const {
+  if (!share.is_virtual) return real_node_;
+  const auto node = find_node(share.node);
+  return node == real_node_ ? std::nullopt : node;
+}
+
+std::optional<int> Bookings::gpu_of(int node, const HeldGpu& held) const {
+  const std::vector<Gpu>& gpus = cluster_.nodes[node].gpus;
+  // The partitions of one card have its UUID, and differ in their index.
+  const auto is_it = [&](int position, bool by_index_too) {
+    return position < std::ssize(gpus) && !busy_[node].gpus[position] &&
+           gpus[position].uuid == held.gpu.uuid &&
+           (!by_index_too || gpus[position].visible_index == held.gpu.visible_index);
+  };
+  if (is_it(held.position, true)) return held.position;
+  for (const bool by_index_too : {true, false}) {
+    for (int position = 0; position < std::ssize(gpus); ++position) {
+      if (is_it(position, by_index_too)) return position;
+    }
+  }
+  return std::nullopt;
+}
+
 void Bookings::book(JobId job, const Allocation& allocation, Time end) {
   Booking& booking = bookings_[job];
   assert(booking.parts.empty());
   booking.end = end;
   for (const NodeShare& share : allocation) {
-    const auto node = find_node(share.node);
+    const auto node = node_of(share);
     if (!node) continue;
     Busy& busy = busy_[*node];
     Part part{.node = *node, .memory = share.memory};
     for (const int cpu : share.cpus) {
-      if (cpu >= std::ssize(busy.cpus)) continue;
-      assert(!busy.cpus[cpu]);
+      if (cpu >= std::ssize(busy.cpus) || busy.cpus[cpu]) continue;
       busy.cpus[cpu] = true;
       part.cpus.push_back(cpu);
     }
     for (const HeldGpu& held : share.gpus) {
-      if (held.position >= std::ssize(busy.gpus)) continue;
-      assert(!busy.gpus[held.position]);
-      busy.gpus[held.position] = true;
-      part.gpus.push_back(held.position);
-      ++part.room.gpus.at(gpu_type_of(*node, held.position));
+      const auto gpu = gpu_of(*node, held);
+      if (!gpu) continue;
+      busy.gpus[*gpu] = true;
+      part.gpus.push_back(*gpu);
+      ++part.room.gpus.at(gpu_type_of(*node, *gpu));
     }
     busy.memory += part.memory;
     part.room.cpus = std::ssize(part.cpus);

@@ -18,7 +18,8 @@ class Bookings {
 
   // Picks free CPUs and GPUs for the placement; books nothing.
   Allocation choose(const Placement& placement) const;
-  // Skips what the cluster no longer has: a running job may predate a change of configuration.
+  // A running job may predate a change of configuration or hardware. So the real node is found whatever
+  // its name, GPUs are found by UUID, and what the cluster no longer has is skipped.
   void book(JobId job, const Allocation& allocation, Time end);
   void release(JobId job);
   void set_drained(int node, bool drained) { outlook_[node].drained = drained; }
@@ -41,6 +42,8 @@ class Bookings {
     Time end;
   };
 
+  std::optional<int> node_of(const NodeShare& share) const;
+  std::optional<int> gpu_of(int node, const HeldGpu& held) const;
   std::size_t gpu_type_of(int node, int gpu) const;
   std::vector<int> choose_cpus(int node, std::int64_t count, const std::vector<HeldGpu>& gpus) const;
 
@@ -48,6 +51,7 @@ class Bookings {
   std::vector<NodeInventory> inventory_;
   std::vector<NodeOutlook> outlook_;
   std::vector<Busy> busy_;
+  std::optional<int> real_node_;
   std::unordered_map<JobId, Booking> bookings_;
 };
 

@@ -69,6 +69,20 @@ Result<Strings> directive_words(std::string_view text) {
   return found;
 }
 
+// `body` begins with the line that ends the header.
+std::optional<std::string> warn_of_late_directives(std::string_view body) {
+  const std::size_t late = body.find("\n#SBATCH");
+  const std::string_view first_line = cut(body, '\n').before;
+  if (!is_command(plain_spaces(first_line)) && body.find("#SBATCH") != std::string_view::npos) {
+    return fmt::format(
+        "a no-break space ends the header here, so every #SBATCH line from here on is ignored. {}",
+        kRunRepairs);
+  }
+  // One in a here-document is for another job.
+  if (late == std::string_view::npos || body.find("<<") < late) return std::nullopt;
+  return "this first command ends the header, so the #SBATCH lines below it are ignored. Move them above it.";
+}
+
 Failure stray_word(std::string_view word) {
   Failure failure = fail("Invalid directive found in batch script: {}", word).exit_code(kExitBadOption);
   if (word == "hetjob" || word == "packjob") {
@@ -127,12 +141,8 @@ Result<Header> read_header(std::string_view name, std::string_view text) {
     const std::string_view line = rest.before;
     const auto place = [&, at = ++number] { return fmt::format("{}:{}", name, at); };
     if (is_command(line)) {
-      const bool hides_directives = text.find("#SBATCH", line.data() - text.data()) != std::string_view::npos;
-      if (hides_directives && !is_command(plain_spaces(line))) {
-        header.warnings.push_back(fmt::format(
-            "{}: a no-break space ends the header here, so every #SBATCH line from here on is ignored. {}",
-            place(), kRunRepairs));
-      }
+      if (auto warning = warn_of_late_directives(text.substr(line.data() - text.data())))
+        header.warnings.push_back(place() + ": " + *warning);
       break;
     }
     const auto directive = directive_text(line);

@@ -19,10 +19,11 @@ struct Submitted {
   JobId id = 0;
   Strings warnings;
   bool started = false;
-  // Nothing was queued: no process of the engine may give the job its submitter's limits. Send
-  // LendSpawner, then submit again.
-  bool needs_spawner = false;
-  std::optional<JobRecord> trial;  // for `test_only`: the job as it would wait or start
+  // The engine's own, when nothing was queued because no process of its may give the job its
+  // submitter's. Replace the engine or send LendSpawner, then submit again.
+  std::optional<Inheritance> lower_limits;
+  bool engine_is_replaceable = false;  // it was not started by hand
+  std::optional<JobRecord> trial;      // for `test_only`: the job as it would wait or start
 };
 
 struct Submit {

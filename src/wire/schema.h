@@ -93,7 +93,7 @@ inline auto fields(Refusal& x) { return tie(x.error); }
 inline auto fields(Submit& x) {
   return tie(x.submission, x.if_hopeless, x.test_only, x.rehearse_on, x.rehearsal, x.token, x.is_repeat);
 }
-inline auto fields(Submitted& x) { return tie(x.id, x.warnings, x.started, x.needs_spawner, x.trial); }
+inline auto fields(Submitted& x) { return tie(x.id, x.warnings, x.started, x.lower_limits, x.engine_is_replaceable, x.trial); }
 inline auto fields(JobList& x) { return tie(x.jobs); }
 inline auto fields(ListQueue& x) { return tie(x.ids, x.with_finished, x.with_steps); }
 inline auto fields(ListHistory& x) { return tie(x.ids, x.since, x.until, x.with_earlier_runs, x.newest); }

@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import time
 
+import pytest
 from harness import is_alive, parent_of, until
 
 GATE = "until [ -e go ]; do sleep 0.02; done"
@@ -86,7 +87,9 @@ def test_stop_leaves_jobs_running_and_stays_stopped(box):
     assert box.job(job)["exit_code"] == 4
 
 
-def test_each_submitter_gets_their_own_umask_limits_and_environment(box):
+# With no limit lower than the first submitter's, the second replaces the engine. Else it lends a spawner.
+@pytest.mark.parametrize("lower_than_the_first", ["true", "ulimit -t 9999"])
+def test_each_submitter_gets_their_own_umask_limits_and_environment(box, lower_than_the_first):
     box.write("show.sh", """#!/bin/bash
         echo "$(umask) $(ulimit -Sn) $(ulimit -Hn) $(ulimit -Ss) $(nice) ${WHO-unset} ${ONLY_A-unset}"
         grep -E 'Sig(Blk|Ign)|Cpus_allowed:' /proc/self/status
@@ -95,7 +98,7 @@ def test_each_submitter_gets_their_own_umask_limits_and_environment(box):
     hard, base = box.out("ulimit -Hn"), int(box.out("nice"))
     # The first also starts the engine, with hard limits that an ordinary user can never raise again.
     a = "umask 077; ulimit -n 100; ulimit -Ss 4000; trap '' INT USR1; exec 7</dev/null; export WHO=a ONLY_A=1"
-    b = "umask 002; ulimit -Sn 300; ulimit -Ss 5000; export WHO=b; mkdir -p b; cd b"
+    b = f"umask 002; ulimit -Sn 300; ulimit -Ss 5000; {lower_than_the_first}; export WHO=b; mkdir -p b; cd b"
     show = box.folder / "show.sh"
     box.sh(f"{a}; taskset -c 0 nice -n 5 sbatch -W -o a.log {show}")
     box.sh(f"{b}; sbatch -W -o ../b.log {show}")
@@ -204,3 +207,35 @@ def test_real_gpus_are_found_and_handed_out_one_each(box):
     assert (box.line("first"), run.stdout) == ("0", "1 PCI_BUS_ID\n")
     assert "1 x NVIDIA L4\n" in run.stderr
     assert box.out("srun sh -c 'echo \"[${CUDA_VISIBLE_DEVICES-unset}]\"'") == "[]"
+
+
+def test_a_held_gpu_stays_held_when_names_and_numbers_change(box):
+    box.env["FAKE_NVML_GPUS"] = "NVIDIA L4;NVIDIA L4;NVIDIA L4"
+    first, second = (box.submit("--gpus=1 --mem=1 --wrap 'sleep 1000'") for _ in range(2))
+    box.sh(f"scancel {first}")
+    box.finish(first)
+    box.configure("NodeName=localhost\nPartitionName=renamed Nodes=ALL Default=YES\n")
+    box.sh("scontrol reconfigure", env={"FAKE_NVML_GPUS": "!15;NVIDIA L4;NVIDIA L4"})
+    third = box.submit("--gpus=1 --mem=1 --wrap 'sleep 1000'")
+    assert [box.job(job)["gpus"][0]["uuid"][-1] for job in (second, third)] == ["1", "2"]
+
+
+def test_a_broken_configuration_does_not_lock_out_running_jobs(lab):
+    job = lab.submit("--wrap 'sleep 1000'")
+    lab.configure("NodeName=n CPUs=many\n")
+    assert "slurm.conf:1" in lab.sh(f"stoker engine stop; scancel {job}").stderr
+    assert lab.finish(job)["state"] == "CANCELLED"
+
+
+def test_a_job_that_lost_keeper_and_engine_can_start_the_engine_that_ends_it(box):
+    job = box.submit(f"--wrap '(env -i sleep 1000 & echo $! >orphan); echo $$ >shell; {GATE}; squeue; sleep 1000'")
+    pids = [int(box.line(name)) for name in ("shell", "orphan")]
+    box.kill_engine()
+    os.kill(parent_of(pids[0]), signal.SIGKILL)
+    box.write("go", "")
+    until(lambda: not any(map(is_alive, pids)), "the job's processes to be ended")
+    assert box.finish(job)["state"] == "NODE_FAIL"
+
+
+def test_commands_in_a_job_find_its_engine_without_their_variables(lab):
+    assert lab.out("stoker run --wrap 'env -i PATH=$PATH squeue -h -o %i'") == "1"

@@ -120,3 +120,17 @@ def test_suspend_stops_every_process_until_resume(box):
     for verb, state in (("suspend", "stopped"), ("resume", "sleeping")):
         box.sh(f"scontrol {verb} {job}")
         until(lambda state=state: state in box.out(status), state)
+
+
+def test_daemon_of_a_step_ends_with_the_step(box):
+    box.write("job.sh", """#!/bin/bash
+        srun bash -c 'setsid bash -c "echo \\$\\$ >daemon; exec sleep 1000" & until [ -s daemon ]; do sleep 0.02; done'
+        while kill -0 "$(<daemon)"; do sleep 0.02; done""")
+    assert box.finish(box.submit("job.sh"))["state"] == "COMPLETED"
+
+
+def test_srun_obeys_term_while_its_reader_has_stalled(box):
+    srun = box.start("srun --label sh -c 'yes | head -c 60000; echo up >up; exec yes'")
+    box.line("up")
+    srun.terminate()
+    assert srun.wait(60) == 128 + signal.SIGKILL

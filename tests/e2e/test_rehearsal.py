@@ -88,3 +88,14 @@ def test_without_namespaces_the_demo_still_runs_and_the_loss_is_told(box):
     run = box.sh(f"unshare --user --map-root-user sh -ec '{forbid}; bash inside.sh'")
     assert "will meet at 127.0.1.1" in run.stdout and "all-reduce over 8 ranks: 36" in run.stdout
     assert "forbids namespaces" in run.stderr
+
+
+def test_a_step_gets_no_gpus_that_its_job_lacks(box):
+    for wrong in ("-N1 -n1 --gpus=8", "--gres=gpu:h100:1"):
+        run = box.sh(f"stoker run --rehearse -N2 --gpus=a100:8 --wrap 'srun -N1 -n1 true && srun {wrong} true'", check=False)
+        assert run.returncode == 1 and run.stdout.count("Invalid generic resource") == 1
+
+
+def test_what_a_rehearsal_submits_is_cancelled_and_counted(box):
+    run = box.sh("stoker run --rehearse --wrap 'sbatch -d afterok:$SLURM_JOB_ID --wrap true'")
+    assert "1 job that it submitted did not run" in run.stderr

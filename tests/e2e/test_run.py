@@ -100,10 +100,11 @@ def test_job_that_cannot_start_says_why(box):
 def test_ctrl_c_asks_and_can_keep_watching_or_cancel(box):
     terminal = Terminal(box, f"stoker run --wrap 'echo up; {GATE}'")
     terminal.expect("up")
-    for answer in ("k", "c"):
+    for answer, reply in (("k", "still watching"), ("c", "cancelling")):
         terminal.type("\x03")
         terminal.expect("[c]ancel job 1, [d]etach")
         terminal.type(f"{answer}\n")
+        terminal.expect(reply)
     terminal.expect("CANCELLED")
     assert terminal.exit_code() == 128 + signal.SIGTERM
 
@@ -174,3 +175,32 @@ def test_misuse_exits_2(box):
     for command in ("", "rum", "run", "run --nonsense x", "cancel x", "engine", "link", "jobs --on elsewhere"):
         assert box.sh(f"stoker {command}", check=False).returncode == 2, command
     assert json.loads(box.out("stoker jobs --json")) == {"jobs": []}
+
+
+def test_log_that_is_our_own_output_is_not_fed_to_itself(box):
+    assert box.out("stoker run -o /dev/stdout --wrap 'echo once' >a; stoker run -o b --wrap 'echo only' >b; cat a b") == "once\nonly"
+
+
+def test_last_words_that_empty_the_log_are_shown(box):
+    run = box.start(f"stoker run --wrap 'echo a long first line; {GATE}; echo fatal >/dev/stderr'")
+    run.stdout.readline()
+    box.write("go", "")
+    assert run.stdout.read() == "fatal\n"
+
+
+def test_tasks_that_share_a_log_are_shown_once(box):
+    lines = box.out("stoker run --array=1-3 -o log --open-mode=append --wrap 'echo $SLURM_ARRAY_TASK_ID'").split()
+    assert sorted(lines) == ["1", "2", "3"]
+
+
+def test_does_not_wait_for_a_dependency_that_has_failed(box):
+    run = box.sh("sbatch -W --wrap false; stoker run -d afterok:1 --wrap true", check=False)
+    assert run.returncode == 1 and "can never start, because of afterok:1(failed)" in run.stderr
+
+
+def test_warns_of_lines_that_do_not_mean_what_they_seem_to(box):
+    box.write("job.sh", "#!/bin/sh\n#SBATCH -o $HOME/log\ntrue\n#SBATCH --gpus=1\n")
+    remarks = box.sh("stoker run job.sh").stderr
+    assert "job.sh:3: this first command ends the header" in remarks and "$HOME/log is taken as it stands" in remarks
+    box.write("job.sh", "#!/bin/sh\ncat <<END\n#SBATCH --gpus=1\nEND\n")
+    assert "warning" not in box.sh("stoker run job.sh").stderr

@@ -56,8 +56,9 @@ TEST(Strays, AreFoundByEveryClueButNeverByAReusedPid) {
 TEST(BatchCommand, ReadsTheFirstLineAsTheKernelDoes) {
   EXPECT_THAT(batch_command("#! /usr/bin/env python3 -u ", "s", {"a"}, "bin"),
               ElementsAre("/usr/bin/env", "python3 -u", "s", "a"));
-  EXPECT_THAT(batch_command("#!/bin/bash -el", "s", {}, "my bin"),
-              ElementsAre("/bin/bash", "-el", "-c", "PATH='my bin':$PATH; . \"$0\"", "s"));
+  EXPECT_THAT(
+      batch_command("#!/bin/bash -el", "s", {}, "my bin"),
+      ElementsAre("/bin/bash", "-l", "-c", R"(PATH='my bin':$PATH; exec /bin/bash -e "$0" "$@")", "s"));
 }
 
 TEST(VirtualNodes, HideEveryWayToAGpu) {
