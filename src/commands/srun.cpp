@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/socket.h"
 #include "commands/allocation.h"
+#include "commands/mpi/mpi_type.h"
 #include "commands/step_runner.h"
 #include "commands/submission.h"
 #include "slurm/variables.h"
@@ -11,19 +12,24 @@
 namespace stoker {
 namespace {
 
-constexpr auto kMpiTypes = std::to_array<std::string_view>({"none", "pmi2", "pmix", "cray_shasta"});
+// What mpirun starts on each node: Open MPI's daemon, old and new, and those of MPICH and Intel MPI.
+constexpr auto kLauncherDaemons =
+    std::to_array<std::string_view>({"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"});
 
-Result<> check_mpi(const Options& options) {
-  const std::string_view type =
-      cut(options.mpi, '_').before == "pmix" ? "pmix" : std::string_view{options.mpi};
-  if (type.empty() || type == "none") return {};
-  if (!contains(kMpiTypes, type))
-    return fail("Invalid MPI type '{}', --mpi=list for acceptable types", options.mpi);
-  remark(
-      "notice: --mpi={} is not served, so the tasks start without MPI's wire-up, and each may take itself "
-      "for rank 0 of 1",
-      options.mpi);
-  return {};
+// The daemon starts the node's ranks itself, so it needs all that the job has there, and not one task's part.
+void make_room_for_launcher(Options& options) {
+  const Resources asked = options.request.resources;
+  options.request.resources = {.min_nodes = asked.min_nodes,
+                               .max_nodes = asked.max_nodes,
+                               .tasks = asked.tasks,
+                               .tasks_per_node = 1,
+                               .required_nodes = asked.required_nodes,
+                               .excluded_nodes = asked.excluded_nodes};
+  options.overlap = true;
+  options.exact = false;
+  options.gpu_binding.reset();
+  options.cpu_binding = {};
+  options.mpi = "none";
 }
 
 StepRequest step_request(const Options& options, std::string name, std::string submit_line) {
@@ -56,11 +62,14 @@ Result<int> srun(Arguments arguments) {
   if (!is_own_job) forget_enclosing_job(environment);
   Options options = TRY(gather_options(kSrun, line, environment));
   if (options.mpi == "list") {
-    print("MPI plugin types are...\n\tnone\n");
+    print_text(describe_mpi_types());
     return 0;
   }
   if (line.operands.empty()) return fail("No command given to execute.");
-  TRY(check_mpi(options));
+  TRY(parse_mpi_type(options.mpi));
+  const std::string program{base_name(line.operands.front())};
+  if (options.job_id && (line.has("external-launcher") || contains(kLauncherDaemons, program)))
+    make_room_for_launcher(options);
   if (options.pty && isatty(STDIN_FILENO) == 0) {
     complain(fail("Not using a pseudo-terminal, disregarding --pty option").error());
     options.pty = false;
@@ -69,7 +78,6 @@ Result<int> srun(Arguments arguments) {
   const Home home = Home::locate();
   SignalSource signals{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGWINCH};
   JobRequest request = TRY(located_request(options));
-  const std::string program{base_name(line.operands.front())};
   StepRequest step =
       step_request(options, line.value("job-name").value_or(program), submit_line("srun", arguments));
   const std::string work_dir = request.work_dir;

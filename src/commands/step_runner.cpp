@@ -4,6 +4,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "commands/mpi/step_mpi.h"
 #include "commands/step_streams.h"
 #include "commands/submission.h"
 #include "slurm/hostlist.h"
@@ -71,11 +72,14 @@ class RunningStep {
       : plan_(std::move(plan)), step_(std::move(placed)), keeper_(std::move(keeper)), signals_(signals) {}
 
   Result<ExitStatus> run() {
+    TRY(start_mpi());
     TRY(start_tasks());
     hear_keeper();
     while (!has_ended_ && !keeper_.is_closed()) {
       Poller poller;
       streams_.watch(poller);
+      if (mpi_) mpi_->watch(poller);
+      if (mpi_ && !is_ending_) poller.until(mpi_->verdict_due());
       poller.on(keeper_.fd(), POLLIN, [&] {
         keeper_.fill();
         hear_keeper();
@@ -87,6 +91,7 @@ class RunningStep {
       poller.wait();
       // After the streams, so that a task's last words come before the news of its end.
       if (!options_.pty) report_failures();
+      end_if_mpi_cannot_go_on();
       if (patience_ends_ && Steady::now() >= *patience_ends_) {
         complain(fail("First task exited {}s ago", options_.wait_after_first_exit.count()).error());
         end_step(SIGKILL);
@@ -95,11 +100,20 @@ class RunningStep {
     streams_.finish();
     report_failures();
     if (!has_ended_) return keeper_is_gone(plan_.job.id);
+    if (mpi_exit_) return *mpi_exit_;
     // Ranks that were never started did not succeed.
     return ended_tasks_ < places_.size() && worst_.succeeded() ? ExitStatus{0, SIGTERM} : worst_;
   }
 
  private:
+  Result<> start_mpi() {
+    const auto type = parse_mpi_type(options_.mpi.empty() ? step_.default_mpi : options_.mpi);
+    if (!type) return Failure{type.error()}.within("MpiDefault in slurm.conf");
+    if (*type != MpiType::None)
+      mpi_.emplace(*type, mpi_world(plan_.job.id, step_.id, plan_.job.allocation, step_.layout));
+    return {};
+  }
+
   Result<> start_tasks() {
     const int tasks = static_cast<int>(places_.size());
     std::vector<Strings> commands{plan_.command};
@@ -117,7 +131,9 @@ class RunningStep {
                      {},
                      streams_.is_on_terminal(rank)};
       TRY(bind(task));
-      keeper_.send(std::move(task), TRY(streams_.open_for(rank)));
+      std::vector<Fd> fds = TRY(streams_.open_for(rank));
+      if (mpi_) TRY(mpi_->connect(rank, task.environment, fds));
+      keeper_.send(std::move(task), std::move(fds));
     }
     return {};
   }
@@ -164,6 +180,7 @@ class RunningStep {
   }
 
   void task_ended(const TaskEnded& task) {
+    if (mpi_) mpi_->task_ended(task.rank, task.exit);
     if (++ended_tasks_ == 1 && options_.wait_after_first_exit > 0s)
       patience_ends_ = Steady::now() + options_.wait_after_first_exit;
     if (task.exit.succeeded()) return;
@@ -177,6 +194,17 @@ class RunningStep {
       remark("Terminating StepId={}", name());
       end_step(SIGTERM);
     }
+  }
+
+  void end_if_mpi_cannot_go_on() {
+    const auto verdict = mpi_ && !is_ending_ ? mpi_->verdict() : std::nullopt;
+    if (!verdict) return;
+    complain(*verdict);
+    // The cause, rather than the signal that ends the rest.
+    mpi_exit_ = ExitStatus{verdict->exit_code};
+    if (has_ended_) return;
+    remark("Terminating StepId={}", name());
+    end_step(SIGKILL);
   }
 
   void report_failures() {
@@ -226,9 +254,11 @@ class RunningStep {
   SignalSource& signals_;
   std::vector<TaskPlace> places_ = task_places(step_.layout);
   StepStreams streams_{options_, plan_.job, step_.id, step_.layout, plan_.work_dir};
+  std::optional<StepMpi> mpi_;
 
   std::size_t ended_tasks_ = 0;
   ExitStatus worst_;
+  std::optional<ExitStatus> mpi_exit_;
   std::map<std::pair<std::string, std::string>, std::vector<int>>
       failures_;  // ranks, by node and what happened
   std::optional<Steady::time_point> patience_ends_;
@@ -241,7 +271,7 @@ class RunningStep {
 
 Result<ExitStatus> run_step(StepPlan plan, Channel keeper, SignalSource& signals) {
   keeper.send(StartStep{plan.request, plan.work_dir, inheritance_for(plan.options)});
-  // Only now, since the tasks get the limits that we were given. We need up to three descriptors for each.
+  // Only now, since the tasks get the limits that we were given. We need up to four descriptors for each.
   lift_soft_limits();
   StepPlaced placed = TRY(await_placement(plan, keeper, signals));
   return RunningStep{std::move(plan), std::move(placed), std::move(keeper), signals}.run();

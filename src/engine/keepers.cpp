@@ -70,7 +70,8 @@ Result<Launch> Keepers::plan(const Job& job) {
                 .orders = orders_for(record),
                 .kill_wait = queue_.stage(record.rehearsal)->cluster().settings.kill_wait,
                 .journal_path = home_.journal(record.id, record.restarts),
-                .engine_command = engine_command_};
+                .engine_command = engine_command_,
+                .default_mpi = queue_.stage(record.rehearsal)->cluster().settings.default_mpi};
   auto inheritance = unpack<Inheritance>(job, kInheritance);
   auto environment = unpack<Environment>(job, kEnvironment);
   if (!inheritance || (record.request.is_batch && (!environment || !job.belongings[kScript]))) {

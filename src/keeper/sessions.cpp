@@ -84,7 +84,7 @@ void Keeper::place_waiting_steps() {
                       .time_limit = request.time_limit,
                       .submit_line = request.submit_line};
     for (const StepShare& share : layout) record.nodes.push_back(job_.allocation[share.node].node);
-    session->channel.post(StepPlaced{record.id, layout});
+    session->channel.post(StepPlaced{record.id, layout, launch_.default_mpi});
     tell_engine(StepNews{record});
     session->step = &steps_.emplace_back(std::move(record), std::move(layout), !request.overlap);
     return true;

@@ -163,7 +163,8 @@ constexpr auto kOptions = std::to_array<Option>({
   {{"wait", 'W', "SECONDS", "end the step so long after its first task exits"}, kSrun, "SLURM_WAIT", store<&O::wait_after_first_exit, as_seconds>},
   {{"quit-on-interrupt", 0, "", "end the step at the first Ctrl-C"}, kSrun, "", turn<&O::quit_on_interrupt>},
   {{"disable-status", 'X', "", "pass Ctrl-C on to the tasks"}, kSrun, "SLURM_DISABLE_STATUS", turn<&O::disable_status>},
-  {{"mpi", 0, "TYPE", "MPI wire-up; not served, so the tasks start with a notice"}, kSrun, "SLURM_MPI_TYPE", kText<&O::mpi>},
+  {{"mpi", 0, "TYPE", "how MPI ranks find each other: pmix, pmi2 or none; list shows them"}, kSrun, "SLURM_MPI_TYPE", kText<&O::mpi>},
+  {{"external-launcher", 0, "", "for mpirun's daemons: share all that the job has on each node"}, kSrun, "", turn<&O::overlap>},
 
   // The command itself
   {{"wait", 'W', "", "return when the job has ended, with its exit code"}, kSbatch, "SBATCH_WAIT", turn<&O::wait>},
@@ -199,7 +200,6 @@ constexpr auto kOptions = std::to_array<Option>({
   ignored({"core-spec", 'S', "N", "no cores are set aside"}, kAll),
   ignored({"cpu-freq", 0, "FREQ", "clocks are left alone"}, kAll),
   ignored({"delay-boot", 0, "MINUTES", "nodes are never rebooted"}, kAll),
-  ignored({"external-launcher", 0, "", "use --overlap"}, kSrun),
   ignored({"extra", 0, "TEXT", "no plug-in reads it"}, kAll),
   ignored({"get-user-env", 0, "[TIMEOUT]", "see --export"}, kSbatch | kSalloc),
   ignored({"gpu-freq", 0, "FREQ", "clocks are left alone"}, kAll, "SLURM_GPU_FREQ"),

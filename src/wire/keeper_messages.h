@@ -30,6 +30,7 @@ struct Launch {
   Strings engine_command;       // starts an engine in place of one that was killed
   // GPU variables to blank on virtual nodes, where there are no namespaces to keep real GPUs out of reach.
   std::uint8_t variables_to_hide = 0;
+  std::string default_mpi;
 };
 
 // Also from srun, for its own step.
@@ -101,6 +102,7 @@ struct StepWaits {};
 struct StepPlaced {
   int id = 0;
   StepLayout layout;
+  std::string default_mpi;  // MpiDefault, so that srun need not ask the engine
 };
 
 // One for each rank. The descriptors that come with it become the task's 0, 1, 2 and so on.

@@ -113,7 +113,7 @@ inline auto fields(LendSpawner& x) { return tie(x.inheritance, x.pid); }
 inline auto fields(Orders& x) { return tie(x.time_limit, x.suspended, x.stop); }
 inline auto fields(Launch& x) {
   return tie(x.job, x.orders, x.script_path, x.environment, x.inheritance, x.kill_wait, x.journal_path,
-             x.commands_folder, x.engine_command, x.variables_to_hide);
+             x.commands_folder, x.engine_command, x.variables_to_hide, x.default_mpi);
 }
 inline auto fields(SendSignal& x) { return tie(x.signal, x.target, x.step); }
 inline auto fields(StepNews& x) { return tie(x.step); }
@@ -123,7 +123,7 @@ inline auto fields(Join& x) { return tie(x.role); }
 inline auto fields(Joined& x) { return tie(x.job); }
 inline auto fields(ReleaseJob& x) { return tie(x.exit); }
 inline auto fields(StartStep& x) { return tie(x.request, x.work_dir, x.inheritance); }
-inline auto fields(StepPlaced& x) { return tie(x.id, x.layout); }
+inline auto fields(StepPlaced& x) { return tie(x.id, x.layout, x.default_mpi); }
 inline auto fields(StartTask& x) { return tie(x.rank, x.argv, x.environment, x.cpus, x.has_terminal); }
 inline auto fields(EndStep& x) { return tie(x.signal); }
 inline auto fields(TaskEnded& x) { return tie(x.rank, x.exit); }

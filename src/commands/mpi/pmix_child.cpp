@@ -1,0 +1,140 @@
+// The child sends reports, each ended by a NUL:
+//   variable RANK NAME=VALUE    for every rank, and then
+//   ready                       or at any point before it: failed MESSAGE, newline, ADVICE
+//   event RANK KIND CODE MESSAGE
+// srun sends nothing. The end of its stream is the order to stop.
+#include "commands/mpi/pmix_child.h"
+
+#include <sys/socket.h>
+
+#include <csignal>
+
+#include "base/files.h"
+#include "base/poller.h"
+#include "base/process.h"
+#include "base/socket.h"
+#include "commands/mpi/pmix_server.h"
+
+namespace stoker {
+namespace {
+
+constexpr int kSocketInChild = 3;
+constexpr Seconds kPatienceToStart{60};
+constexpr Seconds kPatienceToStop{5};
+
+template <class... Args>
+void report(fmt::format_string<Args...> text, Args&&... args) {
+  std::ignore = write_all(kSocketInChild, fmt::format(text, std::forward<Args>(args)...) + '\0');
+}
+
+void report_event(const RankEvent& event) {
+  report("event {} {} {} {}", event.rank, static_cast<int>(event.kind), event.exit_code, event.message);
+}
+
+Result<> serve_in(const std::string& folder, const PmixLibrary& library, const MpiWorld& world) {
+  PmixServer server{library, world, folder};
+  TRY(server.start(report_event));
+  for (int rank = 0; rank < world.size(); ++rank) {
+    const Environment variables = TRY(server.admit(rank));
+    for (const std::string& entry : variables.entries) report("variable {} {}", rank, entry);
+  }
+  report("ready");
+  wait_until_readable(kSocketInChild, std::nullopt);
+  // At once, in case srun was killed and the job, with us in it, is about to be.
+  remove_tree(folder);
+  return {};
+}
+
+Result<> serve(const MpiWorld& world) {
+  const PmixLibrary library = TRY(PmixLibrary::load());
+  const std::string temporary = real_path(variable("TMPDIR").value_or("/tmp")).value_or("/tmp");
+  std::string folder = temporary + "/stoker-pmix-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) {
+    return fail_errno("cannot make a folder in {}", temporary)
+        .advise("Set TMPDIR to one that you may write in.");
+  }
+  auto served = serve_in(folder, library, world);
+  remove_tree(folder);
+  return served;
+}
+
+int act_as_child(int socket, const MpiWorld& world) {
+  // Signals that are meant for srun or the job must not cut the tidying short.
+  setsid();
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) std::signal(signal, SIG_IGN);
+  arrange_descriptors({-1, -1, STDERR_FILENO, socket});
+  const auto served = serve(world);
+  if (!served) report("failed {}\n{}", served.error().message, served.error().advice);
+  return served ? 0 : 1;
+}
+
+std::string_view take_word(std::string_view& text) {
+  const Cut parts = cut(text, ' ');
+  text = parts.after.value_or("");
+  return parts.before;
+}
+
+int take_number(std::string_view& text) { return parse_number(take_word(text)).value_or(-1); }
+
+}  // namespace
+
+Result<std::unique_ptr<PmixChild>> PmixChild::start(const MpiWorld& world) {
+  auto sockets = TRY(make_socket_pair());
+  const pid_t pid = TRY(fork_child([&] { return act_as_child(sockets.second.get(), world); }));
+  sockets.second.close();
+  set_nonblocking(sockets.first.get());
+  auto child = std::make_unique<PmixChild>(pid, std::move(sockets.first), world.size());
+  while (!child->is_ready_) {
+    if (child->failure_) return Failure{*child->failure_};
+    if (child->is_gone_) return fail("libpmix crashed");
+    if (!wait_until_readable(child->fd(), Steady::now() + kPatienceToStart))
+      return fail("libpmix gave no answer in {} s", kPatienceToStart.count());
+    child->read_reports();
+  }
+  return child;
+}
+
+PmixChild::~PmixChild() {
+  shutdown(fd(), SHUT_WR);
+  const auto deadline = Steady::now() + kPatienceToStop;
+  while (!is_gone_ && wait_until_readable(fd(), deadline)) read_reports();
+  if (!is_gone_) kill(pid_, SIGKILL);
+  wait_for(pid_);
+}
+
+std::vector<RankEvent> PmixChild::take_events() {
+  read_reports();
+  return std::exchange(events_, {});
+}
+
+void PmixChild::read_reports() {
+  ssize_t count = 0;
+  while ((count = read_some(fd(), input_)) > 0) {
+  }
+  is_gone_ = count == 0 || errno != EAGAIN;
+  std::vector<std::string_view> reports = split(input_, '\0');
+  std::string unfinished{reports.back()};
+  reports.pop_back();
+  for (const std::string_view one : reports) hear(one);
+  input_ = std::move(unfinished);
+}
+
+void PmixChild::hear(std::string_view report) {
+  const std::string_view subject = take_word(report);
+  if (subject == "ready") {
+    is_ready_ = true;
+  } else if (subject == "failed") {
+    const Cut parts = cut(report, '\n');
+    failure_ = Error{std::string{parts.before}, std::string{parts.after.value_or("")}};
+  } else if (const int rank = take_number(report); rank < 0 || rank >= std::ssize(variables_)) {
+    return;
+  } else if (subject == "variable") {
+    variables_[rank].entries.emplace_back(report);
+  } else {
+    const auto kind = static_cast<RankEvent::Kind>(take_number(report));
+    const int exit_code = take_number(report);
+    events_.push_back({kind, rank, exit_code, std::string{report}});
+  }
+}
+
+}  // namespace stoker
