@@ -119,14 +119,18 @@ def test_a_rank_that_never_joins_ends_the_step(nodes, library, mpi):
     assert run.returncode == 5 and "task 2 ended without calling MPI_Init" in run.stderr
 
 
+def test_files_go_with_the_step(nodes):
+    folder = nodes.out("srun --mpi=pmix sh -c 'ls -d $PMIX_SERVER_TMPDIR'")
+    assert "stoker-pmix-" in folder and not Path(folder).exists()
+
+
 def test_a_killed_srun_leaves_no_files(nodes):
-    srun = nodes.start(f"srun {TWO_BY_TWO} --mpi=pmix sh -c 'echo $$; exec ranks-openmpi 4 stay'")
-    pids = [line.strip() for line in (srun.stdout.readline() for _ in range(8)) if "sum" not in line]
-    mapped = {word for pid in pids for word in Path(f"/proc/{pid}/maps").read_text().split()}
-    segments = [Path(word) for word in mapped if "vader_segment" in word]
-    assert len(segments) == 4 and all(path.exists() for path in segments) and leftovers(nodes)
+    srun = nodes.start(f"srun {TWO_BY_TWO} --mpi=pmix sh -c 'echo $PMIX_SERVER_TMPDIR; exec ranks-openmpi 4 stay'")
+    [folder] = {Path(line.strip()) for line in (srun.stdout.readline() for _ in range(8)) if "sum=" not in line}
+    assert len(list(folder.glob("*/vader_segment.*"))) == 4
     srun.send_signal(signal.SIGKILL)
-    until(lambda: not leftovers(nodes) and not any(path.exists() for path in segments), "the files to go")
+    until(lambda: not folder.exists(), "the files to go")
+    assert leftovers(nodes) == []
 
 
 def test_mpi_default(nodes):
@@ -162,3 +166,15 @@ def test_our_declarations_match_the_headers_of_libpmix(programs):
     flags = subprocess.run(["pkg-config", "--cflags", "pmix"], capture_output=True, text=True, check=True).stdout
     subprocess.run(["c++", "-std=c++20", "-fsyntax-only", f"-I{CHECKOUT}/src", *flags.split(), SOURCES / "pmix_abi.cc"],
                    check=True)
+
+
+@each_protocol
+def test_where_namespaces_are_forbidden(box, programs, library, mpi):
+    box.need_namespaces()
+    # The limits are those of this new user namespace alone.
+    forbid = "echo 0 >/proc/sys/user/max_user_namespaces; echo 0 >/proc/sys/user/max_mnt_namespaces"
+    box.write("job.sh", f"#!/bin/sh\nsrun --mpi={mpi} ranks-{library} 4\n")
+    rehearse = f"stoker sandbox -- stoker run --rehearse {TWO_BY_TWO} job.sh"
+    run = box.sh(f"unshare --user --map-root-user sh -ec '{forbid}; {rehearse}'")
+    assert "forbids namespaces" in run.stderr
+    assert [line.split()[1::2] for line in lines(run.stdout)] == [line.split()[1::2] for line in IN_BLOCKS]

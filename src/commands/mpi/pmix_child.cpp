@@ -19,6 +19,7 @@ namespace stoker {
 namespace {
 
 constexpr int kSocketInChild = 3;
+constexpr const char* kSharedMemory = "/dev/shm";
 constexpr Seconds kPatienceToStart{60};
 constexpr Seconds kPatienceToStop{5};
 
@@ -47,7 +48,9 @@ Result<> serve_in(const std::string& folder, const PmixLibrary& library, const M
 
 Result<> serve(const MpiWorld& world) {
   const PmixLibrary library = TRY(PmixLibrary::load());
-  const std::string temporary = real_path(variable("TMPDIR").value_or("/tmp")).value_or("/tmp");
+  const std::string temporary = access(kSharedMemory, W_OK) == 0
+                                    ? kSharedMemory
+                                    : real_path(variable("TMPDIR").value_or("/tmp")).value_or("/tmp");
   std::string folder = temporary + "/stoker-pmix-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) {
     return fail_errno("cannot make a folder in {}", temporary)

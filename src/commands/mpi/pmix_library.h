@@ -14,7 +14,6 @@ namespace pmix {
 
 using Status = int;
 inline constexpr Status kSuccess = 0;
-inline constexpr Status kNotSupported = -47;
 inline constexpr Status kDoneAtOnce = -157;  // a success for which no callback follows
 
 enum class Type : std::uint16_t { String = 3, Uint16 = 13, Uint32 = 14, Info = 24, Array = 39, Rank = 40 };
@@ -74,10 +73,7 @@ struct Module {
   Status (*client_finalized)(const Proc*, void*, Callback, void*) = nullptr;
   Status (*abort)(const Proc*, void*, int status, const char* message, Proc*, std::size_t, Callback,
                   void*) = nullptr;
-  std::array<void*, 16> others{};
-  Status (*job_control)(const Proc*, const Proc*, std::size_t, const Info*, std::size_t, void*,
-                        void*) = nullptr;
-  std::array<void*, 44> later{};  // with room for versions to come
+  std::array<void*, 61> others{};  // with room for versions to come
 };
 
 }  // namespace pmix

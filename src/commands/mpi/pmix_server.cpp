@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/files.h"
+
 namespace stoker {
 namespace {
 
@@ -36,11 +38,6 @@ Status on_abort(const Proc* client, void*, int code, const char* message, Proc*,
   the_listener({RankEvent::Kind::Aborted, static_cast<int>(client->rank), code,
                 std::string{text == "N/A" ? "" : text}});
   return pmix::kSuccess;
-}
-
-// Only if the host has this entry will the library remove the shared memory of a rank that was killed.
-Status on_job_control(const Proc*, const Proc*, std::size_t, const Info*, std::size_t, void*, void*) {
-  return pmix::kNotSupported;
 }
 
 Info entry(std::string_view key, Type type) {
@@ -87,8 +84,7 @@ Result<> PmixServer::start(Listener listener) {
   setenv("HWLOC_PLUGINS_PATH", folder_.c_str(), 1);
   pmix::Module module{.client_connected = on_client<RankEvent::Kind::Joined>,
                       .client_finalized = on_client<RankEvent::Kind::Finalized>,
-                      .abort = on_abort,
-                      .job_control = on_job_control};
+                      .abort = on_abort};
   std::array settings{text(pmix::kServerFolder, folder_.c_str()), text(pmix::kSystemFolder, folder_.c_str())};
   TRY(check(library_.server_init(&module, settings.data(), settings.size()), "PMIx_server_init"));
   is_running_ = true;
@@ -145,6 +141,11 @@ Result<Environment> PmixServer::admit(int rank) const {
   Environment variables;
   for (; *entries != nullptr; ++entries) variables.entries.emplace_back(Malloced<char>{*entries}.get());
   variables.set("PMIX_HOSTNAME", world_.nodes[world_.node_of_rank[rank]]);
+  // Open MPI names its shared memory by host name, which virtual nodes may lack, and leaves it when killed.
+  const std::string node_folder = fmt::format("{}/node{}", folder_, world_.node_of_rank[rank]);
+  TRY(make_folders(node_folder));
+  for (const char* component : {"btl_vader", "btl_sm", "osc_sm", "osc_rdma"})
+    variables.set(fmt::format("OMPI_MCA_{}_backing_directory", component), node_folder);
   return variables;
 }
 

@@ -15,7 +15,7 @@ class PmixServer {
   // Called from the library's thread, before the rank gets its answer.
   using Listener = void (*)(const RankEvent&);
 
-  // The library and the ranks keep their files in `folder`.
+  // The library and the ranks keep their files, shared memory too, in `folder`.
   PmixServer(PmixLibrary library, MpiWorld world, std::string folder)
       : library_(library), world_(std::move(world)), folder_(std::move(folder)) {}
   PmixServer(const PmixServer&) = delete;

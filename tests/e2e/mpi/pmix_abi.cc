@@ -8,7 +8,7 @@
 using namespace stoker::pmix;
 
 static_assert(sizeof(Status) == sizeof(pmix_status_t) && kSuccess == PMIX_SUCCESS);
-static_assert(kNotSupported == PMIX_ERR_NOT_SUPPORTED && kDoneAtOnce == PMIX_OPERATION_SUCCEEDED);
+static_assert(kDoneAtOnce == PMIX_OPERATION_SUCCEEDED);
 
 static_assert(sizeof(Type) == sizeof(pmix_data_type_t));
 static_assert(Type::String == Type{PMIX_STRING} && Type::Rank == Type{PMIX_PROC_RANK});
@@ -36,4 +36,3 @@ static_assert(sizeof(Module) >= sizeof(pmix_server_module_t));
 static_assert(offsetof(Module, client_connected) == offsetof(pmix_server_module_t, client_connected));
 static_assert(offsetof(Module, client_finalized) == offsetof(pmix_server_module_t, client_finalized));
 static_assert(offsetof(Module, abort) == offsetof(pmix_server_module_t, abort));
-static_assert(offsetof(Module, job_control) == offsetof(pmix_server_module_t, job_control));
