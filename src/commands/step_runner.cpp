@@ -16,6 +16,7 @@ namespace stoker {
 namespace {
 
 constexpr Seconds kSecondInterrupt{1};
+constexpr Seconds kLastOutputPatience{1};
 
 Failure keeper_is_gone(JobId job) { return fail("job {} has ended, or its keeper has died", job); }
 
@@ -84,9 +85,7 @@ class RunningStep {
         keeper_.fill();
         hear_keeper();
       });
-      poller.on(signals_.fd(), POLLIN, [&] {
-        while (const auto caught = signals_.next()) react_to(caught->number);
-      });
+      watch_signals(poller);
       poller.until(patience_ends_);
       poller.wait();
       // After the streams, so that a task's last words come before the news of its end.
@@ -97,7 +96,7 @@ class RunningStep {
         end_step(SIGKILL);
       }
     }
-    streams_.finish();
+    pass_on_last_output();
     report_failures();
     if (!has_ended_) return keeper_is_gone(plan_.job.id);
     if (mpi_exit_) return *mpi_exit_;
@@ -106,6 +105,27 @@ class RunningStep {
   }
 
  private:
+  void watch_signals(Poller& poller) {
+    poller.on(signals_.fd(), POLLIN, [&] {
+      while (const auto caught = signals_.next()) react_to(caught->number);
+    });
+  }
+
+  // However slow its reader, unless we have been told to go.
+  void pass_on_last_output() {
+    streams_.take_the_rest();
+    std::optional<Steady::time_point> deadline;
+    while (streams_.has_backlog() && (!deadline || Steady::now() < *deadline)) {
+      if (was_told_to_go_ && !deadline) deadline = Steady::now() + kLastOutputPatience;
+      Poller poller;
+      streams_.watch(poller);
+      watch_signals(poller);
+      poller.until(deadline);
+      poller.wait();
+    }
+    streams_.give_terminal_back();
+  }
+
   Result<> start_mpi() {
     const auto type = parse_mpi_type(options_.mpi.empty() ? step_.default_mpi : options_.mpi);
     if (!type) return Failure{type.error()}.within("MpiDefault in slurm.conf");
@@ -220,6 +240,7 @@ class RunningStep {
     if (signal == SIGWINCH) return streams_.window_changed();
     if (signal == SIGPIPE) return;
     if (signal == SIGTERM || signal == SIGHUP) {
+      was_told_to_go_ = true;
       if (!is_ending_) remark("forcing job termination");
       return end_step(SIGKILL);
     }
@@ -227,6 +248,7 @@ class RunningStep {
     // One Ctrl-C is often a slip, and the step may have run for days.
     const bool is_second =
         Steady::now() < std::exchange(interrupt_counts_until_, Steady::now() + kSecondInterrupt);
+    was_told_to_go_ = was_told_to_go_ || is_second || is_ending_ || has_ended_;
     if (is_ending_) return end_step(SIGKILL);
     if (!is_second && !options_.quit_on_interrupt) {
       return remark("interrupt (one more within 1 sec to abort)\nStepId={}: {} running", name(),
@@ -263,6 +285,7 @@ class RunningStep {
       failures_;  // ranks, by node and what happened
   std::optional<Steady::time_point> patience_ends_;
   Steady::time_point interrupt_counts_until_;
+  bool was_told_to_go_ = false;
   bool is_ending_ = false;
   bool has_ended_ = false;
 };

@@ -12,7 +12,6 @@ namespace {
 
 constexpr const char* kNowhere = "/dev/null";
 constexpr Millis kForegroundCheck{500};
-constexpr Seconds kHurriedPatience{1};
 
 bool is_nowhere(int fd) {
   struct stat mine {};
@@ -186,7 +185,7 @@ void StepStreams::window_changed() const {
   if (raw_mode_ && !inputs_.empty()) copy_window_size(inputs_.front().to.get());
 }
 
-void StepStreams::finish(int interrupt, bool in_a_hurry) {
+void StepStreams::take_the_rest() {
   // A pipe holds at most this much, and a daemon that the task left behind might write for ever.
   constexpr int kMostReads = 32;
   for (Output& output : outputs_) {
@@ -195,17 +194,10 @@ void StepStreams::finish(int interrupt, bool in_a_hurry) {
   }
   outputs_.clear();
   inputs_.clear();
-  const auto deadline = in_a_hurry ? std::optional{Steady::now() + kHurriedPatience} : std::nullopt;
-  const auto has_backlog = [](const auto& entry) { return !entry.second.empty(); };
-  for (bool gives_up = false; !gives_up && std::ranges::any_of(backlogs_, has_backlog);) {
-    Poller poller;
-    watch(poller);
-    poller.on(interrupt, POLLIN, [&] { gives_up = true; });
-    poller.until(deadline);
-    poller.wait();
-    gives_up = gives_up || (deadline && Steady::now() >= *deadline);
-  }
-  raw_mode_.reset();
+}
+
+bool StepStreams::has_backlog() const {
+  return std::ranges::any_of(backlogs_, [](const auto& entry) { return !entry.second.empty(); });
 }
 
 }  // namespace stoker

@@ -26,9 +26,10 @@ class StepStreams {
 
   void watch(Poller& poller);
   void window_changed() const;
-  // Passes on what the tasks, which have ended, left behind, and gives the terminal back. With
-  // `interrupt` readable, or `in_a_hurry`, it does not wait for a reader that has stalled.
-  void finish(int interrupt = -1, bool in_a_hurry = false);
+  // Takes what the tasks, which have ended, left behind. From then on `watch` only writes.
+  void take_the_rest();
+  bool has_backlog() const;
+  void give_terminal_back() { raw_mode_.reset(); }
 
  private:
   struct Output {

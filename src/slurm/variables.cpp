@@ -177,8 +177,9 @@ void hide_gpus(Environment& environment, std::uint8_t variables) {
 void forget_enclosing_job(Environment& environment) {
   if (!environment.get("SLURM_JOB_ID")) return;
   std::erase_if(environment.entries, [](std::string_view entry) {
-    return std::ranges::any_of(kJobVariables,
-                               [&](std::string_view start) { return entry.starts_with(start); });
+    return !entry.starts_with("PMIX_MCA_") && std::ranges::any_of(kJobVariables, [&](std::string_view start) {
+      return entry.starts_with(start);
+    });
   });
 }
 
@@ -235,6 +236,11 @@ void set_job_variables(Environment& environment, const JobRecord& job) {
   set_request_variables(environment, job);
   if (job.array) set_array_variables(environment, *job.array);
   if (job.restarts > 0) environment.set("SLURM_RESTART_COUNT", job.restarts);
+  // Open MPI shuns loopback between nodes, and ours may have nothing else.
+  if (job.allocation.size() > 1 && !environment.get("OMPI_MCA_btl_tcp_if_include") &&
+      !environment.get("OMPI_MCA_btl_tcp_if_exclude")) {
+    environment.set("OMPI_MCA_btl_tcp_if_include", "lo");
+  }
 }
 
 void set_batch_variables(Environment& environment, const JobRecord& job) {

@@ -50,11 +50,6 @@ Result<> StepMpi::connect(int rank, Environment& environment, std::vector<Fd>& f
     const Cut parts = cut(entry, '=');
     environment.set(parts.before, parts.after.value_or(""));
   }
-  // Open MPI shuns loopback between nodes, and a laptop may have nothing else.
-  if (world_.nodes.size() > 1 && !environment.get("OMPI_MCA_btl_tcp_if_include") &&
-      !environment.get("OMPI_MCA_btl_tcp_if_exclude")) {
-    environment.set("OMPI_MCA_btl_tcp_if_include", "lo");
-  }
   return {};
 }
 
