@@ -56,10 +56,7 @@ Result<int> salloc(Arguments arguments) {
   const Strings command =
       line.operands.empty() ? Strings{variable("SHELL").value_or("/bin/sh")} : line.operands;
   JobRequest request = TRY(located_request(options));
-  if (request.name.empty())
-    request.name = options.no_shell        ? "no-shell"
-                   : line.operands.empty() ? "interactive"
-                                           : base_name(command.front());
+  if (request.name.empty()) request.name = options.no_shell ? "no-shell" : "interactive";
   request.submit_line = submit_line("salloc", arguments);
   if (!is_folder(request.work_dir)) return fail("chdir({}): No such file or directory", request.work_dir);
 

@@ -1,6 +1,7 @@
 #include "commands/scontrol.h"
 
 #include "base/console.h"
+#include "base/files.h"
 #include "base/identity.h"
 #include "commands/query.h"
 #include "commands/scontrol_show.h"
@@ -109,7 +110,7 @@ Result<int> update(const Request& request) {
     settings[0] += "=" + settings[1];
     settings.erase(settings.begin() + 1);
   }
-  if (const auto ids = take(settings, {"jobid", "job"})) {
+  if (const auto ids = take(settings, {"jobid", "job", "stepid", "step"})) {
     if (settings.empty()) return fail("No changes specified");
     EngineClient engine;
     for (JobSelector& job : TRY(parse_job_selectors(*ids))) {
@@ -124,7 +125,8 @@ Result<int> update(const Request& request) {
     return update_nodes(*nodes, std::move(settings));
   return fail("No valid entity in update command")
       .advise(
-          "Give JobId=ID or NodeName=NAME. To change a partition, edit slurm.conf and run `scontrol "
+          "Give JobId=ID, StepId=ID.STEP or NodeName=NAME. To change a partition, edit slurm.conf and run "
+          "`scontrol "
           "reconfigure`.");
 }
 
@@ -134,6 +136,24 @@ Result<int> reconfigure(const Request&) {
   TRY(load_own_cluster(home));
   TRY(stop_engine(home));
   TRY(EngineClient{home}.ask(AskEngine{}));
+  return 0;
+}
+
+Result<int> write(const Request& request) {
+  const Arguments words = request.words;
+  if (words.size() < 2 || words.size() > 3 ||
+      !std::string_view{"batch_script"}.starts_with(lower(words[0]))) {
+    return fail("invalid write argument").advise("Use: scontrol write batch_script JOB [FILE or -]");
+  }
+  const JobId id = TRY(parse_job_selector(words[1])).id;
+  const std::string script = TRY(EngineClient{}.ask(FetchScript{id})).text;
+  const std::string path = words.size() == 3 ? words[2] : fmt::format("slurm-{}.sh", id);
+  if (path == "-") {
+    print_text(script);
+    return 0;
+  }
+  TRY(write_file(path, script));
+  print("batch script for job {} written to {}\n", id, path);
   return 0;
 }
 
@@ -169,6 +189,7 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"uhold", 5, control<JobAction::Hold>},
     {"update", 1, update},
     {"version", 4, version},
+    {"write", 5, write},
 });
 
 Result<int> answer(const CommandLine& line) {
@@ -191,7 +212,8 @@ Result<int> scontrol(Arguments arguments) {
       {.synopsis = "scontrol [OPTIONS] COMMAND...",
        .summary = "show job|step|node|partition|config|hostnames|hostlist; hold, release, requeue, suspend "
                   "or resume JOB;\n"
-                  "update JobId=ID KEY=VALUE...; update NodeName=NAME State=DRAIN|RESUME; reconfigure; ping.",
+                  "update JobId=ID KEY=VALUE...; update NodeName=NAME State=DRAIN|RESUME; write batch_script "
+                  "JOB; reconfigure; ping.",
        .example = "scontrol update JobId=12 TimeLimit=+30",
        .flags = kFlags,
        .answer = answer,

@@ -81,6 +81,10 @@ Result<int> srun(Arguments arguments) {
   StepRequest step =
       step_request(options, line.value("job-name").value_or(program), submit_line("srun", arguments));
   const std::string work_dir = request.work_dir;
+  // Unlike sbatch, srun lets a variable that it has win over ALL,NAME=value.
+  std::erase_if(options.export_rule.entries, [&](const std::string& entry) {
+    return options.export_rule.all && environment.get(cut(entry, '=').before);
+  });
   environment = exported(options.export_rule, environment, {});
   environment.set("SLURM_UMASK", fmt::format("{:04o}", Inheritance::current().umask));
 

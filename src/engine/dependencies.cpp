@@ -64,7 +64,35 @@ Status judge(const Dependency& term, const JobRecord& job, const JobTable& table
   return fulfilled_if(all_succeeded != (term.kind == Kind::AfterNotOk));
 }
 
+bool waits_for(JobId first, JobId wanted, const JobTable& table) {
+  std::set<JobId> seen{first};
+  for (std::vector<JobId> pending{first}; !pending.empty() && !seen.contains(wanted);) {
+    const Job* job = table.find(pending.back());
+    pending.pop_back();
+    if (job == nullptr || job->record.state != JobState::Pending) continue;
+    for (const Dependency& term : job->record.request.dependencies.terms) {
+      if (term.status == Status::Unfulfilled && seen.insert(term.job).second) pending.push_back(term.job);
+    }
+  }
+  return seen.contains(wanted);
+}
+
 }  // namespace
+
+Result<> resolve_dependencies(Dependencies& dependencies, JobId dependent, const JobTable& table,
+                              const History& history) {
+  for (Dependency& term : dependencies.terms) {
+    if (term.kind == Kind::Singleton) continue;
+    const bool is_array = table.family(term.job) != nullptr;
+    if (!is_array && table.find(term.job) == nullptr && history(term.job).empty())
+      return fail("Job dependency problem").advise("There is no job {}.", term.job);
+    // Nothing can wait for a job that is only being submitted.
+    if (table.find(dependent) != nullptr && waits_for(term.job, dependent, table))
+      return fail("Circular job dependency").advise("Job {} waits for this one.", term.job);
+    term.is_on_whole_array = is_array && !term.task;
+  }
+  return {};
+}
 
 std::vector<JobRecord> records_of(JobId id, const JobTable& table, const History& history) {
   if (const Job* job = table.find(id); job != nullptr && table.family(id) == nullptr) return {job->record};

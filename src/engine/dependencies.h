@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "base/result.h"
 #include "engine/job_table.h"
 
 namespace stoker {
@@ -12,6 +13,10 @@ using History = std::function<std::vector<JobRecord>(JobId)>;
 
 // The same from the table and the ledger together, unfinished ones included.
 std::vector<JobRecord> records_of(JobId id, const JobTable& table, const History& history);
+
+// Refuses a term on an unknown job, or on one that itself waits for `dependent`. Marks those on whole arrays.
+Result<> resolve_dependencies(Dependencies& dependencies, JobId dependent, const JobTable& table,
+                              const History& history);
 
 struct DependencyVerdict {
   Dependency::Status status = Dependency::Status::Fulfilled;

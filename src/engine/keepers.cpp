@@ -48,7 +48,8 @@ void Keepers::recover(bool has_rebooted) {
 void Keepers::carry_out(const Effects& effects) {
   const auto spent = std::exchange(spent_runs_, {});
   for (const JobId id : effects.launches) launch(*queue_.jobs().find(id));
-  for (const auto& [id, signal] : effects.signals) tell(id, signal);
+  for (const auto& [id, errand] : effects.errands)
+    tell(id, std::visit([](const auto& one) { return Message{one}; }, errand));
   for (const JobId id : effects.new_orders) {
     if (links_.contains(id)) tell(id, orders_for(queue_.jobs().find(id)->record));
   }

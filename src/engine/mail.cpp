@@ -4,9 +4,11 @@
 #include "base/identity.h"
 #include "base/process.h"
 #include "base/signals.h"
+#include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
 #include "slurm/names.h"
 #include "slurm/quantities.h"
+#include "slurm/variables.h"
 
 namespace stoker {
 namespace {
@@ -27,6 +29,27 @@ std::string_view event_name(MailEvent event) {
 
 std::string clock(Millis duration) { return format_duration(std::chrono::floor<Seconds>(duration)); }
 
+Environment mail_variables(const Mail& mail, Time now) {
+  const JobRecord& job = mail.job;
+  Environment environment{{"PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"}};
+  set_identity_variables(environment, job);
+  environment.set("SLURM_JOB_GROUP", group_name(job.gid));
+  environment.set("SLURM_JOB_NODELIST",
+                  job.allocation.empty() ? "(null)" : fold_hostlist(node_names(job.allocation)));
+  environment.set("SLURM_JOB_WORK_DIR", job.request.work_dir);
+  environment.set("SLURM_JOB_RESTART_COUNT", job.restarts);
+  environment.set("SLURM_JOB_STATE", state_name(mail.event == kMailBegin ? JobState::Running : job.state));
+  environment.set("SLURM_JOB_MAIL_TYPE", event_name(mail.event));
+  if (mail.event == kMailBegin) environment.set("SLURM_JOB_QUEUED_TIME", clock(now - job.submitted));
+  if (job.started) environment.set("SLURM_JOB_RUN_TIME", clock(job.elapsed(now)));
+  if (is_finished(job.state)) {
+    environment.set("SLURM_JOB_EXIT_CODE", W_EXITCODE(job.exit.code, job.exit.signal));
+    environment.set("SLURM_JOB_EXIT_CODE2", fmt::format("{}:{}", job.exit.code, job.exit.signal));
+    environment.set("SLURM_JOB_EXIT_CODE_MAX", std::max(job.exit.code, mail.highest_exit_code));
+  }
+  return environment;
+}
+
 }  // namespace
 
 std::string mail_subject(const Mail& mail, Time now) {
@@ -41,9 +64,12 @@ std::string mail_subject(const Mail& mail, Time now) {
     subject += mail.event == kMailBegin ? ", Queued time " + clock(now - job.submitted)
                                         : ", Run time " + clock(job.elapsed(now));
   }
-  if (is_finished(job.state))
-    subject += fmt::format(", {}, ExitCode {}", state_name(job.state), job.exit.code);
-  return subject;
+  if (mail.event != kMailEnd && mail.event != kMailFail) return subject;
+  subject += fmt::format(", {}", mail.is_mixed ? "Mixed" : state_name(job.state));
+  if (mail.for_whole_array)
+    return fmt::format("{}, ExitCode [{}-{}]", subject, mail.lowest_exit_code, mail.highest_exit_code);
+  const bool was_killed = job.state == JobState::Failed && job.exit.signal != 0;
+  return was_killed ? subject : fmt::format("{}, ExitCode {}", subject, job.exit.code);
 }
 
 void send_mail(const std::string& program, const Mail& mail, Time now) {
@@ -51,15 +77,7 @@ void send_mail(const std::string& program, const Mail& mail, Time now) {
   const std::string& given = job.request.mail_user;
   // The program would take it for an option.
   const std::string recipient = given.empty() || given.starts_with('-') ? user_name(job.uid) : given;
-  Environment environment;
-  environment.set("PATH", "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin");
-  environment.set("SLURM_CLUSTER_NAME", job.cluster);
-  environment.set("SLURM_JOB_ID", job.id);
-  environment.set("SLURM_JOBID", job.id);
-  environment.set("SLURM_JOB_NAME", job.request.name);
-  environment.set("SLURM_JOB_USER", user_name(job.uid));
-  environment.set("SLURM_JOB_STATE", state_name(mail.event == kMailBegin ? JobState::Running : job.state));
-  environment.set("SLURM_JOB_MAIL_TYPE", event_name(mail.event));
+  const Environment environment = mail_variables(mail, now);
   std::ignore = fork_child([&] {
     arrange_descriptors({-1, -1, STDERR_FILENO});
     reset_signals();

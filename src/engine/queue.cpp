@@ -202,11 +202,12 @@ bool Queue::is_kept_back(Job& job, Time now) {
                      fmt::format("it depends on {}", format_dependencies(request.dependencies)));
   }
   if (request.begin > now) {
+    record.eligible = request.begin;
     set_alarm(*request.begin, job);
     return keep_back(record, Reason::BeginTime,
                      fmt::format("it may not begin before {}", format_date(*request.begin)));
   }
-  if (!record.eligible) record.eligible = now;
+  record.eligible = std::min(now, record.eligible.value_or(now));
   if (record.array && record.array->throttle > 0 &&
       table_.family(record.array->array_id)->running >= record.array->throttle) {
     return keep_back(
@@ -335,9 +336,8 @@ void Queue::finish(Job& job, JobState state, Reason reason, Time now) {
   if (!record.request.requeue.value_or(false)) job.belongings = {};
   finished_.emplace_back(now, record.id);
   touch(job);
-  mail(record, state == JobState::Timeout                                     ? kMailTimeLimit
-               : state == JobState::Completed || state == JobState::Cancelled ? kMailEnd
-                                                                              : kMailFail);
+  if (state == JobState::Timeout) mail(record, kMailTimeLimit);
+  mail(record, state == JobState::Completed || state == JobState::Cancelled ? kMailEnd : kMailFail);
   wake_others(record);
 
   // What a rehearsed script has submitted ends with it, or one that resubmits itself would go on for ever.

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <deque>
+#include <variant>
 
 #include "engine/dependencies.h"
 #include "engine/stage.h"
@@ -21,6 +22,10 @@ struct Mail {
   JobRecord job;
   MailEvent event = kMailEnd;
   bool for_whole_array = false;
+  // Of the tasks of an array that has ended.
+  int lowest_exit_code = 0;
+  int highest_exit_code = 0;
+  bool is_mixed = false;
 };
 
 // Store first, then act on the rest.
@@ -29,10 +34,10 @@ struct Effects {
   std::vector<JobRecord> earlier_runs;
   std::vector<JobId> launches;
   std::set<JobId> new_orders;
-  std::vector<std::pair<JobId, SendSignal>> signals;
+  std::vector<std::pair<JobId, std::variant<SendSignal, LimitStep>>> errands;  // for keepers, once
   std::vector<Mail> mails;
 
-  bool empty() const { return changed.empty() && signals.empty() && mails.empty(); }
+  bool empty() const { return changed.empty() && errands.empty() && mails.empty(); }
 };
 
 struct NewJob {
@@ -99,10 +104,11 @@ class Queue {
 
   // queue_requests.cpp
   Result<> check_limits(const JobRequest& request, const Stage& stage, Time now) const;
-  Result<> check_dependencies(const Dependencies& dependencies) const;
   Result<std::vector<Job*>> select(const JobSelector& selector);
   Result<> act_on(Job& job, const ControlJobs& request, std::optional<int> step, uid_t caller, Time now);
   Result<> change(Job& job, const Strings& settings, Time now);
+
+  Result<> change_step(Job& job, int id, const Strings& settings);
 
   Stage& stage_of(const Job& job) { return *stages_.at(job.record.rehearsal); }
   Job& carve(Job& job, IndexSet tasks);

@@ -3,6 +3,20 @@
 
 namespace stoker {
 
+namespace {
+
+void sum_up(const std::vector<JobRecord>& tasks, Mail& mail) {
+  mail.lowest_exit_code = mail.job.exit.code;
+  for (const JobRecord& task : tasks) {
+    mail.lowest_exit_code = std::min(mail.lowest_exit_code, task.exit.code);
+    mail.highest_exit_code = std::max(mail.highest_exit_code, task.exit.code);
+    mail.is_mixed = mail.is_mixed || task.state != mail.job.state;
+    if (task.state != JobState::Completed && task.state != JobState::Cancelled) mail.event = kMailFail;
+  }
+}
+
+}  // namespace
+
 void Queue::note_dependencies(const Job& job) {
   for (const Dependency& term : job.record.request.dependencies.terms)
     dependents_[term.job].insert(job.record.id);
@@ -45,25 +59,18 @@ void Queue::split_counterparts(Job& dependent, const JobRecord& finished) {
 }
 
 void Queue::mail(const JobRecord& job, MailEvent event) {
-  const std::uint16_t wanted = job.request.mail_events;
-  // An end is told once, as the most particular thing that was asked for.
-  if (event == kMailTimeLimit && (wanted & event) == 0) event = kMailFail;
-  if (event == kMailFail && (wanted & event) == 0) event = kMailEnd;
-  const bool for_whole_array = job.array && (wanted & kMailEachArrayTask) == 0;
-  if (for_whole_array && wanted != 0) {
-    const JobTable::Family& family = *table_.family(job.array->array_id);
+  const auto is_wanted = [&](MailEvent one) { return (job.request.mail_events & one) != 0; };
+  if (job.request.mail_events == 0) return;
+  const bool for_whole_array = job.array && !is_wanted(kMailEachArrayTask);
+  Mail mail{job, event, for_whole_array};
+  if (for_whole_array) {
+    const JobTable::Family& family = *table_.family(job.named_id());
     if (event == kMailBegin ? family.has_started : is_finished(job.state) && !family.is_finished()) return;
-    if (is_finished(job.state)) {
-      const std::vector<JobRecord> tasks = records_of(job.array->array_id, table_, history_);
-      const auto failed = std::ranges::find_if(
-          tasks, [](const JobRecord& task) { return task.state != JobState::Completed; });
-      event = failed != tasks.end() && (wanted & kMailFail) != 0 ? kMailFail : kMailEnd;
-      if ((wanted & event) != 0)
-        effects_.mails.push_back({failed != tasks.end() ? *failed : job, event, true});
-      return;
-    }
+    if (event == kMailEnd || event == kMailFail) sum_up(records_of(job.named_id(), table_, history_), mail);
   }
-  if ((wanted & event) != 0) effects_.mails.push_back({job, event, for_whole_array});
+  // A failure is an end, too.
+  if (mail.event == kMailFail && !is_wanted(kMailFail)) mail.event = kMailEnd;
+  if (is_wanted(mail.event)) effects_.mails.push_back(std::move(mail));
 }
 
 // Mails the shares of the time limit that were passed after `since`, and sets alarms for the rest.

@@ -45,15 +45,6 @@ Result<> for_any(const std::vector<Job*>& jobs, Act act) {
 
 }  // namespace
 
-Result<> Queue::check_dependencies(const Dependencies& dependencies) const {
-  for (const Dependency& term : dependencies.terms) {
-    if (term.job != 0 && table_.named_by(term.job).empty() && history_(term.job).empty()) {
-      return fail("Job dependency problem").advise("There is no job {}.", term.job);
-    }
-  }
-  return {};
-}
-
 Result<> Queue::check_limits(const JobRequest& request, const Stage& stage, Time now) const {
   const ClusterSettings& settings = stage.cluster().settings;
   if (stage.unfinished_jobs >= std::min<std::size_t>(settings.max_jobs, kMaxQueuedJobs)) {
@@ -73,7 +64,7 @@ Result<> Queue::check_limits(const JobRequest& request, const Stage& stage, Time
   if (request.min_time && request.time_limit && request.min_time > request.time_limit) {
     return fail("Invalid time_min specification").advise("--time-min is longer than --time.");
   }
-  return check_dependencies(request.dependencies);
+  return {};
 }
 
 Result<Submitted> Queue::submit(NewJob job, Time now) {
@@ -85,6 +76,7 @@ Result<Submitted> Queue::submit(NewJob job, Time now) {
         .advise("To submit for real, unset STOKER_REHEARSAL.");
   }
   TRY(check_limits(job.request, *stage, now));
+  TRY(resolve_dependencies(job.request.dependencies, next_id_, table_, history_));
   const Admission admission = TRY(admit(stage->cluster(), stage->inventory(), job.request));
   Submitted reply;
   if (admission.wants.empty()) {
@@ -165,9 +157,9 @@ Result<> Queue::act_on(Job& job, const ControlJobs& request, std::optional<int> 
     case JobAction::Signal:
       if (waits) return fail("Job is pending execution");
       if (step && !contains(record.steps, *step, &StepRecord::id)) return no_such_job();
-      effects_.signals.emplace_back(
+      effects_.errands.emplace_back(
           record.id,
-          SendSignal{action == JobAction::Cancel ? SIGKILL : request.signal, request.target, step});
+          SendSignal{action == JobAction::Cancel ? SIGKILL : request.signal, request.target, step, caller});
       return {};
     case JobAction::Suspend:
     case JobAction::Resume:
@@ -207,7 +199,19 @@ Result<> Queue::act_on(Job& job, const ControlJobs& request, std::optional<int> 
 }
 
 Result<> Queue::update(const UpdateJob& request, Time now) {
-  return for_any(TRY(select(request.job)), [&](Job& job) { return change(job, request.settings, now); });
+  return for_any(TRY(select(request.job)), [&](Job& job) {
+    return request.job.step ? change_step(job, *request.job.step, request.settings)
+                            : change(job, request.settings, now);
+  });
+}
+
+Result<> Queue::change_step(Job& job, int id, const Strings& settings) {
+  const auto step = std::ranges::find(job.record.steps, id, &StepRecord::id);
+  if (step == job.record.steps.end() || id == kBatchStep) return no_such_job();
+  if (step->ended) return has_finished();
+  step->time_limit = TRY(updated_step_limit(step->time_limit.value_or(kUnlimitedTime), settings));
+  effects_.errands.emplace_back(job.record.id, LimitStep{id, *step->time_limit});
+  return {};
 }
 
 Result<> Queue::change(Job& job, const Strings& settings, Time now) {
@@ -216,9 +220,7 @@ Result<> Queue::change(Job& job, const Strings& settings, Time now) {
   const bool waits = updated.state == JobState::Pending;
   if (waits) {
     const Stage& stage = stage_of(job);
-    TRY(check_dependencies(updated.request.dependencies));
-    if (contains(updated.request.dependencies.terms, updated.id, &Dependency::job))
-      return fail("Circular job dependency");
+    TRY(resolve_dependencies(updated.request.dependencies, updated.named_id(), table_, history_));
     JobRequest request = updated.request;
     if (updated.has_default_time_limit) request.time_limit.reset();
     apply_admission(updated, TRY(admit(stage.cluster(), stage.inventory(), request)));

@@ -17,6 +17,13 @@ Result<Message> Engine::answer(ClientKey key, Received& request) {
             status.started = started_;
             return status;
           },
+          [&](FetchScript query) -> Answer {
+            const Job* job = queue_.jobs().find(query.id);
+            if (job == nullptr || !job->belongings[kScript])
+              return fail("job script retrieval failed: Invalid job id specified")
+                  .advise("A script is kept only while its job is in the queue.");
+            return ScriptText{job->belongings[kScript]->bytes};
+          },
           [&](const ControlJobs& order) -> Answer { return control(client, order); },
           [&](const UpdateJob& order) -> Answer {
             TRY(queue_.update(order, wall_clock()));

@@ -236,6 +236,7 @@ void Keeper::deliver(const SendSignal& order) {
     if (order.step) {
       if (order.step != step.record().id) continue;
       if (order.signal == SIGKILL) {
+        step.note_canceller(order.sender);
         end_step(step, JobState::Cancelled, SIGKILL);
       } else {
         step.signal(family, order.signal);

@@ -21,6 +21,11 @@ void Keeper::handle(Session& session, Received& received) {
                    if (session.step != nullptr) order.step = session.step->record().id;
                    deliver(order);
                  },
+                 [&](LimitStep order) {
+                   for (Step& step : steps_) {
+                     if (step.record().id == order.step) step.set_time_limit(order.time_limit);
+                   }
+                 },
                  [&](Farewell) { engine_said_farewell_ = true; },
                  [&](WakeEngine) {
                    start_engine();

@@ -19,6 +19,9 @@ class Step {
   bool occupies() const { return occupies_; }
   Countdown& countdown() { return countdown_; }
 
+  void set_time_limit(Minutes limit) { countdown_.set_limit(record_.time_limit = limit); }
+  void note_canceller(std::optional<uid_t> user) { record_.cancelled_by = user; }
+
   // Whether that rank is still to be started, and then on which of the job's nodes.
   std::optional<int> node_awaiting(int rank) const;
   void task_started(int rank, pid_t pid);

@@ -76,6 +76,7 @@ struct StepRecord {
   // Of the batch step: where its part of each log begins, which is not at 0 when it appends.
   std::int64_t output_offset = 0;
   std::int64_t error_offset = 0;
+  std::optional<uid_t> cancelled_by;  // when it alone was
 };
 
 struct ArrayMembership {

@@ -21,6 +21,7 @@ struct Dependency {
   std::optional<int> task;
   Minutes delay{0};  // after:ID+MINUTES
   Status status = Status::Unfulfilled;
+  bool is_on_whole_array = false;
 };
 
 struct Dependencies {
@@ -46,6 +47,7 @@ enum MailEvent : std::uint16_t {
   kMailTimeLimit80 = 128,
   kMailTimeLimit50 = 256,
   kMailEachArrayTask = 512,
+  kMailStageOut = 1024,  // recorded; there are no burst buffers
 };
 
 struct JobRequest {

@@ -22,6 +22,13 @@ Result<Dependency> parse_dependency_target(Dependency::Kind kind, std::string_vi
                     Minutes{*minutes}};
 }
 
+std::string format_term(const Dependency& term, std::string_view every_task) {
+  std::string clause{kDependencyNames.at(static_cast<std::size_t>(term.kind))};
+  if (term.job != 0) clause += fmt::format(":{}", term.job);
+  clause += term.task ? fmt::format("_{}", *term.task) : std::string{every_task};
+  return term.delay > 0min ? fmt::format("{}+{}", clause, term.delay.count()) : clause;
+}
+
 }  // namespace
 
 Result<IndexSet> parse_indices(std::string_view text) {
@@ -45,7 +52,8 @@ Result<IndexSet> parse_indices(std::string_view text) {
 }
 
 std::string format_indices(const IndexSet& indices) {
-  if (indices.runs.size() == 1 && indices.size() > 2) {
+  // Slurm spells out a short series.
+  if (indices.runs.size() == 1 && indices.size() > 5 && indices.back() - indices.front() > 10) {
     const IndexSet::Run& run = indices.runs.front();
     return fmt::format("{}-{}{}", run.first, run.last, run.stride > 1 ? fmt::format(":{}", run.stride) : "");
   }
@@ -99,7 +107,9 @@ Result<std::vector<JobSelector>> parse_job_selectors(std::string_view text) {
 
 std::string format_job_id(const JobRecord& job) {
   if (!job.array) return std::to_string(job.id);
-  if (const auto task = job.array_task()) return fmt::format("{}_{}", job.array->array_id, *task);
+  // An array of one keeps its brackets until it starts.
+  if (const auto task = job.array_task(); task && (job.array->count != 1 || job.started))
+    return fmt::format("{}_{}", job.array->array_id, *task);
   return fmt::format("{}_[{}]", job.array->array_id, format_tasks(*job.array));
 }
 
@@ -131,16 +141,17 @@ Result<Dependencies> parse_dependencies(std::string_view text) {
 std::string format_dependencies(const Dependencies& dependencies) {
   Strings clauses;
   for (const Dependency& term : dependencies.terms) {
-    if (term.status == Dependency::Status::Fulfilled) {
-      if (dependencies.any_of) return {};
-      continue;
-    }
-    std::string clause{kDependencyNames.at(static_cast<std::size_t>(term.kind))};
-    if (term.job != 0) clause += fmt::format(":{}", term.job);
-    if (term.task) clause += fmt::format("_{}", *term.task);
-    if (term.delay > 0min) clause += fmt::format("+{}", term.delay.count());
-    clauses.push_back(clause + (term.status == Dependency::Status::Failed ? "(failed)" : "(unfulfilled)"));
+    if (term.status == Dependency::Status::Fulfilled && dependencies.any_of) return {};
+    if (term.status == Dependency::Status::Fulfilled) continue;
+    clauses.push_back(format_term(term, term.is_on_whole_array ? "_*" : "") +
+                      (term.status == Dependency::Status::Failed ? "(failed)" : "(unfulfilled)"));
   }
+  return join(clauses, dependencies.any_of ? "?" : ",");
+}
+
+std::string format_dependency_option(const Dependencies& dependencies) {
+  Strings clauses;
+  for (const Dependency& term : dependencies.terms) clauses.push_back(format_term(term, ""));
   return join(clauses, dependencies.any_of ? "?" : ",");
 }
 

@@ -28,4 +28,7 @@ Result<Dependencies> parse_dependencies(std::string_view text);
 // What is still awaited, as afterok:12(unfulfilled); empty when nothing is.
 std::string format_dependencies(const Dependencies& dependencies);
 
+// All of them, as --dependency takes them.
+std::string format_dependency_option(const Dependencies& dependencies);
+
 }  // namespace stoker

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/arithmetic.h"
 #include "slurm/option_table.h"
 #include "slurm/quantities.h"
 
@@ -36,6 +37,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"MinTmpDiskNode", "tmp"},
     {"Name", "job-name", true},
     {"Nice", "nice", true},
+    {"NumCPUs", ""},
     {"NumNodes", "nodes"},
     {"NumTasks", "ntasks"},
     {"Partition", "partition"},
@@ -113,6 +115,8 @@ Result<> apply_setting(JobRecord& job, std::string_view setting, Time now) {
   if (job.state != JobState::Pending && !key.while_running) return fail("Job is no longer pending execution");
   if (key.name == "TimeLimit") {
     job.has_default_time_limit = false;
+    if (!parse_time_limit(value.substr(value.starts_with('+') || value.starts_with('-') ? 1 : 0)))
+      return fail("Invalid TimeLimit value").advise("Write it as for --time.");
     if (value.starts_with('+') || (value.starts_with('-') && value != "-1"))
       return shift_time_limit(job.request, value);
   }
@@ -122,6 +126,9 @@ Result<> apply_setting(JobRecord& job, std::string_view setting, Time now) {
   if (number < 0) return fail("Invalid {} value: {}", key.name, value).advise("Give a whole number.");
   if (key.name == "Requeue") {
     job.request.requeue = number != 0 && job.request.is_batch;
+  } else if (key.name == "NumCPUs") {
+    Resources& asked = job.request.resources;
+    asked.min_cpus_per_node = std::max(1, clamp_to_int(divide_up(number, asked.min_nodes.value_or(1))));
   } else if (job.array) {
     job.array->throttle = number;
   } else {
@@ -135,6 +142,15 @@ Result<> apply_setting(JobRecord& job, std::string_view setting, Time now) {
 Result<JobRecord> updated_job(JobRecord job, const Strings& settings, Time now) {
   for (const std::string& setting : settings) TRY(apply_setting(job, setting, now));
   return job;
+}
+
+Result<Minutes> updated_step_limit(Minutes limit, const Strings& settings) {
+  for (const std::string& setting : settings) {
+    if (!lower(setting).starts_with("timelimit"))
+      return fail("Update of this parameter is not supported: {}", setting)
+          .advise("A step has only a TimeLimit to change.");
+  }
+  return *TRY(updated_job({.request = {.time_limit = limit}}, settings, {})).request.time_limit;
 }
 
 }  // namespace stoker

@@ -102,7 +102,7 @@ constexpr auto kOptions = std::to_array<Option>({
   {{"constraint", 'C', "EXPR", "features that the nodes must have"}, kAll, "*_CONSTRAINT", kText<&R::constraint>},
   {{"prefer", 0, "EXPR", "features to try first"}, kAll, "", kText<&R::preference>},
   {{"nodelist", 'w', "HOSTS", "nodes that must be included"}, kAll, "", store<&R::required_nodes, read::hosts>},
-  {{"nodefile", 'F', "FILE", "the same, from a file"}, kAll, "", store<&R::required_nodes, read::hosts>},
+  {{"nodefile", 'F', "FILE", "the same, from a file"}, kAll, "SLURM_HOSTFILE", store<&R::required_nodes, read::hosts>},
   {{"exclude", 'x', "HOSTS", "nodes to stay off"}, kAll, "", store<&R::excluded_nodes, read::hosts>},
 
   // GPUs and memory

@@ -277,9 +277,9 @@ Result<> mail_type(const OptionValue& value) {
       {"END", kMailEnd},
       {"FAIL", kMailFail},
       {"REQUEUE", kMailRequeue},
-      {"ALL", kMailBegin | kMailEnd | kMailFail | kMailRequeue | kMailInvalidDependency},
+      {"ALL", kMailBegin | kMailEnd | kMailFail | kMailRequeue | kMailInvalidDependency | kMailStageOut},
       {"INVALID_DEPEND", kMailInvalidDependency},
-      {"STAGE_OUT", 0},
+      {"STAGE_OUT", kMailStageOut},
       {"TIME_LIMIT", kMailTimeLimit},
       {"TIME_LIMIT_90", kMailTimeLimit90},
       {"TIME_LIMIT_80", kMailTimeLimit80},
@@ -297,7 +297,10 @@ Result<> mail_type(const OptionValue& value) {
 
 Result<> nice(const OptionValue& value) {
   const auto number = value.text.empty() ? 100 : parse_number(value.text);
-  if (!number) return invalid(value, "give a whole number");
+  if (!number)
+    return fail("Invalid --nice value")
+        .advise("Give a whole number within two billion of 0.")
+        .exit_code(kExitBadOption);
   value.options.request.nice = *number;
   return {};
 }

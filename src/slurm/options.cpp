@@ -1,5 +1,7 @@
 #include "slurm/options.h"
 
+#include <map>
+
 #include "slurm/option_table.h"
 
 namespace stoker {
@@ -69,6 +71,17 @@ void settle(Options& options) {
       option->reset();
       options.without_gpus = true;
     }
+  }
+  if (options.distribution.kind == Distribution::Kind::Arbitrary && !asked.required_nodes.empty()) {
+    // The list names each rank's node.
+    Strings& nodes = asked.required_nodes;
+    nodes.resize(std::min<std::size_t>(nodes.size(), asked.tasks.value_or(kNoLimit)));
+    std::map<std::string_view, int> ranks;
+    for (const std::string& node : nodes)
+      asked.min_cpus_per_node =
+          std::max(asked.min_cpus_per_node.value_or(1), ++ranks[node] * asked.cpus_per_task.value_or(1));
+    asked.tasks = nodes.size();
+    asked.min_nodes = asked.max_nodes = ranks.size();
   }
   if (options.use_min_nodes) asked.max_nodes = asked.min_nodes;
   if (asked.tasks && asked.min_nodes > asked.tasks) {

@@ -198,22 +198,29 @@ Environment exported(const ExportRule& rule, const Environment& submitter, Envir
   return environment;
 }
 
-void set_job_variables(Environment& environment, const JobRecord& job) {
+void set_identity_variables(Environment& environment, const JobRecord& job) {
   const JobRequest& request = job.request;
-  const std::string nodes = fold_hostlist(node_names(job.allocation));
   for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) environment.set(name, job.id);
-  for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST"}) environment.set(name, nodes);
-  for (const char* name : {"SLURM_JOB_NUM_NODES", "SLURM_NNODES"})
-    environment.set(name, std::ssize(job.allocation));
-  environment.set("SLURM_NODE_ALIASES", "(null)");
   environment.set("SLURM_CLUSTER_NAME", job.cluster);
   environment.set("SLURM_JOB_NAME", request.name);
-  environment.set("SLURM_JOB_PARTITION", request.partitions.front());
+  environment.set("SLURM_JOB_PARTITION", join(request.partitions, ","));
   environment.set("SLURM_JOB_QOS", request.qos.empty() ? "normal" : request.qos);
   environment.set("SLURM_JOB_UID", job.uid);
   environment.set("SLURM_JOB_GID", job.gid);
   environment.set("SLURM_JOB_USER", user_name(job.uid));
   set_if(environment, "SLURM_JOB_ACCOUNT", request.account);
+  if (job.array) set_array_variables(environment, *job.array);
+}
+
+void set_job_variables(Environment& environment, const JobRecord& job) {
+  const JobRequest& request = job.request;
+  const std::string nodes = fold_hostlist(node_names(job.allocation));
+  set_identity_variables(environment, job);
+  for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST"}) environment.set(name, nodes);
+  for (const char* name : {"SLURM_JOB_NUM_NODES", "SLURM_NNODES"})
+    environment.set(name, std::ssize(job.allocation));
+  environment.set("SLURM_NODE_ALIASES", "(null)");
+  set_if(environment, "SLURM_JOB_DEPENDENCY", format_dependency_option(request.dependencies));
   set_if(environment, "SLURM_JOB_RESERVATION", request.reservation);
   environment.set("SLURM_SUBMIT_DIR", request.submit_dir);
   environment.set("SLURM_SUBMIT_HOST", request.submit_host);
@@ -234,7 +241,6 @@ void set_job_variables(Environment& environment, const JobRecord& job) {
                                                            asked.cpus_per_task.value_or(1));
                   }));
   set_request_variables(environment, job);
-  if (job.array) set_array_variables(environment, *job.array);
   if (job.restarts > 0) environment.set("SLURM_RESTART_COUNT", job.restarts);
   // Open MPI shuns loopback between nodes, and ours may have nothing else.
   if (job.allocation.size() > 1 && !environment.get("OMPI_MCA_btl_tcp_if_include") &&

@@ -15,6 +15,8 @@ void forget_enclosing_job(Environment& environment);
 // Applies --export. `base` is what the job starts from when not everything is passed on.
 Environment exported(const ExportRule& rule, const Environment& submitter, Environment base);
 
+// Which job it is, and whose. It need not have started.
+void set_identity_variables(Environment& environment, const JobRecord& job);
 // What salloc's command sees.
 void set_job_variables(Environment& environment, const JobRecord& job);
 // What the batch shell sees.

@@ -61,6 +61,15 @@ struct ListHistory {
   std::optional<int> newest;  // only so many of the finished jobs
 };
 
+struct ScriptText {
+  std::string text;
+};
+
+struct FetchScript {
+  using Reply = ScriptText;
+  JobId id = 0;
+};
+
 struct DescribeCluster {
   using Reply = ClusterStatus;
   JobId rehearsal = 0;

@@ -38,6 +38,12 @@ struct SendSignal {
   int signal = 0;
   SignalTarget target = SignalTarget::Steps;
   std::optional<int> step;
+  std::optional<uid_t> sender;
+};
+
+struct LimitStep {
+  int step = 0;
+  Minutes time_limit{};
 };
 
 // The engine is stopping on purpose, and is not to be started again when this job ends.

@@ -58,7 +58,7 @@ inline auto fields(NodeShare& x) {
   return tie(x.node, x.is_virtual, x.tasks, x.cpus, x.memory, x.gpus, x.kernel_cpus, x.real_gpu_variables);
 }
 inline auto fields(ArrayRequest& x) { return tie(x.indices, x.throttle); }
-inline auto fields(Dependency& x) { return tie(x.kind, x.job, x.task, x.delay, x.status); }
+inline auto fields(Dependency& x) { return tie(x.kind, x.job, x.task, x.delay, x.status, x.is_on_whole_array); }
 inline auto fields(Dependencies& x) { return tie(x.terms, x.any_of); }
 inline auto fields(WarningSignal& x) { return tie(x.number, x.before, x.batch_shell_only); }
 inline auto fields(JobRequest& x) {
@@ -72,7 +72,7 @@ inline auto fields(Submission& x) { return tie(x.request, x.script, x.environmen
 inline auto fields(Usage& x) { return tie(x.user_cpu, x.system_cpu, x.peak_memory_bytes); }
 inline auto fields(StepRecord& x) {
   return tie(x.id, x.name, x.state, x.nodes, x.resources, x.started, x.ended, x.time_limit, x.exit, x.usage,
-             x.submit_line, x.output_offset, x.error_offset);
+             x.submit_line, x.output_offset, x.error_offset, x.cancelled_by);
 }
 inline auto fields(ArrayMembership& x) { return tie(x.array_id, x.tasks, x.throttle, x.count, x.min, x.max, x.stride); }
 inline auto fields(JobRecord& x) {
@@ -115,7 +115,10 @@ inline auto fields(Launch& x) {
   return tie(x.job, x.orders, x.script_path, x.environment, x.inheritance, x.kill_wait, x.journal_path,
              x.commands_folder, x.engine_command, x.variables_to_hide, x.default_mpi);
 }
-inline auto fields(SendSignal& x) { return tie(x.signal, x.target, x.step); }
+inline auto fields(SendSignal& x) { return tie(x.signal, x.target, x.step, x.sender); }
+inline auto fields(LimitStep& x) { return tie(x.step, x.time_limit); }
+inline auto fields(FetchScript& x) { return tie(x.id); }
+inline auto fields(ScriptText& x) { return tie(x.text); }
 inline auto fields(StepNews& x) { return tie(x.step); }
 inline auto fields(Outcome& x) { return tie(x.cause, x.explanation, x.ended, x.exit, x.usage, x.steps); }
 inline auto fields(ProcessNote& x) { return tie(x.process); }

@@ -239,3 +239,12 @@ def test_a_job_that_lost_keeper_and_engine_can_start_the_engine_that_ends_it(box
 
 def test_commands_in_a_job_find_its_engine_without_their_variables(lab):
     assert lab.out("stoker run --wrap 'env -i PATH=$PATH squeue -h -o %i'") == "1"
+
+
+def test_mail_goes_through_mail_prog(box):
+    program = box.write("mail", f'#!/bin/sh\necho "$1|$2|$3|$SLURM_JOB_EXIT_CODE2" >>{box.folder}/mailbox\n')
+    box.configure(f"MailProg={program}\nNodeName=localhost\nPartitionName=p Nodes=ALL Default=YES\n")
+    box.submit("-J '$(fit)' --mail-type=FAIL --mail-user=me@example.org --wrap 'exit 3'")
+    flag, subject, recipient, status = box.line("mailbox").split("|")
+    assert (flag, recipient, status) == ("-s", "me@example.org", "3:0")
+    assert subject.startswith("Slurm Job_id=1 Name=$(fit) Failed, Run time ") and subject.endswith("FAILED, ExitCode 3")

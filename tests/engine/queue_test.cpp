@@ -198,17 +198,18 @@ TEST(Mail, TellsEachEventOnceAndAnArrayAsAWhole) {
   rig.pass(1min);
   rig.end(job, 3);
   const JobId array = rig.submit("-J many --array=1-2 --mail-type=BEGIN,END");
-  rig.end(3);
+  rig.end(3, 2);
   rig.end(array);
 
   Strings subjects;
   for (const Mail& mail : rig.mails)
     subjects.push_back(mail_subject(mail, mail.event == kMailBegin ? mail.job.submitted : kMorning + 6min));
-  EXPECT_THAT(subjects, ElementsAre("Slurm Job_id=1 Name=one Began, Queued time 00:00:00",
-                                    "Slurm Job_id=1 Name=one Reached 50% of time limit, Run time 00:06:00",
-                                    "Slurm Job_id=1 Name=one Failed, Run time 00:07:00, FAILED, ExitCode 3",
-                                    "Slurm Array Summary Job_id=2_* (2) Name=many Began",
-                                    HasSubstr("Job_id=2_* (2) Name=many Ended, COMPLETED")));
+  EXPECT_THAT(subjects,
+              ElementsAre("Slurm Job_id=1 Name=one Began, Queued time 00:00:00",
+                          "Slurm Job_id=1 Name=one Reached 50% of time limit, Run time 00:06:00",
+                          "Slurm Job_id=1 Name=one Failed, Run time 00:07:00, FAILED, ExitCode 3",
+                          "Slurm Array Summary Job_id=2_* (2) Name=many Began",
+                          "Slurm Array Summary Job_id=2_* (2) Name=many Ended, Mixed, ExitCode [0-2]"));
 }
 
 TEST(Rehearsal, TakesNothingRealAndWhatItSubmitsEndsWithIt) {

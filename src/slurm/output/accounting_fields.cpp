@@ -52,9 +52,10 @@ Cell start(Row r) {
 }
 
 Cell state(Row r) {
-  if (r.step != nullptr) return state_name(r.step->state);
-  if (r.job.state != JobState::Cancelled || !r.job.cancelled_by) return state_name(r.job.state);
-  return fmt::format("CANCELLED by {}", *r.job.cancelled_by);
+  const JobState state = r.step != nullptr ? r.step->state : r.job.state;
+  const std::optional<uid_t> user = r.step != nullptr ? r.step->cancelled_by : r.job.cancelled_by;
+  if (state != JobState::Cancelled || !user) return state_name(state);
+  return fmt::format("CANCELLED by {}", *user);
 }
 
 // A job that was stopped has the signal in its steps' rows alone.

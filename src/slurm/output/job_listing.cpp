@@ -212,7 +212,7 @@ Listing list_jobs(std::span<const JobRecord> jobs, const JobRows& shape, const V
                   const Style& style) {
   std::vector<JobRow> rows;
   const auto add_tasks = [&](const JobRecord& job, std::string_view partition) {
-    if (!shape.one_per_task || !job.array) return rows.push_back({job, style, job.array_task(), partition});
+    if (!shape.one_per_task || !job.array) return rows.push_back({job, style, std::nullopt, partition});
     for (const int task : job.array->tasks.expand()) rows.push_back({job, style, task, partition});
   };
   for (const JobRecord* job : newest_first(jobs)) {

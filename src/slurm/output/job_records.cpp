@@ -25,16 +25,17 @@ std::string array_words(const JobRecord& job) {
 
 std::string mail_events(std::uint16_t events) {
   static constexpr auto kNames = std::to_array<std::pair<MailEvent, std::string_view>>({
+      {kMailEachArrayTask, "ARRAY_TASKS"},
       {kMailInvalidDependency, "INVALID_DEPEND"},
       {kMailBegin, "BEGIN"},
       {kMailEnd, "END"},
       {kMailFail, "FAIL"},
       {kMailRequeue, "REQUEUE"},
+      {kMailStageOut, "STAGE_OUT"},
       {kMailTimeLimit, "TIME_LIMIT"},
       {kMailTimeLimit90, "TIME_LIMIT_90"},
       {kMailTimeLimit80, "TIME_LIMIT_80"},
       {kMailTimeLimit50, "TIME_LIMIT_50"},
-      {kMailEachArrayTask, "ARRAY_TASKS"},
   });
   Strings names;
   for (const auto& [event, name] : kNames) {
