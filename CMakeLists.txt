@@ -22,7 +22,11 @@ find_path(BOOST_HEADERS boost/pfr/core.hpp REQUIRED)
 find_path(SQLITE_HEADERS sqlite3.h REQUIRED)
 find_library(SQLITE_ARCHIVE libsqlite3.a REQUIRED)
 
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+# CI's compiler is the judge. A newer one's new warnings must not stop a user's build.
+if(DEFINED ENV{CI} OR (CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13))
+  add_compile_options(-Werror)
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main.cpp$")

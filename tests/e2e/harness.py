@@ -116,8 +116,17 @@ class Box:
     def as_root(self, wrapper, command):
         """Runs the command as this box's user, inside a wrapper that needs root."""
         drop = f"setpriv --reuid={self.uid} --regid={self.uid} --clear-groups" if self.uid else ""
-        return subprocess.run(f"{wrapper} {drop} {command}", shell=True, capture_output=True, text=True, check=True,
-                              stdin=subprocess.DEVNULL, timeout=PATIENCE_S, cwd=self.folder, env=self.env)
+        return subprocess.run(
+            f"{wrapper} {drop} {command}",
+            shell=True,
+            capture_output=True,
+            text=True,
+            check=True,
+            stdin=subprocess.DEVNULL,
+            timeout=PATIENCE_S,
+            cwd=self.folder,
+            env=self.env,
+        )
 
     def out(self, command, **options):
         return self.sh(command, **options).stdout.strip()

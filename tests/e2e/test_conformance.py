@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 # The slow ones first, so that they run beside the rest.
-CASES = sorted((path.name for path in (Path(__file__).parents[1] / "conformance/cases").glob("*-*.sh")),
-               key=lambda name: (not name.startswith("slow-"), name))
+CASES = sorted(
+    (path.name for path in (Path(__file__).parents[1] / "conformance/cases").glob("*-*.sh")),
+    key=lambda name: (not name.startswith("slow-"), name),
+)
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -23,10 +23,13 @@ def test_twenty_racing_commands_start_one_engine(box):
 def test_killed_again_and_again_it_runs_every_accepted_job_exactly_once(lab):
     jobs_each, pauses = 100, random.Random(1)
     lab.write("job.sh", '#!/bin/sh\necho "$SLURM_JOB_ID $1" >>runs\nsleep 0.0$(($1 % 4))\nexit $(($1 % 7))\n')
-    lab.write("stream.sh", f"""
+    lab.write(
+        "stream.sh",
+        f"""
         for n in $(seq $1 $(($1 + {jobs_each - 1}))); do
           echo "$(sbatch --parsable -o /dev/null --gpus=2 job.sh $n) $n"; sleep 0.02
-        done""")
+        done""",
+    )
     streams = [lab.start(f"bash stream.sh {first}") for first in (0, jobs_each)]
     kills = 0
     while any(stream.poll() is None for stream in streams) or kills < 30:
@@ -90,10 +93,13 @@ def test_stop_leaves_jobs_running_and_stays_stopped(box):
 # With no limit lower than the first submitter's, the second replaces the engine. Else it lends a spawner.
 @pytest.mark.parametrize("lower_than_the_first", ["true", "ulimit -t 9999"])
 def test_each_submitter_gets_their_own_umask_limits_and_environment(box, lower_than_the_first):
-    box.write("show.sh", """#!/bin/bash
+    box.write(
+        "show.sh",
+        """#!/bin/bash
         echo "$(umask) $(ulimit -Sn) $(ulimit -Hn) $(ulimit -Ss) $(nice) ${WHO-unset} ${ONLY_A-unset}"
         grep -E 'Sig(Blk|Ign)|Cpus_allowed:' /proc/self/status
-        ls /proc/self/fd | xargs; pwd""")
+        ls /proc/self/fd | xargs; pwd""",
+    )
     cpus = box.out("grep Cpus_allowed: /proc/self/status")
     hard, base = box.out("ulimit -Hn"), int(box.out("nice"))
     # The first also starts the engine, with hard limits that an ordinary user can never raise again.
@@ -192,7 +198,10 @@ def test_works_under_a_path_too_long_for_a_socket(box):
 def test_starts_through_systemd_where_there_is_one_and_warns_about_lingering(box):
     box.mkdir("run/systemd")
     session = {"XDG_RUNTIME_DIR": str(box.folder / "run")}
-    box.write("bin/systemd-run", '#!/bin/sh\necho "$@" >"$HOME/asked"\nwhile [ "$1" != -- ]; do shift; done\nshift\nexec "$@"\n')
+    box.write(
+        "bin/systemd-run",
+        '#!/bin/sh\necho "$@" >"$HOME/asked"\nwhile [ "$1" != -- ]; do shift; done\nshift\nexec "$@"\n',
+    )
     assert "loginctl enable-linger" in box.sh("squeue; stoker engine stop", env=session).stderr
     assert box.read("asked").startswith("--user --scope")
     box.write("bin/systemd-run", "#!/bin/sh\necho 'Failed to connect to bus' >&2\nexit 1\n")
@@ -248,3 +257,25 @@ def test_mail_goes_through_mail_prog(box):
     flag, subject, recipient, status = box.line("mailbox").split("|")
     assert (flag, recipient, status) == ("-s", "me@example.org", "3:0")
     assert subject.startswith("Slurm Job_id=1 Name=$(fit) Failed, Run time ") and subject.endswith("FAILED, ExitCode 3")
+
+
+def test_full_disk_fails_the_submission_and_spares_the_running_job(box):
+    if os.geteuid() != 0:
+        pytest.skip("mounting a small disk needs root")
+    box.write(
+        "inside.sh",
+        f"""
+        export STOKER_HOME=$PWD/small/home
+        first=$(sbatch --parsable --wrap '{GATE}; exit 5')
+        cat /dev/zero >small/filler
+        sbatch --wrap 'echo lost' 2>refusal
+        rm small/filler
+        touch go
+        stoker logs -f "$first"
+        sacct -nPX -o State,ExitCode
+        stoker engine stop
+        """,
+    )
+    small_disk = "mkdir small; mount -t tmpfs -o size=2m,mode=777 small small"
+    done = box.as_root(f"unshare --mount sh -ec '{small_disk}; exec \"$@\"' -", "bash inside.sh")
+    assert done.stdout == "FAILED|5:0\n" and "No space left on device" in box.read("refusal")

@@ -37,8 +37,8 @@ def test_tasks_get_time_to_save_when_the_job_is_cancelled(box):
 
 def test_time_limit_holds_with_no_engine(lab):
     """The limit of one minute is the shortest that Slurm's options can express."""
-    lab.write("job.sh", f"#!/bin/bash\n#SBATCH -t 1 --signal=B:USR1@58\ntrap 'echo warned >warned' USR1\n{DAEMON}\n{GATE}\n")
-    job = lab.submit("job.sh")
+    lab.write("job.sh", f"#!/bin/bash\ntrap 'echo warned >warned' USR1\n{DAEMON}\n{GATE}\n")
+    job = lab.submit("-t 1 --signal=B:USR1@30 job.sh")
     daemon = int(lab.line("daemon"))
     lab.sh("stoker engine stop")
     lab.line("warned")
@@ -60,12 +60,15 @@ def test_killed_srun_frees_its_job(lab):
 
 
 def test_killed_srun_frees_its_step_and_the_job_goes_on(lab):
-    lab.write("job.sh", """#!/bin/bash
+    lab.write(
+        "job.sh",
+        """#!/bin/bash
         srun sh -c 'echo $$ >task; exec sleep 1000' &
         until [ -s task ]; do sleep 0.02; done
         kill -KILL $!
         srun sh -c "! kill -0 $(<task) 2>/dev/null && echo next"
-    """)
+    """,
+    )
     assert lab.out("stoker run -e errors job.sh") == "next"
 
 
@@ -97,7 +100,8 @@ def test_pty_has_job_control_follows_resizes_and_frees_the_job_on_hang_up(lab):
     terminal = Terminal(lab, "srun --gpus=1 --pty env PS1='ready> ' bash --norc")
     terminal.expect("ready> ")
     terminal.resize(30, 100)
-    terminal.type("until [ \"$(stty size)\" = '30 100' ]; do sleep 0.02; done; sh -c 'echo $((6 * 7)); exec sleep 1000'\n")
+    terminal.type("until [ \"$(stty size)\" = '30 100' ]; do sleep 0.02; done\n")
+    terminal.type("sh -c 'echo $((6 * 7)); exec sleep 1000'\n")
     terminal.expect("42")
     terminal.type("\x1a")
     terminal.expect("Stopped")
@@ -123,9 +127,12 @@ def test_suspend_stops_every_process_until_resume(box):
 
 
 def test_daemon_of_a_step_ends_with_the_step(box):
-    box.write("job.sh", """#!/bin/bash
+    box.write(
+        "job.sh",
+        """#!/bin/bash
         srun bash -c 'setsid bash -c "echo \\$\\$ >daemon; exec sleep 1000" & until [ -s daemon ]; do sleep 0.02; done'
-        while kill -0 "$(<daemon)"; do sleep 0.02; done""")
+        while kill -0 "$(<daemon)"; do sleep 0.02; done""",
+    )
     assert box.finish(box.submit("job.sh"))["state"] == "COMPLETED"
 
 

@@ -54,7 +54,10 @@ def test_all_reduce_over_two_nodes(nodes, library, mpi):
 @each_protocol
 def test_ranks_dealt_round_uneven_nodes(nodes, library, mpi):
     assert lines(nodes.out(f"srun -N2 -n3 -m cyclic --mpi={mpi} ranks-{library} 3")) == [
-        "0 sum=6 gpu001 0/2", "1 sum=6 gpu002 0/1", "2 sum=6 gpu001 1/2"]
+        "0 sum=6 gpu001 0/2",
+        "1 sum=6 gpu002 0/1",
+        "2 sum=6 gpu001 1/2",
+    ]
 
 
 def test_a_task_runs_one_program_after_another(nodes):
@@ -84,7 +87,8 @@ def test_mpich_under_pmix_works_and_is_told_what_slurm_needs(nodes):
 
 def test_pmi2_with_slurms_client(nodes):
     assert lines(nodes.out(f"srun {TWO_BY_TWO} --mpi=pmi2 pmi2-client")) == [
-        f"{rank}/4 from={(rank + 1) % 4} (vector,(0,2,2)) from={rank // 2 * 2}" for rank in range(4)]
+        f"{rank}/4 from={(rank + 1) % 4} (vector,(0,2,2)) from={rank // 2 * 2}" for rank in range(4)
+    ]
     aborted = nodes.sh(f"srun {TWO_BY_TWO} --mpi=pmi2 pmi2-client 'out of coal'", check=False)
     assert aborted.returncode == 1 and "task 1 aborted with code 1: out of coal" in aborted.stderr
 
@@ -102,11 +106,14 @@ def test_a_launchers_ranks_see_all_the_jobs_gpus(nodes, launcher):
 
 
 @each_protocol
-@pytest.mark.parametrize("fault, code, message", [
-    ("abort", 7, "task 3 aborted with code 7"),
-    ("crash", 137, "task 3 ended without calling MPI_Finalize"),
-    ("return", 1, "task 3 ended without calling MPI_Finalize"),
-])
+@pytest.mark.parametrize(
+    "fault, code, message",
+    [
+        ("abort", 7, "task 3 aborted with code 7"),
+        ("crash", 137, "task 3 ended without calling MPI_Finalize"),
+        ("return", 1, "task 3 ended without calling MPI_Finalize"),
+    ],
+)
 def test_one_ranks_fault_ends_the_step(nodes, library, mpi, fault, code, message):
     run = nodes.sh(f"srun {TWO_BY_TWO} --mpi={mpi} ranks-{library} 4 {fault}", check=False)
     assert (run.returncode, message in run.stderr, leftovers(nodes)) == (code, True, []), run.stderr
@@ -164,8 +171,9 @@ def test_types(box, programs):
 
 def test_our_declarations_match_the_headers_of_libpmix(programs):
     flags = subprocess.run(["pkg-config", "--cflags", "pmix"], capture_output=True, text=True, check=True).stdout
-    subprocess.run(["c++", "-std=c++20", "-fsyntax-only", f"-I{CHECKOUT}/src", *flags.split(), SOURCES / "pmix_abi.cc"],
-                   check=True)
+    subprocess.run(
+        ["c++", "-std=c++20", "-fsyntax-only", f"-I{CHECKOUT}/src", *flags.split(), SOURCES / "pmix_abi.cc"], check=True
+    )
 
 
 @each_protocol

@@ -8,14 +8,17 @@ import pytest
 SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
 
 
-@pytest.mark.parametrize("source, include, allowed", [
-    ("engine/a.cpp", '"keeper/b.h"', True),
-    ("keeper/a.cpp", '"engine/b.h"', False),
-    ("sched/a.cpp", '"wire/b.h"', False),
-    ("base/a.h", "<model/b.h>", False),
-    ("base/a.h", '"../cli/b.h"', False),
-    ("elsewhere/a.h", '"base/b.h"', False),
-])
+@pytest.mark.parametrize(
+    "source, include, allowed",
+    [
+        ("engine/a.cpp", '"keeper/b.h"', True),
+        ("keeper/a.cpp", '"engine/b.h"', False),
+        ("sched/a.cpp", '"wire/b.h"', False),
+        ("base/a.h", "<model/b.h>", False),
+        ("base/a.h", '"../cli/b.h"', False),
+        ("elsewhere/a.h", '"base/b.h"', False),
+    ],
+)
 def test_layer_check(tmp_path, source, include, allowed):
     (tmp_path / source).parent.mkdir()
     (tmp_path / source).write_text(f"#include <vector>\n#include {include}\n")

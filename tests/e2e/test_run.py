@@ -73,11 +73,15 @@ def test_unknown_option_gets_file_line_and_the_nearest_name(box):
         assert "job.sh:3: " in refusal.stderr and "--gpus-per-node?" in refusal.stderr
 
 
-@pytest.mark.parametrize("damage, cause, sbatch_status", [
-    (lambda text: text.replace("\n", "\r\n"), "CRLF", 1),
-    (lambda text: "\ufeff" + text, "BOM", 1),
-    (lambda text: text.replace("\n\n", "\n\u00a0\n"), "no-break space", 0),
-], ids=["crlf", "bom", "no-break-space"])
+@pytest.mark.parametrize(
+    "damage, cause, sbatch_status",
+    [
+        (lambda text: text.replace("\n", "\r\n"), "CRLF", 1),
+        (lambda text: "\ufeff" + text, "BOM", 1),
+        (lambda text: text.replace("\n\n", "\n\u00a0\n"), "no-break space", 0),
+    ],
+    ids=["crlf", "bom", "no-break-space"],
+)
 def test_damaged_script_runs_as_meant_and_sbatch_names_the_cause(box, damage, cause, sbatch_status):
     text = damage("#!/bin/bash -e\n\n#SBATCH -J meant\n\necho $SLURM_JOB_NAME\n")
     path = box.write("job.sh", text)
@@ -178,7 +182,10 @@ def test_misuse_exits_2(box):
 
 
 def test_log_that_is_our_own_output_is_not_fed_to_itself(box):
-    assert box.out("stoker run -o /dev/stdout --wrap 'echo once' >a; stoker run -o b --wrap 'echo only' >b; cat a b") == "once\nonly"
+    assert (
+        box.out("stoker run -o /dev/stdout --wrap 'echo once' >a; stoker run -o b --wrap 'echo only' >b; cat a b")
+        == "once\nonly"
+    )
 
 
 def test_last_words_that_empty_the_log_are_shown(box):

@@ -15,7 +15,12 @@ class Lab:
     stoker = Path(os.environ.get("STOKER_BUILD", CHECKOUT / "build")).resolve() / "stoker"
 
     def __init__(self):
-        self.env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root", "LAB": f"test{os.getpid()}", "LAB_CONF": EAGER}
+        self.env = {
+            "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+            "HOME": "/root",
+            "LAB": f"test{os.getpid()}",
+            "LAB_CONF": EAGER,
+        }
 
     def tool(self, *arguments, **options):
         command = [CHECKOUT / "tests/slurm-lab", *arguments]

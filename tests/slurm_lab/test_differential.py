@@ -40,11 +40,24 @@ def generate(rng):
     nodes = pick(["", "", "-N1", "-N1", "-N2", "-N2", "-N2", "-N1-2", "-N3"])
     tasks = pick(["", f"-n{pick([1, 2, 3, 4, 5, 8, 40])}", f"--ntasks-per-node={pick([1, 2, 4, 8])}"])
     per_node, total = pick([1, 2, 4, 4, 5]), pick([2, 3, 4, 6, 8])
-    gpus = pick(["", f"--gres=gpu:{typed}{per_node}", f"--gpus-per-node={typed}{per_node}", f"--gpus={typed}{total}",
-                 f"--gpus-per-task={pick([1, 1, 2])}" if tasks else ""])
+    gpus = pick(
+        [
+            "",
+            f"--gres=gpu:{typed}{per_node}",
+            f"--gpus-per-node={typed}{per_node}",
+            f"--gpus={typed}{total}",
+            f"--gpus-per-task={pick([1, 1, 2])}" if tasks else "",
+        ]
+    )
     cpus = pick(["", f"-c{pick([1, 2, 4, 8, 12, 33])}", f"--cpus-per-gpu={pick([2, 8])}" if gpus else ""])
-    memory = pick(["", f"--mem={pick(['0', '500', '64G', '200G', '300G'])}", f"--mem-per-cpu={pick(['2G', '20G'])}",
-                   f"--mem-per-gpu={pick(['8G', '100G'])}" if gpus else ""])
+    memory = pick(
+        [
+            "",
+            f"--mem={pick(['0', '500', '64G', '200G', '300G'])}",
+            f"--mem-per-cpu={pick(['2G', '20G'])}",
+            f"--mem-per-gpu={pick(['8G', '100G'])}" if gpus else "",
+        ]
+    )
     extra = pick([""] * 6 + ["--exclusive", "-t 45", "-C nvidia", "-w gpu002", "-x gpu001"])
     return " ".join(filter(None, [f"-p {partition}", nodes, tasks, gpus, cpus, memory, extra]))
 
