@@ -48,8 +48,8 @@ constexpr auto kCommands = std::to_array<SlurmCommand>({
 static_assert(std::ranges::equal(kCommands, kSlurmCommands, {}, &SlurmCommand::name),
               "the engine links these names");
 
-constexpr std::array kVerbs{&kRunVerb,     &kJobsVerb,   &kLogsVerb, &kCancelVerb,
-                            &kSandboxVerb, &kEngineVerb, &kLinkVerb};
+constexpr std::array kVerbs{&kRunVerb,    &kJobsVerb,    &kLogsVerb,   &kCancelVerb,
+                            &kLaunchVerb, &kSandboxVerb, &kEngineVerb, &kLinkVerb};
 
 constexpr Flag kHelpFlag{"help", 'h', "", "show this"};
 

@@ -22,6 +22,7 @@ extern const Verb kRunVerb;
 extern const Verb kJobsVerb;
 extern const Verb kLogsVerb;
 extern const Verb kCancelVerb;
+extern const Verb kLaunchVerb;
 extern const Verb kSandboxVerb;
 extern const Verb kEngineVerb;
 extern const Verb kLinkVerb;

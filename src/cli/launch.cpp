@@ -1,0 +1,55 @@
+#include <array>
+
+#include "cli/verbs.h"
+#include "launch/agent.h"
+#include "launch/leader.h"
+
+namespace stoker {
+namespace {
+
+constexpr int kMostRestarts = 1'000'000;
+constexpr int kLongestGrace = 86'400;
+
+constexpr auto kFlags = std::to_array<Flag>({
+    {"per-node", 0, "N", "N processes on each node, not one for each GPU"},
+    {"max-restarts", 0, "N", "start them all again after a failure, up to N times"},
+    {"grace", 0, "SECONDS", "how long the others have to end after a failure (30)"},
+    {"torchrun", 0, "", "give PROGRAM, or a .py script, to one torchrun on each node"},
+    {"agent", 0, "", ""},
+});
+
+Result<std::optional<int>> number_given(const CommandLine& line, std::string_view flag, int least, int most) {
+  const auto text = line.value(flag);
+  if (!text) return std::nullopt;
+  const auto number = parse_number(*text);
+  if (!number || *number < least || *number > most)
+    return misuse("--{} needs a whole number from {} to {}, not \"{}\"", flag, least, most, *text);
+  return number;
+}
+
+Result<int> run(const CommandLine& line, Arguments) {
+  if (line.has("agent")) return serve_as_agent();
+  if (line.operands.empty() || line.operands.front().empty())
+    return misuse("name a program to launch").advise("For example: {}", kLaunchVerb.example);
+  LaunchRequest request{.command = line.operands, .torchrun = line.has("torchrun")};
+  request.per_node = TRY(number_given(line, "per-node", 1, kMaxRanksPerNode));
+  request.max_restarts = TRY(number_given(line, "max-restarts", 0, kMostRestarts)).value_or(0);
+  if (const auto grace = TRY(number_given(line, "grace", 0, kLongestGrace))) request.grace = Seconds{*grace};
+  TRY(launch_ranks(std::move(request)));
+  return 0;
+}
+
+}  // namespace
+
+constexpr Verb kLaunchVerb{
+    "launch",
+    "[OPTIONS] PROGRAM [ARGUMENTS]",
+    "Inside a job, start one process for each GPU on every node.\n"
+    "Each has RANK, LOCAL_RANK, WORLD_SIZE, MASTER_ADDR and the rest, as under torchrun. The first to fail\n"
+    "ends the others, and launch exits as it did. It works in stoker's jobs and in Slurm's.",
+    "stoker launch python train.py --epochs 3",
+    kFlags,
+    run,
+    FlagOrder::BeforeOperands};
+
+}  // namespace stoker
