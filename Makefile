@@ -1,5 +1,5 @@
 # A short way to the CMake presets. Each target first installs the packages that it lacks.
-.PHONY: all demo test test-slurm bench lint install clean
+.PHONY: all demo test test-slurm test-clients bench lint install clean
 
 PREFIX ?= $(HOME)/.local
 
@@ -23,6 +23,13 @@ test:
 test-slurm: all
 	@scripts/install-packages test
 	tests/pytest -n0 tests/slurm_lab
+
+test-clients:
+	@scripts/install-packages build demo test
+	@cmake --preset release -DSTOKER_TESTS=ON --log-level=WARNING >/dev/null
+	@cmake --build --preset release --target stoker fake_nvml
+	@tests/clients/install >/dev/null
+	tests/pytest tests/clients
 
 bench: all
 	@scripts/install-packages demo
