@@ -4,4 +4,4 @@
 #SBATCH --cpus-per-gpu=4
 #SBATCH --time=00:10:00
 
-stoker launch python examples/pytorch/allreduce.py
+stoker launch python examples/pytorch/train.py

@@ -27,6 +27,8 @@ constexpr int kCannotExecute = 127;
 // A cancelled job's SIGTERM reaches the ranks, and launch too. An order to send it that comes this near to
 // the signal itself, before or after, is its echo.
 constexpr Seconds kEcho{1};
+// For the other agents to exit, once they have said that they are done.
+constexpr Millis kHeadStart{250};
 
 // The port, if it can be bound on every address; for 0, the kernel's choice.
 std::optional<int> try_port(std::uint16_t port) {
@@ -83,11 +85,9 @@ class Agent {
     signal_processes(own_descendants(), SIGKILL);
     for (Output& output : outputs_) drain(output);
     report({Kind::Done});
-    // The node of the first failure gives the step its status. It goes last, since srun then kills the rest.
-    while (has_failure_ && !verdict_ && has_leader_) TRY(wait_for_events());
-    if (!verdict_ || verdict_->node != briefing_.node) return 0;
-    while (has_leader_) TRY(wait_for_events());
-    return verdict_->exit.shell_code();
+    // Nothing is left to stop, and dying of it on the way out would become the step's status.
+    std::signal(SIGTERM, SIG_IGN);
+    return status_for_step();
   }
 
  private:
@@ -98,6 +98,16 @@ class Agent {
     int to = 0;
     std::string pending;
   };
+
+  // The node of the first failure gives the step its status. It goes last, or srun would end the agents that
+  // remain, and the step be recorded as cancelled.
+  Result<int> status_for_step() {
+    while (has_failure_ && !verdict_ && has_leader_) TRY(wait_for_events());
+    if (!verdict_ || verdict_->node != briefing_.node) return 0;
+    while (has_leader_) TRY(wait_for_events());
+    if (plan_.nodes.size() > 1) usleep(std::chrono::microseconds{kHeadStart}.count());
+    return verdict_->exit.shell_code();
+  }
 
   Result<> report_readiness() {
     const Environment& environment = briefing_.environment;

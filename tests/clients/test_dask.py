@@ -1,7 +1,7 @@
 """dask-jobqueue submits its workers, and cancels them."""
 
 CLIENT = """
-import os
+import gc, os, time
 from dask.distributed import Client
 from dask_jobqueue import SLURMCluster
 
@@ -13,6 +13,11 @@ if __name__ == "__main__":
         client.wait_for_workers(2, timeout=100)
         print(*sorted(client.run(os.getenv, "SLURM_JOB_ID").values()))
         print(client.submit(sum, client.map(pow, range(10), [2] * 10)).result())
+        # dask-jobqueue never marks a job closed, and dask, as it closes, asserts that of any not yet collected.
+        cluster.scale(0)
+        while cluster.workers:
+            time.sleep(0.1)
+        gc.collect()
 """
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-PROGRAM = "examples/pytorch/allreduce.py"
+PROGRAM = "examples/pytorch/train.py"
 BY_HAND = f"""#!/bin/bash
 first=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
 port=$(python -c 'import socket; print(socket.create_server(("", 0)).getsockname()[1])')

@@ -4,8 +4,8 @@ import os
 import socket
 import sys
 
-import torch  # type: ignore[import-not-found]
-import torch.distributed as dist  # type: ignore[import-not-found]
+import torch  # type: ignore[import]
+import torch.distributed as dist  # type: ignore[import]
 
 if torch.cuda.is_available():
     device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
