@@ -159,8 +159,8 @@ std::string printable_log(std::string& pending) {
 }
 
 std::string shell_quote(std::string_view word) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || contains(std::string_view{"_@%+=:,./-"}, c);
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains(std::string_view{"_@%+=:,./-"}, c);
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string{word};
   return "'" + replace_all(word, "'", "'\\''") + "'";

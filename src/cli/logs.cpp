@@ -13,7 +13,7 @@ constexpr auto kFlags = std::to_array<Flag>({{"follow", 'f', "", "go on until th
 Result<JobSelector> chosen_job(Backend& backend, const Strings& operands) {
   if (operands.size() > 1) return misuse("name one job");
   if (!operands.empty()) {
-    const auto selector = parse_job_selector(operands.front());
+    auto selector = parse_job_selector(operands.front());
     if (!selector) return misuse("\"{}\" is not a job id", operands.front());
     return selector;
   }

@@ -1,5 +1,7 @@
 #include "commands/sandbox.h"
 
+#include <unistd.h>
+
 #include <array>
 
 #include "base/console.h"

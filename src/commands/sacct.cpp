@@ -104,7 +104,7 @@ Result<std::optional<Time>> time_of(const CommandLine& line, std::string_view fl
 
 Result<Bounds> bounds_of(const CommandLine& line, std::string_view flag) {
   const auto text = line.value(flag);
-  const auto bounds = text ? parse_bounds(*text) : Bounds{};
+  auto bounds = text ? parse_bounds(*text) : Bounds{};
   if (!bounds) return Failure{bounds.error()}.within(fmt::format("--{}", flag));
   return bounds;
 }

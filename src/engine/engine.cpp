@@ -55,7 +55,7 @@ Result<> Engine::recover() {
 Result<> Engine::serve() {
   auto busy_at = Steady::now();
   while (true) {
-    if (const auto settled = settle(); !settled) {
+    if (auto settled = settle(); !settled) {
       for (auto& [key, reply] : replies_) reply = Refusal{settled.error()};
       unlink(home_.socket().c_str());
       send_replies();
@@ -79,7 +79,7 @@ Result<> Engine::serve() {
   }
   unlink(home_.socket().c_str());
   keepers_.say_farewell();
-  const auto closed = ledger_.close(queue_.next_id());
+  auto closed = ledger_.close(queue_.next_id());
   send_replies();
   return closed;
 }

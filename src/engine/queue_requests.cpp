@@ -10,7 +10,7 @@ namespace {
 Failure no_such_job() { return fail("Invalid job id specified"); }
 Failure has_finished() { return fail("Job/step already completing or completed"); }
 
-ArrayMembership membership(JobId id, ArrayRequest array) {
+ArrayMembership membership(JobId id, const ArrayRequest& array) {
   const IndexSet& tasks = array.indices;
   const int stride = tasks.runs.size() == 1 ? tasks.runs.front().stride : 1;
   return {id, tasks, array.throttle, static_cast<int>(tasks.size()), tasks.front(), tasks.back(), stride};

@@ -97,15 +97,15 @@ Result<JobList> Engine::list_history(const ListHistory& query) {
     if (!ended_before && job.submitted <= query.until.value_or(Time::max())) jobs.push_back(std::move(job));
   }
   if (query.newest) {
-    const auto finished =
-        std::ranges::partition(jobs, [](const JobRecord& job) { return !is_finished(job.state); });
-    std::ranges::sort(finished, std::greater{}, &JobRecord::ended);
-    if (std::ssize(finished) > *query.newest)
-      jobs.erase(finished.begin() + std::max(*query.newest, 0), jobs.end());
+    const auto finished = std::partition(jobs.begin(), jobs.end(),
+                                         [](const JobRecord& job) { return !is_finished(job.state); });
+    std::ranges::sort(finished, jobs.end(), std::greater{}, &JobRecord::ended);
+    if (jobs.end() - finished > *query.newest) jobs.erase(finished + std::max(*query.newest, 0), jobs.end());
   }
   const auto run_of = [](const JobRecord& job) { return std::pair{job.id, job.restarts}; };
   std::ranges::sort(jobs, {}, run_of);
-  jobs.erase(std::ranges::unique(jobs, {}, run_of).begin(), jobs.end());
+  const auto are_same = [&](const JobRecord& a, const JobRecord& b) { return run_of(a) == run_of(b); };
+  jobs.erase(std::unique(jobs.begin(), jobs.end(), are_same), jobs.end());
   return JobList{std::move(jobs)};
 }
 

@@ -35,7 +35,7 @@ class Spool {
   };
 
   std::string path(std::int64_t id) const;
-  std::shared_ptr<const Blob> adopt(Blob blob, bool on_disk);
+  std::shared_ptr<const Blob> adopt(Blob content, bool on_disk);
 
   std::string folder_;
   std::int64_t next_id_ = 1;

@@ -87,13 +87,11 @@ Result<CpuBinding> parse_cpu_binding(std::string_view original) {
   std::string text = lower(original);
   CpuBinding binding{.verbose = take_verbosity(text)};
   const auto [name, value] = cut(text, ':');
-  if (name == "no" || name == "none") {
-    binding.kind = Kind::None;
-  } else if (value && (name == "map_cpu" || name == "mask_cpu")) {
+  if (value && (name == "map_cpu" || name == "mask_cpu")) {
     binding.kind = Kind::List;
     binding.sets = TRY(parse_sets(*value, name == "mask_cpu"));
-  } else if (contains(Strings{"socket", "sockets", "ldom", "ldoms", "rank_ldom", "map_ldom", "mask_ldom",
-                              "boards"},
+  } else if (contains(Strings{"no", "none", "socket", "sockets", "ldom", "ldoms", "rank_ldom", "map_ldom",
+                              "mask_ldom", "boards"},
                       name)) {
     binding.kind = Kind::WholeStep;
   } else if (!contains(Strings{"", "rank", "core", "cores", "thread", "threads"}, name)) {
@@ -106,7 +104,7 @@ Result<std::vector<int>> bind_cpus(const CpuBinding& binding, const NodeShare& n
                                    int local_id) {
   using Kind = CpuBinding::Kind;
   std::vector<int> cpus;
-  if (node.kernel_cpus.empty() || binding.kind == Kind::None) return cpus;
+  if (node.kernel_cpus.empty()) return cpus;
   for (const int position : step.cpus) cpus.push_back(node.kernel_cpus[position]);
   if (binding.kind == Kind::WholeStep) return cpus;
   if (binding.kind == Kind::Divide) return slice(cpus, local_id, step.ranks.size());

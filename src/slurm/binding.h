@@ -15,7 +15,7 @@ struct GpuBinding {
 };
 
 struct CpuBinding {
-  enum class Kind { Divide, None, WholeStep, List };
+  enum class Kind { Divide, WholeStep, List };
   Kind kind = Kind::Divide;
   std::vector<std::vector<int>> sets;  // for List: the kernel's CPU numbers
   bool verbose = false;

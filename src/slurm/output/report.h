@@ -61,6 +61,7 @@ class ReportWriter {
 template <class Fields>
 std::vector<Heading> headings_of(const Fields& fields) {
   std::vector<Heading> headings;
+  headings.reserve(fields.size());
   for (const auto& field : fields) headings.push_back(field.heading);
   return headings;
 }
