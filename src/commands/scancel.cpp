@@ -1,6 +1,7 @@
 #include "commands/scancel.h"
 
 #include <csignal>
+#include <map>
 
 #include "base/console.h"
 #include "base/identity.h"
@@ -79,15 +80,22 @@ Result<std::vector<JobSelector>> filtered(const CommandLine& line, std::vector<J
   std::vector<JobRecord> jobs =
       TRY(list_queue({.ids = filter.ids(), .with_finished = false, .with_steps = false}));
   output::keep_matching(jobs, filter);
+  // By job and step, so that an array's records make one selector.
+  std::map<std::pair<JobId, std::optional<int>>, std::vector<int>> tasks;
+  for (const JobRecord& job : jobs) {
+    if (job.rehearsal != enclosing_rehearsal() && enclosing_rehearsal() != 0) continue;
+    if (line.has("interactive") && !is_confirmed(job)) continue;
+    const auto named_by =
+        std::ranges::find_if(filter.jobs, [&](const JobSelector& selector) { return selector.matches(job); });
+    std::vector<int>& indices =
+        tasks[{job.named_id(), named_by == filter.jobs.end() ? std::nullopt : named_by->step}];
+    if (job.array) std::ranges::copy(job.array->tasks.expand(), std::back_inserter(indices));
+  }
   std::vector<JobSelector> selectors;
-  // Newest first, or a job's dependents would start as it ends.
-  for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
-    if (job->rehearsal != enclosing_rehearsal() && enclosing_rehearsal() != 0) continue;
-    if (line.has("interactive") && !is_confirmed(*job)) continue;
-    const auto named_by = std::ranges::find_if(
-        filter.jobs, [&](const JobSelector& selector) { return selector.matches(*job); });
-    selectors.push_back({job->named_id(), job->array ? std::optional{job->array->tasks} : std::nullopt,
-                         named_by == filter.jobs.end() ? std::nullopt : named_by->step});
+  for (auto& [key, indices] : tasks) {
+    selectors.push_back({key.first,
+                         indices.empty() ? std::nullopt : std::optional{IndexSet::of(std::move(indices))},
+                         key.second});
   }
   return selectors;
 }

@@ -20,10 +20,11 @@ bool has_senior_namesake(const JobRecord& job, const JobTable& table) {
 // Empty while it is plain from the table that the term is unfulfilled: a large array is not read at every
 // task's end.
 std::optional<std::vector<JobRecord>> targets_of(const Dependency& term, std::optional<int> task,
-                                                 const JobTable& table, const History& history) {
+                                                 bool stands_for_several, const JobTable& table,
+                                                 const History& history) {
   if (const Job* one = task ? table.find_task(term.job, *task) : nullptr) return std::vector{one->record};
   const JobTable::Family* family = table.family(term.job);
-  if (!task && family != nullptr &&
+  if ((!task || stands_for_several) && family != nullptr &&
       !(term.kind == Kind::After ? family->waiting.empty() : family->is_finished()))
     return std::nullopt;
   std::vector<JobRecord> records = records_of(term.job, table, history);
@@ -38,9 +39,10 @@ Status judge(const Dependency& term, const JobRecord& job, const JobTable& table
              Time now, std::optional<Time>& recheck) {
   if (term.kind == Kind::Singleton)
     return has_senior_namesake(job, table) ? Status::Unfulfilled : Status::Fulfilled;
-  const bool corresponds = term.kind == Kind::AfterCorresponding;
-  const auto targets =
-      targets_of(term, corresponds && !term.task ? job.array_task() : term.task, table, history);
+  // Tasks are split off as their counterparts end, so those that share a record share the first one's fate.
+  const bool corresponds = term.kind == Kind::AfterCorresponding && !term.task && job.array;
+  const auto targets = targets_of(term, corresponds ? job.array->tasks.front() : term.task,
+                                  corresponds && !job.array_task(), table, history);
   if (!targets) return Status::Unfulfilled;
 
   if (term.kind == Kind::After) {
@@ -57,10 +59,7 @@ Status judge(const Dependency& term, const JobRecord& job, const JobTable& table
   if (!std::ranges::all_of(*targets, is_finished, &JobRecord::state)) return Status::Unfulfilled;
   const bool all_succeeded = std::ranges::all_of(
       *targets, [](const JobRecord& target) { return target.state == JobState::Completed; });
-  // Tasks that have a counterpart were split off as it ended; those still together have none.
-  const bool has_no_counterpart =
-      corresponds && job.array && !job.array_task() && !targets->empty() && targets->front().array;
-  if (term.kind == Kind::AfterAny || has_no_counterpart) return Status::Fulfilled;
+  if (term.kind == Kind::AfterAny) return Status::Fulfilled;
   return fulfilled_if(all_succeeded != (term.kind == Kind::AfterNotOk));
 }
 
@@ -87,7 +86,8 @@ Result<> resolve_dependencies(Dependencies& dependencies, JobId dependent, const
     if (!is_array && table.find(term.job) == nullptr && history(term.job).empty())
       return fail("Job dependency problem").advise("There is no job {}.", term.job);
     // Nothing can wait for a job that is only being submitted.
-    if (table.find(dependent) != nullptr && waits_for(term.job, dependent, table))
+    const bool is_on_sibling = term.task && term.job == dependent;
+    if (table.find(dependent) != nullptr && !is_on_sibling && waits_for(term.job, dependent, table))
       return fail("Circular job dependency").advise("Job {} waits for this one.", term.job);
     term.is_on_whole_array = is_array && !term.task;
   }

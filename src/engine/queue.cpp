@@ -220,11 +220,7 @@ bool Queue::is_kept_back(Job& job, Time now) {
 // The record for just these tasks of a waiting one.
 Job& Queue::carve(Job& job, IndexSet tasks) {
   if (tasks.size() == job.record.array->tasks.size()) return job;
-  if (tasks.size() == 1) {
-    job.record.array->tasks.erase(tasks.front());
-  } else {
-    job.record.array->tasks.extract(tasks);
-  }
+  job.record.array->tasks.erase(tasks);
   Job& part = table_.split_off(job, std::move(tasks), next_id_++);
   ++stage_of(part).unfinished_jobs;
   note_dependencies(part);

@@ -84,6 +84,9 @@ class Queue {
   Phase phase(JobId id) const;
 
  private:
+  using Awaited = std::pair<JobId, int>;  // a job, or one task of an array
+  static constexpr int kWholeJob = -1;
+
   // queue.cpp: the changes of state.
   void review(Job& job, Time now);
   bool is_kept_back(Job& job, Time now);
@@ -99,6 +102,7 @@ class Queue {
   void note_dependencies(const Job& job);
   void wake_others(const JobRecord& changed);
   void split_counterparts(Job& dependent, const JobRecord& finished);
+  void split_ended_counterparts(Job& dependent);
   void mail(const JobRecord& job, MailEvent event);
   void mail_time_used(const JobRecord& job, Time since, Time now);
 
@@ -121,7 +125,7 @@ class Queue {
   std::map<JobId, std::unique_ptr<Stage>> stages_;
   std::set<std::pair<Time, JobId>> alarms_;  // one that is no longer needed does no harm
   std::set<JobId> to_review_;
-  std::map<JobId, std::set<JobId>> dependents_;  // by the id that they name; singletons under 0
+  std::map<Awaited, std::set<JobId>> dependents_;  // singletons under job 0
   std::deque<std::pair<Time, JobId>> finished_;
   Effects effects_;
 };

@@ -18,8 +18,12 @@ void sum_up(const std::vector<JobRecord>& tasks, Mail& mail) {
 }  // namespace
 
 void Queue::note_dependencies(const Job& job) {
-  for (const Dependency& term : job.record.request.dependencies.terms)
-    dependents_[term.job].insert(job.record.id);
+  for (const Dependency& term : job.record.request.dependencies.terms) {
+    const bool corresponds =
+        term.kind == Dependency::Kind::AfterCorresponding && !term.task && table_.family(term.job) != nullptr;
+    dependents_[{term.job, (corresponds ? job.record.array_task() : term.task).value_or(kWholeJob)}].insert(
+        job.record.id);
+  }
 }
 
 void Queue::wake_others(const JobRecord& changed) {
@@ -28,24 +32,33 @@ void Queue::wake_others(const JobRecord& changed) {
     const std::set<JobId>& waiting = table_.family(array_id)->waiting;
     to_review_.insert(waiting.begin(), waiting.end());
   }
-  for (const JobId named : std::set<JobId>{0, changed.id, array_id}) {
-    const auto found = dependents_.find(named);
+  std::set<Awaited> subjects{{0, kWholeJob}, {changed.id, kWholeJob}, {array_id, kWholeJob}};
+  const Awaited first{array_id, changed.array ? changed.array->tasks.front() : 0};
+  const Awaited last{array_id, changed.array ? changed.array->tasks.back() : kNoLimit};
+  for (auto entry = dependents_.lower_bound(first); entry != dependents_.upper_bound(last); ++entry)
+    subjects.insert(entry->first);
+
+  for (const Awaited& subject : subjects) {
+    const auto found = dependents_.find(subject);
     if (found == dependents_.end()) continue;
     std::erase_if(found->second, [&](JobId id) {
       return table_.find(id) == nullptr || table_.find(id)->record.state != JobState::Pending;
     });
+    const bool are_singletons = subject.first == 0;
     // A copy, since splitting adds dependents.
     for (const JobId id : std::set<JobId>{found->second}) {
       Job& dependent = *table_.find(id);
-      if (named == 0 && dependent.record.request.name != changed.request.name) continue;
+      if (are_singletons && dependent.record.request.name != changed.request.name) continue;
       to_review_.insert(id);
       if (is_finished(changed.state)) split_counterparts(dependent, changed);
     }
-    if (found->second.empty() || (named != 0 && phase(named) == Phase::Finished)) dependents_.erase(found);
+    if (found->second.empty() || (!are_singletons && phase(subject.first) == Phase::Finished))
+      dependents_.erase(found);
   }
 }
 
-// Under aftercorr each task has a fate of its own, so it needs a record of its own.
+// Under aftercorr, the tasks whose counterparts have ended have a fate of their own, and so need a record of
+// their own.
 void Queue::split_counterparts(Job& dependent, const JobRecord& finished) {
   const auto names_it = [&](const Dependency& term) {
     return term.kind == Dependency::Kind::AfterCorresponding && term.job == finished.array->array_id;
@@ -53,8 +66,16 @@ void Queue::split_counterparts(Job& dependent, const JobRecord& finished) {
   if (!finished.array || !dependent.record.array ||
       std::ranges::none_of(dependent.record.request.dependencies.terms, names_it))
     return;
-  for (const int task : finished.array->tasks.expand()) {
-    if (dependent.record.array->tasks.contains(task)) carve(dependent, IndexSet::of({task}));
+  IndexSet shared = common_indices(dependent.record.array->tasks, finished.array->tasks);
+  if (!shared.empty()) carve(dependent, std::move(shared));
+}
+
+void Queue::split_ended_counterparts(Job& dependent) {
+  for (const Dependency& term : dependent.record.request.dependencies.terms) {
+    if (term.kind != Dependency::Kind::AfterCorresponding) continue;
+    for (const JobRecord& target : records_of(term.job, table_, history_)) {
+      if (is_finished(target.state)) split_counterparts(dependent, target);
+    }
   }
 }
 

@@ -23,6 +23,18 @@ void take_wait(JobRecord& job, Wait wait) {
   job.expected_nodes = std::move(wait.nodes);
 }
 
+Result<> check_times(const JobRequest& request, Time now) {
+  const Minutes least_time = request.min_time.value_or(request.time_limit.value_or(0min));
+  if (request.deadline && std::max(now, request.begin.value_or(now)) + least_time > *request.deadline) {
+    return fail("Requested time limit is invalid (missing or exceeds some limit)")
+        .advise("The job could not end by its deadline.");
+  }
+  if (request.min_time && request.time_limit && request.min_time > request.time_limit) {
+    return fail("Invalid time_min specification").advise("--time-min is longer than --time.");
+  }
+  return {};
+}
+
 // The job as it would stand if it were submitted now.
 JobRecord try_out(JobRecord job, const Admission& admission, Scheduler& scheduler, Time now) {
   scheduler.enqueue(job.id, priority_of(job), admission.wants);
@@ -56,15 +68,7 @@ Result<> Queue::check_limits(const JobRequest& request, const Stage& stage, Time
     return fail("Invalid job array specification")
         .advise("The highest index allowed is {} (MaxArraySize).", settings.max_array_size - 1);
   }
-  const Minutes least_time = request.min_time.value_or(request.time_limit.value_or(0min));
-  if (request.deadline && std::max(now, request.begin.value_or(now)) + least_time > *request.deadline) {
-    return fail("Requested time limit is invalid (missing or exceeds some limit)")
-        .advise("The job could not end by its --deadline.");
-  }
-  if (request.min_time && request.time_limit && request.min_time > request.time_limit) {
-    return fail("Invalid time_min specification").advise("--time-min is longer than --time.");
-  }
-  return {};
+  return check_times(request, now);
 }
 
 Result<Submitted> Queue::submit(NewJob job, Time now) {
@@ -108,12 +112,7 @@ Result<Submitted> Queue::submit(NewJob job, Time now) {
   touch(added);
   note_dependencies(added);
   to_review_.insert(reply.id);
-  for (const Dependency& term : added.record.request.dependencies.terms) {
-    if (term.kind != Dependency::Kind::AfterCorresponding) continue;
-    for (const JobRecord& target : records_of(term.job, table_, history_)) {
-      if (is_finished(target.state)) split_counterparts(added, target);
-    }
-  }
+  split_ended_counterparts(added);
   advance(now);
   reply.started = phase(reply.id) == Phase::Running;
   return reply;
@@ -126,7 +125,7 @@ Result<std::vector<Job*>> Queue::select(const JobSelector& selector) {
     Job& job = *table_.find(id);
     if (!selector.matches(job.record)) continue;
     const bool splits = selector.tasks && job.record.state == JobState::Pending;
-    jobs.push_back(splits ? &carve(job, IndexSet{job.record.array->tasks}.extract(*selector.tasks)) : &job);
+    jobs.push_back(splits ? &carve(job, common_indices(job.record.array->tasks, *selector.tasks)) : &job);
   }
   if (jobs.empty()) return no_such_job();
   return jobs;
@@ -185,7 +184,7 @@ Result<> Queue::act_on(Job& job, const ControlJobs& request, std::optional<int> 
       if (!job.belongings[kScript] || stage(record.rehearsal) == nullptr) {
         return fail("Job has already finished").advise("Its environment has been deleted. Submit it again.");
       }
-      record.request.hold = action == JobAction::RequeueAndHold;
+      record.request.hold = record.request.hold || action == JobAction::RequeueAndHold;
       if (is_finished(record.state)) {
         put_back(job, now);
       } else {
@@ -223,12 +222,22 @@ Result<> Queue::change(Job& job, const Strings& settings, Time now) {
     TRY(resolve_dependencies(updated.request.dependencies, updated.named_id(), table_, history_));
     JobRequest request = updated.request;
     if (updated.has_default_time_limit) request.time_limit.reset();
+    TRY(check_times(request, now));
     apply_admission(updated, TRY(admit(stage.cluster(), stage.inventory(), request)));
   }
+  if (updated.array && updated.array->throttle != job.record.array->throttle) {
+    for (const JobId id : table_.named_by(updated.named_id())) {
+      table_.find(id)->record.array->throttle = updated.array->throttle;
+      touch(*table_.find(id));
+      to_review_.insert(id);
+    }
+  }
+  wake_others(job.record);  // the singletons of its old name
   table_.set_name(job, updated.request.name);
   job.record = std::move(updated);
   touch(job);
   note_dependencies(job);
+  if (waits) split_ended_counterparts(job);
   to_review_.insert(job.record.id);
   if (!waits) {
     book(job, now);

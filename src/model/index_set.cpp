@@ -55,12 +55,19 @@ void IndexSet::erase(int index) {
   if (index > old.first) runs.insert(run, {old.first, index - old.stride, old.stride});
 }
 
-IndexSet IndexSet::extract(const IndexSet& wanted) {
-  std::vector<int> taken;
-  std::vector<int> kept;
-  for (const int index : expand()) (wanted.contains(index) ? taken : kept).push_back(index);
+void IndexSet::erase(const IndexSet& others) {
+  if (others.front() == others.back()) return erase(others.front());
+  std::vector<int> kept = expand();
+  std::erase_if(kept, [&](int index) { return others.contains(index); });
   *this = of(std::move(kept));
-  return of(std::move(taken));
+}
+
+IndexSet common_indices(const IndexSet& a, const IndexSet& b) {
+  const auto span = [](const IndexSet& set) { return set.back() - set.front(); };
+  const bool a_is_smaller = span(a) < span(b);
+  std::vector<int> indices = (a_is_smaller ? a : b).expand();
+  std::erase_if(indices, [&](int index) { return !(a_is_smaller ? b : a).contains(index); });
+  return IndexSet::of(std::move(indices));
 }
 
 }  // namespace stoker

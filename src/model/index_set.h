@@ -27,10 +27,12 @@ struct IndexSet {
   std::vector<int> expand() const;
 
   void erase(int index);
-  // Removes and returns the indices that are also in `wanted`.
-  IndexSet extract(const IndexSet& wanted);
+  void erase(const IndexSet& others);
 
   bool operator==(const IndexSet&) const = default;
 };
+
+// In time that grows with the smaller of the two.
+IndexSet common_indices(const IndexSet& a, const IndexSet& b);
 
 }  // namespace stoker

@@ -16,11 +16,7 @@ std::optional<int> JobRecord::array_task() const {
 bool JobSelector::matches(const JobRecord& job) const {
   const bool in_array = job.array && job.array->array_id == id;
   if (!tasks) return job.id == id || in_array;
-  if (!in_array) return false;
-  const bool fewer_named = tasks->size() < job.array->tasks.size();
-  const IndexSet& few = fewer_named ? *tasks : job.array->tasks;
-  const IndexSet& many = fewer_named ? job.array->tasks : *tasks;
-  return std::ranges::any_of(few.expand(), [&](int index) { return many.contains(index); });
+  return in_array && !common_indices(*tasks, job.array->tasks).empty();
 }
 
 }  // namespace stoker

@@ -1,5 +1,7 @@
 #include "sched/admission.h"
 
+#include <set>
+
 #include "base/arithmetic.h"
 #include "sched/candidates.h"
 #include "sched/misfit.h"

@@ -1,5 +1,7 @@
 #include "sched/candidates.h"
 
+#include <set>
+
 #include "model/sizes.h"
 #include "slurm/constraint.h"
 #include "slurm/hostlist.h"

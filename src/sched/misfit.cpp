@@ -1,5 +1,7 @@
 #include "sched/misfit.h"
 
+#include <set>
+
 #include "base/arithmetic.h"
 #include "model/sizes.h"
 #include "slurm/quantities.h"

@@ -1,6 +1,7 @@
 #include "sched/rehearsal.h"
 
 #include <cctype>
+#include <set>
 
 #include "base/arithmetic.h"
 #include "sched/admission.h"

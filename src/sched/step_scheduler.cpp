@@ -90,6 +90,10 @@ void choose_gpus(const Allocation& allocation, const Resources& job, const StepR
 
 Result<StepDemand> make_demand(const Allocation& allocation, const Resources& job, const StepRequest& step) {
   const Resources& asked = step.resources;
+  if (step.first_node >= std::ssize(allocation)) {
+    return fail("Requested node configuration is not available")
+        .advise("--relative counts from 0, and the job has {}.", counted(std::ssize(allocation), "node"));
+  }
   StepDemand demand;
   TRY(choose_candidates(allocation, step, demand));
   const int available = static_cast<int>(demand.candidates.size());

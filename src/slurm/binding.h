@@ -21,8 +21,8 @@ struct CpuBinding {
   bool verbose = false;
 };
 
-Result<GpuBinding> parse_gpu_binding(std::string_view text);
-Result<CpuBinding> parse_cpu_binding(std::string_view text);
+Result<GpuBinding> parse_gpu_binding(std::string_view original);
+Result<CpuBinding> parse_cpu_binding(std::string_view original);
 
 // The kernel's numbers of the CPUs that the task may use. Empty: any, as on a virtual node.
 Result<std::vector<int>> bind_cpus(const CpuBinding& binding, const NodeShare& node, const StepShare& step,

@@ -101,6 +101,7 @@ Result<Strings> hosts(const OptionValue& value) {
   for (const std::string& line : words(replace_all(file, kByteOrderMark, ""), "\n")) {
     names.append(cut(line, '#').before).append(1, ' ');
   }
+  if (trim(names).empty()) return invalid(value, "the file names no node");
   return or_invalid(value, expand_hostlist(names));
 }
 

@@ -25,7 +25,7 @@ enum class Tense { Future, Past };
 
 // now[+-COUNT[UNIT]], today, tomorrow, midnight, noon, elevenses, fika, teatime, HH:MM[:SS][AM|PM],
 // YYYY-MM-DD[THH:MM[:SS]], MMDD[YY], MM/DD[/YY][-HH:MM[:SS]] or MM.DD[.YY], in the local time zone.
-std::optional<Time> parse_date(std::string_view text, Time now, Tense tense);
+std::optional<Time> parse_date(std::string_view original, Time now, Tense tense);
 // 2026-01-31T09:00:00, in the local time zone.
 std::string format_date(Time time);
 

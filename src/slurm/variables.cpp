@@ -184,8 +184,10 @@ void forget_enclosing_job(Environment& environment) {
 }
 
 Environment exported(const ExportRule& rule, const Environment& submitter, Environment base) {
-  Environment environment = rule.all ? submitter : std::move(base);
-  if (!rule.all) {
+  Environment environment = std::move(base);
+  if (rule.all) {
+    environment = submitter;
+  } else {
     for (const std::string& entry : submitter.entries) {
       const auto [name, value] = cut(entry, '=');
       if (name.starts_with("SLURM") || name.starts_with("STOKER_")) environment.set(name, value.value_or(""));

@@ -84,7 +84,8 @@ TEST(LifeCycle, BeginAndDeadlineGoByTheClock) {
   EXPECT_EQ(rig.why(later), "PENDING BeginTime");
   rig.pass(49min);
   EXPECT_EQ(rig.why(later), "RUNNING None");
-  EXPECT_THAT(complaint(rig.try_submit("-t 30 --deadline=now+10minutes")), HasSubstr("--deadline"));
+  EXPECT_THAT(complaint(rig.try_submit("-t 30 --deadline=now+10minutes")),
+              HasSubstr("could not end by its deadline"));
 }
 
 TEST(LifeCycle, FinishedJobLeavesTheQueueAfterMinJobAge) {
@@ -182,6 +183,51 @@ TEST(Dependency, CorrespondingTasksGoOneByOne) {
   rig.end(3, 1);
   rig.end(1);
   EXPECT_THAT(rig.rows(), ElementsAre("4_3 R", "4_1 R", "4_2 PD"));
+}
+
+TEST(Dependency, TasksWhoseCounterpartsEndTogetherStayOneRecord) {
+  QueueRig rig;
+  rig.submit("--hold --array=1-50000");
+  rig.submit("--array=1-50001 -d aftercorr:1");
+  must(rig.control(JobAction::Cancel, "1"));
+  EXPECT_THAT(rig.rows(), ElementsAre("2_50001 R", "2_[1-50000] PD"));
+  EXPECT_EQ(rig.why(3), "PENDING DependencyNeverSatisfied");
+}
+
+TEST(Dependency, AddedLaterCountsWhatHasEndedAndMayNameASibling) {
+  QueueRig rig;
+  rig.submit("--array=0-1");
+  rig.end(2, 1);
+  rig.end(1);
+  rig.submit("--hold --array=0-3");
+  must(rig.update("3_[0-1]", {"Dependency=aftercorr:1"}));
+  must(rig.update("3_3", {"Dependency=afterok:3_2"}));
+  must(rig.control(JobAction::Release, "3"));
+  EXPECT_THAT(rig.rows(), testing::UnorderedElementsAre("3_0 PD", "3_1 R", "3_2 R", "3_3 PD"));
+}
+
+TEST(Update, ReachesTheJobsThatItAffects) {
+  QueueRig rig;
+  rig.submit("-J old");
+  const JobId successor = rig.submit("-J old -d singleton");
+  must(rig.update("1", {"Name=new"}));
+  EXPECT_EQ(rig.why(successor), "RUNNING None");
+
+  rig.submit("-p cpu -c32 --array=0-2");
+  must(rig.update("3_[1-2]", {"ArrayTaskThrottle=1"}));
+  rig.end(4);
+  EXPECT_THAT(rig.rows(), testing::Contains("3_1 R"));
+  EXPECT_THAT(complaint(rig.update("3_2", {"Deadline=2020-01-01"})), HasSubstr("deadline"));
+}
+
+TEST(LifeCycle, HoldOnARunningJobTakesEffectAtItsRequeue) {
+  QueueRig rig;
+  const JobId job = rig.submit("");
+  must(rig.control(JobAction::Hold, "1"));
+  must(rig.control(JobAction::Requeue, "1"));
+  rig.end(job);
+  rig.pass(1min);
+  EXPECT_EQ(rig.why(job), "PENDING JobHeldUser");
 }
 
 TEST(Dependency, SingletonsRunInOrder) {

@@ -19,7 +19,8 @@ while read -r -a options; do
     echo "refused $status: $(grep 'error: ' refusal | tail -n 1 | sed 's/.*: //')"
     continue
   fi
-  while state=$(squeue -h -j "$id" -o '%r'); [[ $state && $state != Partition* ]]; do sleep 0.02; done
+  SECONDS=0
+  while state=$(squeue -h -j "$id" -o '%r'); [[ $state && $state != Partition* ]] && ((SECONDS < 60)); do sleep 0.02; done
   if [[ $state ]]; then
     echo "waits for ever"
     scancel "$id"

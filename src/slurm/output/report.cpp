@@ -62,7 +62,7 @@ void ReportWriter::add_header(std::span<const Heading> headings) {
   text_ += '\n';
 }
 
-void ReportWriter::append(Cell cell, const Column& column) {
+void ReportWriter::append(const Cell& cell, const Column& column) {
   if (format_->shape != ReportFormat::Shape::Aligned) {
     append_fitted(text_, cell.text, 0, false, *style_);
     if (format_->shape == ReportFormat::Shape::Parsable || &column != &columns_.back())

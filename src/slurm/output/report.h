@@ -50,7 +50,7 @@ class ReportWriter {
   ReportWriter(const ReportFormat& format, const Style& style) : format_(&format), style_(&style) {}
   Result<> add_columns(std::span<const Heading> headings, std::string_view item);
   void add_header(std::span<const Heading> headings);
-  void append(Cell cell, const Column& column);
+  void append(const Cell& cell, const Column& column);
 
   const ReportFormat* format_;
   const Style* style_;
