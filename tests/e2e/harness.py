@@ -18,6 +18,11 @@ import pytest
 
 PATIENCE_S = 60
 
+# Under nohup or in a script's background these are ignored, and every child would inherit that.
+for _number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
+
 
 def until(condition, what="the condition"):
     """Waits for a state, never for a time."""
