@@ -41,6 +41,12 @@ target_precompile_headers(stoker_core PRIVATE
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS STOKER_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 
+include(cmake/embed.cmake)
+file(GLOB data CONFIGURE_DEPENDS data/*)
+foreach(file IN LISTS data)
+  embed(stoker_core ${file})
+endforeach()
+
 add_executable(stoker src/cli/main.cpp)
 target_link_libraries(stoker PRIVATE stoker_core)
 target_link_options(stoker PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed)

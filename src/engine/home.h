@@ -12,6 +12,8 @@ namespace stoker {
 inline constexpr auto kSlurmCommands =
     std::to_array<std::string_view>({"sacct", "sacctmgr", "salloc", "sbatch", "sbcast", "scancel", "scontrol",
                                      "sinfo", "sprio", "squeue", "srun", "sshare", "sstat"});
+// What sites call `stoker report`.
+inline constexpr auto kSiteCommands = std::to_array<std::string_view>({"profile_plot", "seff"});
 inline constexpr auto kModuleCommands = std::to_array<std::string_view>({"module", "ml"});
 
 // Set in jobs and sandboxes: the state folder of their engine.
@@ -44,6 +46,9 @@ struct Home {
   std::string keeper_socket(JobId job) const { return fmt::format("{}/{}.sock", keepers(), job); }
   std::string journal(JobId job, int run) const {
     return fmt::format("{}/{}.{}.journal", keepers(), job, run);
+  }
+  std::string recording(JobId job, int run) const {
+    return fmt::format("{}/recordings/{}.{}", state, job, run);
   }
   std::string hosts_file(JobId rehearsal) const { return fmt::format("{}/{}.hosts", keepers(), rehearsal); }
 

@@ -67,6 +67,19 @@ struct JobDefaults {
   std::optional<MiB> max_memory_per_node;
 };
 
+// TRESBillingWeights.
+struct BillingWeights {
+  struct Weight {
+    std::string tres;     // in lower case: cpu, mem, node, gres/gpu, gres/gpu:a100
+    double per_unit = 0;  // memory's unit is a MiB
+  };
+  std::string text;  // as written
+  std::vector<Weight> weights;
+};
+
+// How the weighted resources make one figure: PriorityFlags.
+enum class BillingRule { Sum, MaxTres, MaxTresGres };
+
 enum class PartitionState { Up, Down, Drain, Inactive };
 
 struct Partition {
@@ -87,6 +100,7 @@ struct Partition {
   Strings deny_accounts;
   Strings allow_qos;  // empty: all
   Strings deny_qos;
+  BillingWeights billing;
 };
 
 struct ClusterSettings {
@@ -104,6 +118,7 @@ struct ClusterSettings {
   std::string default_mpi = "none";
   Strings licenses;  // names only: they are not counted
   JobDefaults defaults;
+  BillingRule billing_rule = BillingRule::Sum;
 };
 
 struct Cluster {

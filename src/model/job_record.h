@@ -54,8 +54,22 @@ struct Usage {
   Millis user_cpu{0};
   Millis system_cpu{0};
   std::int64_t peak_memory_bytes = 0;
+  // From and to storage, not the page cache.
+  std::int64_t read_bytes = 0;
+  std::int64_t written_bytes = 0;
+  // Only where a sensor gave figures. Those of GPUs are sums over the job's, as in Slurm.
+  std::optional<std::int64_t> joules;
+  std::optional<int> gpu_utilization_percent;
+  std::optional<std::int64_t> gpu_memory_bytes;
 
   Millis cpu() const { return user_cpu + system_cpu; }
+};
+
+// A process that a keeper started, with all below it.
+struct TaskUse {
+  pid_t pid = 0;
+  int node = 0;  // position in the Allocation
+  Usage usage;   // its peak is the memory that they hold now
 };
 
 // Slurm's own number for the batch shell's step.
@@ -126,7 +140,8 @@ struct JobRecord {
   Millis suspended_for{0};  // in spells that are over
 
   Allocation allocation;  // once started, `request.partitions` holds only the one that it runs in
-  ExitStatus exit;        // of the script, also when it was cancelled
+  std::optional<std::int64_t> billing;  // of the allocation, as in Tres
+  ExitStatus exit;                      // of the script, also when it was cancelled
   std::optional<uid_t> cancelled_by;
   // Of all its processes: CPU time, and the most memory that they held at once. Unknown until it has ended.
   std::optional<Usage> usage;

@@ -50,6 +50,15 @@ enum MailEvent : std::uint16_t {
   kMailStageOut = 1024,  // recorded; there are no burst buffers
 };
 
+// --profile. Every job is metered; asking for any of these only makes it finer.
+enum ProfileKind : std::uint8_t {
+  kProfileEnergy = 1,
+  kProfileTask = 2,
+  kProfileLustre = 4,
+  kProfileNetwork = 8,
+  kProfileAll = 15,
+};
+
 struct JobRequest {
   bool is_batch = true;  // else an allocation that lasts as long as its srun or salloc
   std::string name;
@@ -75,6 +84,8 @@ struct JobRequest {
   std::optional<WarningSignal> warning_signal;
   std::uint16_t mail_events = 0;
   std::string mail_user;
+  std::optional<std::uint8_t> profile;
+  std::optional<Seconds> sample_interval;  // 0: only at the start and the end
 
   std::string work_dir;
   // File name patterns as given; empty for the default.

@@ -59,7 +59,8 @@ struct Tres {
   int tasks = 0;
   int cpus = 0;
   MiB memory = 0;
-  std::vector<GpuCount> gpus;  // by type
+  std::vector<GpuCount> gpus;           // by type
+  std::optional<std::int64_t> billing;  // by the partition's weights; without any, the CPUs are billed
 
   int gpu_count() const;
   void add_gpus(const std::string& type, int count);

@@ -1,5 +1,6 @@
 #include "wire/codec.h"
 
+#include <bit>
 #include <boost/pfr/tuple_size.hpp>
 
 #include "wire/schema.h"
@@ -36,6 +37,7 @@ class Writer {
   void write(std::chrono::duration<Rep, Period> value) {
     write(value.count());
   }
+  void write(double value) { number(std::bit_cast<std::int64_t>(value)); }
   void write(Time value) { write(value.time_since_epoch()); }
   void write(const std::string& text) {
     write(text.size());
@@ -98,6 +100,7 @@ class Reader {
   void read(std::chrono::duration<Rep, Period>& value) {
     value = std::chrono::duration<Rep, Period>{number()};
   }
+  void read(double& value) { value = std::bit_cast<double>(number()); }
   void read(Time& value) { value = Time{Millis{number()}}; }
   void read(std::string& text) { text = take(number()); }
   template <class T>

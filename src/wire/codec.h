@@ -18,7 +18,8 @@ using Message =
                  ClusterStatus, ControlJobs, Verdicts, UpdateJob, DrainNodes, WatchJob, Progress, AskEngine,
                  StopEngine, EngineInfo, LendSpawner, Orders, Launch, SendSignal, Farewell, StepNews, Outcome,
                  ProcessNote, Join, Joined, ReleaseJob, StartStep, StepWaits, StepPlaced, StartTask, EndStep,
-                 WakeEngine, TaskEnded, StepEnded, Revoked, Hardware, LimitStep, FetchScript, ScriptText>;
+                 WakeEngine, TaskEnded, StepEnded, Revoked, Hardware, LimitStep, FetchScript, ScriptText,
+                 Sweep, Swept>;
 
 // For Message, JobRecord, Cluster, NodeStatus, Environment and Inheritance.
 template <class T>

@@ -31,6 +31,7 @@ struct Launch {
   // GPU variables to blank on virtual nodes, where there are no namespaces to keep real GPUs out of reach.
   std::uint8_t variables_to_hide = 0;
   std::string default_mpi;
+  std::string recording_folder;
 };
 
 // Also from srun, for its own step.
@@ -74,6 +75,20 @@ struct Outcome {
 // In the journal: first the keeper itself, then each process that it starts.
 struct ProcessNote {
   ProcessId process;
+};
+
+// --- Keeper to its meter, and back
+
+struct Swept {
+  std::vector<TaskUse> tasks;
+  Usage job;  // so far
+};
+
+// Take a sample.
+struct Sweep {
+  std::vector<TaskUse> tasks;      // those that run; their use is for the meter to fill in
+  std::vector<Usage> ended;        // by node, of the processes that have been waited for
+  std::optional<ExitStatus> exit;  // in the last one
 };
 
 // --- srun and salloc to keeper

@@ -28,15 +28,17 @@ inline auto fields(JobDefaults& x) {
   return tie(x.memory_per_cpu, x.memory_per_node, x.memory_per_gpu, x.cpus_per_gpu, x.max_memory_per_cpu,
              x.max_memory_per_node);
 }
+inline auto fields(BillingWeights::Weight& x) { return tie(x.tres, x.per_unit); }
+inline auto fields(BillingWeights& x) { return tie(x.text, x.weights); }
 inline auto fields(Partition& x) {
   return tie(x.name, x.nodes, x.is_default, x.hidden, x.whole_nodes, x.state, x.priority_tier, x.max_time,
              x.default_time, x.min_nodes, x.max_nodes, x.max_cpus_per_node, x.defaults, x.allow_accounts,
-             x.deny_accounts, x.allow_qos, x.deny_qos);
+             x.deny_accounts, x.allow_qos, x.deny_qos, x.billing);
 }
 inline auto fields(ClusterSettings& x) {
   return tie(x.whole_cores, x.shares_out_memory, x.refuses_over_limits, x.requeues, x.kills_invalid_dependents,
              x.max_array_size, x.max_jobs, x.first_job_id, x.kill_wait, x.min_job_age, x.mail_program, x.default_mpi,
-             x.licenses, x.defaults);
+             x.licenses, x.defaults, x.billing_rule);
 }
 inline auto fields(Cluster& x) { return tie(x.name, x.nodes, x.partitions, x.settings, x.config_file); }
 inline auto fields(NodeStatus& x) { return tie(x.cpus, x.memory, x.gpus, x.drain_reason, x.drained_by, x.drained_at); }
@@ -52,7 +54,7 @@ inline auto fields(Resources& x) {
              x.gpus_from_gres, x.other_gres, x.memory_per_node, x.memory_per_cpu, x.memory_per_gpu, x.tmp_disk,
              x.constraint, x.preference, x.required_nodes, x.excluded_nodes, x.exclusive, x.overcommit);
 }
-inline auto fields(Tres& x) { return tie(x.nodes, x.tasks, x.cpus, x.memory, x.gpus); }
+inline auto fields(Tres& x) { return tie(x.nodes, x.tasks, x.cpus, x.memory, x.gpus, x.billing); }
 inline auto fields(HeldGpu& x) { return tie(x.position, x.gpu); }
 inline auto fields(NodeShare& x) {
   return tie(x.node, x.is_virtual, x.tasks, x.cpus, x.memory, x.gpus, x.kernel_cpus, x.real_gpu_variables);
@@ -66,10 +68,13 @@ inline auto fields(JobRequest& x) {
              x.resources, x.time_limit, x.min_time, x.begin, x.deadline, x.nice, x.hold, x.requeue, x.array,
              x.dependencies, x.kill_on_invalid_dependency, x.warning_signal, x.mail_events, x.mail_user, x.work_dir,
              x.output, x.error, x.input, x.append, x.command, x.arguments, x.submit_line, x.submit_dir, x.submit_host,
-             x.submit_session);
+             x.submit_session, x.profile, x.sample_interval);
 }
 inline auto fields(Submission& x) { return tie(x.request, x.script, x.environment, x.inheritance); }
-inline auto fields(Usage& x) { return tie(x.user_cpu, x.system_cpu, x.peak_memory_bytes); }
+inline auto fields(Usage& x) {
+  return tie(x.user_cpu, x.system_cpu, x.peak_memory_bytes, x.read_bytes, x.written_bytes, x.joules,
+             x.gpu_utilization_percent, x.gpu_memory_bytes);
+}
 inline auto fields(StepRecord& x) {
   return tie(x.id, x.name, x.state, x.nodes, x.resources, x.started, x.ended, x.time_limit, x.exit, x.usage,
              x.submit_line, x.output_offset, x.error_offset, x.cancelled_by);
@@ -79,7 +84,7 @@ inline auto fields(JobRecord& x) {
   return tie(x.id, x.uid, x.gid, x.request, x.array, x.rehearsal, x.cluster, x.state, x.reason, x.explanation,
              x.priority, x.restarts, x.has_default_time_limit, x.requested, x.default_memory_per_cpu, x.default_memory_per_node,
              x.default_memory_per_gpu, x.submitted, x.eligible, x.expected_start, x.expected_nodes, x.started, x.ended,
-             x.suspended_since, x.suspended_for, x.allocation, x.exit, x.cancelled_by, x.usage, x.steps);
+             x.suspended_since, x.suspended_for, x.allocation, x.exit, x.cancelled_by, x.usage, x.steps, x.billing);
 }
 inline auto fields(JobSelector& x) { return tie(x.id, x.tasks, x.step); }
 inline auto fields(Distribution& x) { return tie(x.kind, x.plane, x.pack); }
@@ -113,7 +118,7 @@ inline auto fields(LendSpawner& x) { return tie(x.inheritance, x.pid); }
 inline auto fields(Orders& x) { return tie(x.time_limit, x.suspended, x.stop); }
 inline auto fields(Launch& x) {
   return tie(x.job, x.orders, x.script_path, x.environment, x.inheritance, x.kill_wait, x.journal_path,
-             x.commands_folder, x.engine_command, x.variables_to_hide, x.default_mpi);
+             x.commands_folder, x.engine_command, x.variables_to_hide, x.default_mpi, x.recording_folder);
 }
 inline auto fields(SendSignal& x) { return tie(x.signal, x.target, x.step, x.sender); }
 inline auto fields(LimitStep& x) { return tie(x.step, x.time_limit); }
@@ -131,6 +136,9 @@ inline auto fields(StartTask& x) { return tie(x.rank, x.argv, x.environment, x.c
 inline auto fields(EndStep& x) { return tie(x.signal); }
 inline auto fields(TaskEnded& x) { return tie(x.rank, x.exit); }
 inline auto fields(Revoked& x) { return tie(x.why); }
+inline auto fields(TaskUse& x) { return tie(x.pid, x.node, x.usage); }
+inline auto fields(Sweep& x) { return tie(x.tasks, x.ended, x.exit); }
+inline auto fields(Swept& x) { return tie(x.tasks, x.job); }
 // clang-format on
 
 template <class T>

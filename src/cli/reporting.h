@@ -1,0 +1,18 @@
+// Gathering what a report is made from.
+#pragma once
+
+#include "backend/backend.h"
+#include "report/carbon.h"
+
+namespace stoker {
+
+// The most points in each of a report's traces.
+enum class Detail : std::size_t { Figures = 0, Sparklines = 256, Plots = 4096 };
+
+// A recording that is missing or damaged makes the report thinner, and is no error.
+JobReport report_on(Backend& backend, const JobRecord& job, const Grid& grid, Detail detail);
+
+// `path` is a recording's folder, or one of its files.
+Result<JobReport> report_on_recording(const std::string& path, const Grid& grid, Detail detail);
+
+}  // namespace stoker
