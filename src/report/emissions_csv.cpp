@@ -1,0 +1,144 @@
+#include "report/emissions_csv.h"
+
+#include <map>
+
+namespace stoker {
+namespace {
+
+using Figure = std::optional<double>;
+
+constexpr double kBytesPerGiB = 1024.0 * kBytesPerMiB;
+
+// A spreadsheet runs a cell that begins like a formula, even in quotes. An apostrophe makes it text.
+std::string text(std::string_view value) {
+  std::string cell = printable(value);
+  if (trim(cell).find_first_of("=+-@") == 0) cell.insert(0, "'");
+  if (cell.find_first_of(",;\"") == std::string::npos) return cell;
+  return fmt::format("\"{}\"", replace_all(cell, "\"", "\"\""));
+}
+
+std::string number(Figure value) { return value ? fmt::format("{:.10g}", *value) : ""; }
+
+Figure ratio(Figure amount, Figure whole) {
+  return amount && whole && *whole > 0 ? Figure{*amount / *whole} : std::nullopt;
+}
+
+std::string percent(Figure amount, Figure whole) { return number(ratio(ratio(amount, whole), 0.01)); }
+
+Figure figure(std::optional<std::int64_t> count) {
+  return count ? Figure{static_cast<double>(*count)} : std::nullopt;
+}
+
+Figure joules(const Energy& energy) { return energy.is_known() ? Figure{energy.joules} : std::nullopt; }
+
+double seconds(Millis time) { return std::chrono::duration<double>{time}.count(); }
+
+// Each different value, in the order of the nodes.
+std::string of_nodes(const JobReport& report, std::string NodeReport::*field) {
+  Strings values;
+  for (const NodeReport& node : report.nodes) {
+    if (!(node.*field).empty() && !contains(values, node.*field)) values.push_back(node.*field);
+  }
+  return text(join(values, ", "));
+}
+
+// A virtual GPU is no hardware, and is left out.
+struct GpuTotals {
+  int count = 0;
+  std::string models;  // "4 x NVIDIA H100"
+  Figure utilization_percent;
+};
+
+GpuTotals total_of(std::span<const GpuReport> gpus) {
+  GpuTotals totals;
+  std::map<std::string, int> models;
+  double percent_sum = 0;
+  double sampled = 0;
+  for (const GpuReport& gpu : gpus) {
+    if (gpu.is_virtual) continue;
+    ++totals.count;
+    if (!gpu.model.empty()) ++models[gpu.model];
+    percent_sum += gpu.utilization_percent.value_or(0);
+    sampled += gpu.utilization_percent ? 1 : 0;
+  }
+  for (const auto& [model, count] : models)
+    totals.models += fmt::format("{}{} x {}", totals.models.empty() ? "" : ", ", count, model);
+  totals.utilization_percent = ratio(percent_sum, sampled);
+  return totals;
+}
+
+struct Cell {
+  std::string_view column;
+  std::string value;
+};
+
+std::vector<Cell> cells_of(const JobReport& report) {
+  const Carbon& carbon = report.carbon;
+  const Figure duration = report.started ? Figure{seconds(report.elapsed)} : std::nullopt;
+  const Figure kilograms = ratio(carbon.grams, 1000);
+  const Figure cpu_seconds = report.cpu_time ? Figure{seconds(*report.cpu_time)} : std::nullopt;
+  const GpuTotals gpus = total_of(report.gpus);
+  const auto watts = [&](const Energy& energy) { return number(ratio(joules(energy), duration)); };
+  const auto kwh = [&](const Energy& energy) {
+    return number(ratio(joules(energy), kJoulesPerKwh / carbon.pue));
+  };
+  return {
+      {"timestamp",
+       report.started ? format_local(*report.started + report.elapsed, "%Y-%m-%dT%H:%M:%S") : ""},
+      {"project_name", text(report.name)},
+      {"run_id", text(report.label)},
+      {"experiment_id", text(report.account)},
+      {"duration", number(duration)},
+      {"emissions", number(kilograms)},
+      {"emissions_rate", number(ratio(kilograms, duration))},
+      {"cpu_power", watts(report.cpu_energy)},
+      {"gpu_power", watts(report.gpu_energy)},
+      {"ram_power", watts(report.memory_energy)},
+      {"cpu_energy", kwh(report.cpu_energy)},
+      {"gpu_energy", kwh(report.gpu_energy)},
+      {"ram_energy", kwh(report.memory_energy)},
+      {"energy_consumed", kwh(report.total_energy)},
+      {"water_consumed", ""},
+      {"country_name", text(carbon.country)},
+      {"country_iso_code", text(carbon.country_code)},
+      {"region", ""},
+      {"cloud_provider", text(carbon.cloud)},
+      {"cloud_region", text(carbon.cloud_region)},
+      {"os", of_nodes(report, &NodeReport::system)},
+      {"python_version", ""},
+      {"codecarbon_version", ""},
+      {"cpu_count", report.cpus > 0 ? number(report.cpus) : ""},
+      {"cpu_model", of_nodes(report, &NodeReport::cpu_model)},
+      {"gpu_count", report.started ? number(gpus.count) : ""},
+      {"gpu_model", text(gpus.models)},
+      {"longitude", ""},
+      {"latitude", ""},
+      {"ram_total_size", number(ratio(figure(report.memory_requested_bytes), kBytesPerGiB))},
+      {"tracking_mode", "process"},
+      {"cpu_utilization_percent", percent(ratio(cpu_seconds, duration), report.cpus)},
+      {"gpu_utilization_percent", number(gpus.utilization_percent)},
+      {"ram_utilization_percent",
+       percent(figure(report.memory_peak_bytes), figure(report.memory_requested_bytes))},
+      {"ram_used_gb", number(ratio(figure(report.memory_peak_bytes), kBytesPerGiB))},
+      {"on_cloud", carbon.cloud.empty() ? "N" : "Y"},
+      {"pue", number(carbon.pue)},
+      {"wue", ""},
+  };
+}
+
+template <class Part>
+void add_line(std::string& csv, const std::vector<Cell>& cells, Part Cell::*part) {
+  for (const Cell& cell : cells) csv.append(cell.*part).push_back(',');
+  csv.back() = '\n';
+}
+
+}  // namespace
+
+std::string emissions_csv(std::span<const JobReport> reports) {
+  std::string csv;
+  add_line(csv, cells_of({}), &Cell::column);
+  for (const JobReport& report : reports) add_line(csv, cells_of(report), &Cell::value);
+  return csv;
+}
+
+}  // namespace stoker

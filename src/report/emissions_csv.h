@@ -1,0 +1,11 @@
+// Reports in the columns and units of CodeCarbon's emissions.csv, for the tools that read that.
+#pragma once
+
+#include "model/job_report.h"
+
+namespace stoker {
+
+// A header, and a row for each job. Unknown is an empty cell. Unlike in a report, energy includes PUE.
+std::string emissions_csv(std::span<const JobReport> reports);
+
+}  // namespace stoker

@@ -1,0 +1,29 @@
+#include "slurm/settings.h"
+
+namespace stoker {
+namespace {
+
+constexpr std::string_view kKeys = "AzureRegion CarbonIntensity CarbonIntensityFile Country PUE";
+
+Result<> check_key(const ConfigSetting& setting, const Strings& keys) {
+  if (contains(keys, lower(setting.key), lower)) return {};
+  if (const auto meant = nearest(setting.key, keys))
+    return setting.refuse("unknown key").advise("Did you mean {}?", *meant);
+  return setting.refuse("unknown key").advise("The keys are {}.", join(keys, ", "));
+}
+
+}  // namespace
+
+Result<std::vector<ConfigSetting>> read_settings(const std::string& path, const FileReader& read) {
+  const Strings keys = words(kKeys);
+  std::vector<ConfigSetting> settings;
+  for (ConfigLine& line : TRY(read_config(path, read))) {
+    for (ConfigSetting& setting : line) {
+      TRY(check_key(setting, keys));
+      settings.push_back(std::move(setting));
+    }
+  }
+  return settings;
+}
+
+}  // namespace stoker

@@ -1,0 +1,13 @@
+// stoker.conf: the settings that are stoker's own. Each feature reads the values of its keys.
+#pragma once
+
+#include "slurm/config_syntax.h"
+
+namespace stoker {
+
+inline constexpr std::string_view kSettingsFile = "stoker.conf";
+
+// Every setting in the file, for find_setting. A key that no feature has is an error.
+Result<std::vector<ConfigSetting>> read_settings(const std::string& path, const FileReader& read);
+
+}  // namespace stoker
