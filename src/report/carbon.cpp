@@ -62,7 +62,8 @@ Result<Choices> configured_choices(const std::string& folder) {
                   choice("CarbonIntensityFile"), choice("PUE")};
   if (choices.file) {
     std::string& file = choices.file->value;
-    if (const auto home = variable("HOME"); home && file.starts_with("~/")) file.replace(0, 1, *home);
+    if (const auto home = variable("HOME"); home && file.starts_with("~/"))
+      file = resolve(*home, file.substr(2));
     file = resolve(folder, file);
   }
   return choices;
