@@ -12,7 +12,7 @@ constexpr double kBytesPerGiB = 1024.0 * kBytesPerMiB;
 // A spreadsheet runs a cell that begins like a formula, even in quotes. An apostrophe makes it text.
 std::string text(std::string_view value) {
   std::string cell = printable(value);
-  if (trim(cell).find_first_of("=+-@") == 0) cell.insert(0, "'");
+  if (trim(cell).find_first_of("=+-@") == 0) cell.insert(cell.begin(), '\'');
   if (cell.find_first_of(",;\"") == std::string::npos) return cell;
   return fmt::format("\"{}\"", replace_all(cell, "\"", "\"\""));
 }
