@@ -21,6 +21,12 @@ find_path(JSON_HEADERS nlohmann/json.hpp REQUIRED)
 find_path(BOOST_HEADERS boost/pfr/core.hpp REQUIRED)
 find_path(SQLITE_HEADERS sqlite3.h REQUIRED)
 find_library(SQLITE_ARCHIVE libsqlite3.a REQUIRED)
+find_path(AGG_HEADERS agg2/agg_basics.h REQUIRED)
+find_library(AGG_ARCHIVE NAMES libagg_pic.a libagg.a REQUIRED)
+find_path(STB_HEADERS stb/stb_truetype.h REQUIRED)
+find_library(STB_ARCHIVE libstb.a REQUIRED)
+find_file(PLOT_FONT DejaVuSans.ttf REQUIRED PATHS /usr/share/fonts /usr/local/share/fonts
+  PATH_SUFFIXES truetype/dejavu dejavu-sans-fonts dejavu truetype TTF)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
 # CI's compiler is the judge. A newer one's new warnings must not stop a user's build.
@@ -33,17 +39,21 @@ list(FILTER sources EXCLUDE REGEX "/src/cli/main.cpp$")
 add_library(stoker_core STATIC ${sources})
 target_include_directories(stoker_core PUBLIC src)
 target_include_directories(stoker_core SYSTEM PUBLIC
-  ${FMT_HEADERS} ${EXPECTED_HEADERS} ${JSON_HEADERS} ${BOOST_HEADERS} ${SQLITE_HEADERS})
-target_link_libraries(stoker_core PUBLIC ${SQLITE_ARCHIVE} ${CMAKE_DL_LIBS} m)
+  ${FMT_HEADERS} ${EXPECTED_HEADERS} ${JSON_HEADERS} ${BOOST_HEADERS} ${SQLITE_HEADERS} ${AGG_HEADERS}
+  ${STB_HEADERS})
+target_link_libraries(stoker_core PUBLIC ${SQLITE_ARCHIVE} ${AGG_ARCHIVE} ${STB_ARCHIVE} ${CMAKE_DL_LIBS} m)
 target_precompile_headers(stoker_core PRIVATE
   <algorithm> <chrono> <functional> <map> <memory> <optional> <set> <span> <string> <unordered_map>
   <variant> <vector> <fmt/core.h> <tl/expected.hpp>)
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS STOKER_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+# GCC warns of AGG's templates once it has inlined them, although they are in system headers.
+set_source_files_properties(src/report/canvas.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 include(cmake/embed.cmake)
 file(GLOB data CONFIGURE_DEPENDS data/*)
-foreach(file IN LISTS data)
+foreach(file IN LISTS data PLOT_FONT)
   embed(stoker_core ${file})
 endforeach()
 
