@@ -220,22 +220,33 @@ bool looks_like_time(std::string_view cell) {
   return cell.size() >= 8 && is_digit(cell.front()) && std::ranges::count_if(cell, is_digit) >= 6;
 }
 
-// Leaves `rows` at the first row of figures. Its headings are the row before, and titles may precede them.
+bool may_be_headings(const Cells& cells) {
+  const auto is_figure = [](const std::string& cell) { return parse_number<double>(cell).has_value(); };
+  return !cells.empty() && !looks_like_time(cells.front()) &&
+         std::ranges::none_of(words(join(cells, ","), kSeparators), is_figure);
+}
+
+// Leaves `rows` below the headings, which are the last row of words above the first time. Titles may precede
+// them.
 Result<Layout> find_layout(Rows& rows, std::string_view path) {
-  std::optional<Rows> above;
+  Rows above;
   while (!rows.rest.empty() && rows.line <= kMaxTitleLines) {
     for (const char separator : kSeparators) {
       const Cells cells = Rows{rows}.take(separator);
       const auto time = std::ranges::find_if(cells, looks_like_time);
       if (time == cells.end() || time->find_first_of(";\t|") != std::string_view::npos) continue;
-      const Cells headings = above ? Rows{*above}.take(separator) : Cells{};
+      Rows below = above;
+      const Cells headings = below.take(separator);
       const auto layout = layout_under(headings, separator);
-      if (!layout) return Failure{layout.error()}.within(fmt::format("{}:{}", path, above ? above->line : 1));
-      if (*layout && std::cmp_equal((*layout)->time, time - cells.begin())) return **layout;
+      if (!layout) return Failure{layout.error()}.within(fmt::format("{}:{}", path, above.line));
+      if (*layout && std::cmp_equal((*layout)->time, time - cells.begin())) {
+        rows = below;
+        return **layout;
+      }
       if (headings.size() < 2 && cells.size() == 2 && time == cells.begin()) return Layout{separator};
     }
     const Rows here = rows;
-    if (const Cells cells = rows.take(','); !cells.empty() && !looks_like_time(cells.front())) above = here;
+    if (may_be_headings(rows.take(','))) above = here;
   }
   return fail("{}: found no rows with a time and an intensity", path)
       .advise(
