@@ -1,5 +1,6 @@
 #include "engine/queue.h"
 
+#include "slurm/billing.h"
 #include "slurm/job_ids.h"
 #include "slurm/quantities.h"
 
@@ -246,6 +247,8 @@ void Queue::start(Job& waiting, Start start, Time now) {
         start.time_limit, std::max(1min, std::chrono::floor<Minutes>(*record.request.deadline - now)));
   }
   record.allocation = std::move(start.allocation);
+  record.billing = billing_of(totals(record.allocation), stage.cluster().partitions[start.partition].billing,
+                              stage.cluster().settings.billing_rule, record.request);
   keep_back(record, Reason::None, {});
   mail(record, kMailBegin);
   record.started = now;
@@ -364,6 +367,7 @@ void Queue::put_back(Job& job, Time now) {
   record.eligible = record.started = record.ended = std::nullopt;
   record.suspended_for = 0ms;
   record.allocation = {};
+  record.billing.reset();
   record.exit = {};
   record.cancelled_by.reset();
   record.usage.reset();

@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "sched/candidates.h"
 #include "sched/misfit.h"
+#include "slurm/billing.h"
 #include "slurm/constraint.h"
 #include "slurm/quantities.h"
 
@@ -227,6 +228,8 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
   if (!cluster.is_configured()) match_gpu_type(inventory.front(), admission.demand);
   admission.requested =
       smallest_size(admission.demand, inventory[partition.nodes.empty() ? 0 : partition.nodes.front()]);
+  admission.requested.billing =
+      billing_of(admission.requested, partition.billing, cluster.settings.billing_rule, request);
   admission.time_limit = request.time_limit.value_or(partition.default_time.value_or(partition.max_time));
   if (request.min_time && *request.min_time <= partition.max_time)
     admission.time_limit = std::min(admission.time_limit, partition.max_time);

@@ -1,5 +1,6 @@
 #include "slurm/cluster_config.h"
 
+#include "slurm/billing.h"
 #include "slurm/partition_config.h"
 
 namespace stoker {
@@ -62,6 +63,7 @@ Result<> apply(const ConfigSetting& setting, ClusterSettings& settings) {
   if (setting.is("MailProg")) settings.mail_program = setting.value;
   if (setting.is("MpiDefault")) settings.default_mpi = replace_all(lower(setting.value), "mpi/", "");
   if (setting.is("Licenses")) settings.licenses = read_license_names(setting);
+  if (setting.is("PriorityFlags")) settings.billing_rule = read_billing_rule(setting);
   // A site may allow more than stoker can hold. Its file still loads, and the job is what gets refused.
   if (setting.is("MaxArraySize")) {
     settings.max_array_size = std::min<int>(TRY(read_limit(setting, 0)), kMaxArrayTasks + 1);

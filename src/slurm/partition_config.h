@@ -9,11 +9,12 @@ inline constexpr Vocabulary kPartitionKeys{
     .used =
         "PartitionName Nodes Default Hidden OverSubscribe Shared State PriorityTier Priority MaxTime "
         "DefaultTime MinNodes MaxNodes MaxCPUsPerNode AllowAccounts DenyAccounts AllowQos DenyQos "
-        "DefMemPerCPU DefMemPerNode DefMemPerGPU DefCpuPerGPU MaxMemPerCPU MaxMemPerNode JobDefaults",
+        "DefMemPerCPU DefMemPerNode DefMemPerGPU DefCpuPerGPU MaxMemPerCPU MaxMemPerNode JobDefaults "
+        "TRESBillingWeights",
     .skipped =
         "AllocNodes AllowGroups Alternate CpuBind DisableRootJobs ExclusiveTopo ExclusiveUser GraceTime LLN "
         "MaxCPUsPerSocket OverTimeLimit PowerDownOnIdle PreemptMode PriorityJobFactor QOS ReqResv "
-        "ResumeTimeout RootOnly SelectTypeParameters SuspendTime SuspendTimeout Topology TRESBillingWeights"};
+        "ResumeTimeout RootOnly SelectTypeParameters SuspendTime SuspendTimeout Topology"};
 
 // `inherited`, changed by the DefMemPerCPU and its like among `settings`.
 Result<JobDefaults> read_job_defaults(std::span<const ConfigSetting> settings, const JobDefaults& inherited);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/identity.h"
+#include "slurm/billing.h"
 #include "slurm/hostlist.h"
 #include "slurm/names.h"
 #include "slurm/output/node_state.h"
@@ -50,6 +51,7 @@ Tres capacity(const Cluster& cluster, const Partition& partition) {
     sum.memory += node.memory;
     for (const Gpu& gpu : node.gpus) sum.add_gpus(gpu.type, 1);
   }
+  sum.billing = billing_of(sum, partition.billing, cluster.settings.billing_rule);
   return sum;
 }
 
@@ -77,14 +79,24 @@ std::string accounted_tres(const Cluster& cluster) {
   return join(names, ",");
 }
 
+const char* priority_flags(BillingRule rule) {
+  if (rule == BillingRule::Sum) return "";
+  return rule == BillingRule::MaxTres ? "MAX_TRES" : "MAX_TRES_GRES";
+}
+
 }  // namespace
 
 std::string show_node(const ClusterStatus& status, int position, const Host& host, const RecordStyle& style) {
   const Node& node = status.cluster.nodes.at(position);
   const NodeStatus& load = status.nodes.at(position);
   Strings partitions;
+  Tres size = node_capacity(node);
   for (const Partition& partition : status.cluster.partitions) {
-    if (std::ranges::binary_search(partition.nodes, position)) partitions.push_back(partition.name);
+    if (!std::ranges::binary_search(partition.nodes, position)) continue;
+    partitions.push_back(partition.name);
+    // The dearest of those that have weights.
+    size.billing =
+        std::max(size.billing, billing_of(size, partition.billing, status.cluster.settings.billing_rule));
   }
   RecordWriter out{style};
   out.line("NodeName={} Arch={} CoresPerSocket={} ", node.name, host.architecture, node.cores_per_socket);
@@ -105,7 +117,7 @@ std::string show_node(const ClusterStatus& status, int position, const Host& hos
   if (!partitions.empty()) out.line("Partitions={} ", join(partitions, ","));
   out.line("BootTime=None SlurmdStartTime={}", style.base.date(status.started, "").text);
   out.line("LastBusyTime=Unknown ResumeAfterTime=None SuspendTime=INFINITE");
-  out.line("CfgTRES={}", format_tres(node_capacity(node), Billing::Shown));
+  out.line("CfgTRES={}", format_tres(size, Billing::Shown));
   out.line("AllocTRES={}", format_tres(node_load(node, load), Billing::Omitted));
   out.line("CurrentWatts=n/a AveWatts=n/a");
   if (const auto outage = outage_of(status, position)) {
@@ -150,6 +162,7 @@ std::string show_partition(const Cluster& cluster, const Partition& partition, c
   out.line("{}", own(gpu_defaults));
   out.line("{} {}", own(default_memory), own(max_memory));
   out.line("TRES={}", or_null(format_tres(size, Billing::Shown)));
+  out.line_if_any("TRESBillingWeights", partition.billing.text);
   return std::move(out).finish();
 }
 
@@ -182,6 +195,7 @@ std::string show_config(const ClusterStatus& status, const Host& host, const Sty
       {"MpiDefault", settings.default_mpi == "none" ? "(null)" : settings.default_mpi},
       {"OverTimeLimit", "0 min"},
       {"PreemptMode", "OFF"},
+      {"PriorityFlags", priority_flags(settings.billing_rule)},
       {"PriorityType", "priority/basic"},
       {"PrivateData", "none"},
       {"SchedulerParameters", "(null)"},

@@ -7,9 +7,13 @@
 
 namespace stoker::output {
 
-Tres job_totals(const JobRecord& job) {
-  return job.allocation.empty() ? job.requested : totals(job.allocation);
+Tres held_totals(const JobRecord& job) {
+  Tres held = totals(job.allocation);
+  held.billing = job.billing;
+  return held;
 }
+
+Tres job_totals(const JobRecord& job) { return job.allocation.empty() ? job.requested : held_totals(job); }
 
 Cell job_nodes(const JobRecord& job) { return hosts(node_names(job.allocation)); }
 

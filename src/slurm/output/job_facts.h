@@ -6,7 +6,9 @@
 
 namespace stoker::output {
 
-// What the job holds or held; before it starts, what it asks for.
+// What the job holds or held, with its billing. Nothing before it starts.
+Tres held_totals(const JobRecord& job);
+// The same; but before it starts, what it asks for.
 Tres job_totals(const JobRecord& job);
 Cell job_nodes(const JobRecord& job);
 std::string job_qos(const JobRecord& job);

@@ -110,7 +110,7 @@ void add_resources(RecordWriter& out, const JobRecord& job, const RecordStyle& s
            is_range ? fmt::format("-{}", asked.max_nodes.value_or(size.nodes)) : "", size.cpus, size.tasks,
            asked.cpus_per_task.value_or(1), or_star(asked.cores_per_socket), or_star(asked.threads_per_core));
   out.line("ReqTRES={}", format_tres(job.requested, Billing::Shown));
-  out.line("AllocTRES={}", or_null(format_tres(totals(job.allocation), Billing::Shown)));
+  out.line("AllocTRES={}", or_null(format_tres(held_totals(job), Billing::Shown)));
   out.line("Socks/Node={} NtasksPerN:B:S:C={}:0:{}:{} CoreSpec=*", or_star(asked.sockets_per_node),
            asked.tasks_per_node.value_or(0), or_star(asked.tasks_per_socket), or_star(asked.tasks_per_core));
   if (style.details && !job.allocation.empty()) add_shares(out, job);

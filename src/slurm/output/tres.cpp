@@ -33,7 +33,7 @@ std::string format_tres(const Tres& tres, Billing billing) {
   add(parts, "cpu", tres.cpus);
   if (tres.memory > 0) parts.push_back("mem=" + format_size(tres.memory, 'M', {}));
   add(parts, "node", tres.nodes);
-  if (billing == Billing::Shown) add(parts, "billing", tres.cpus);
+  if (billing == Billing::Shown) add(parts, "billing", tres.billing.value_or(tres.cpus));
   add(parts, "gres/gpu", tres.gpu_count());
   add_typed_gpus(parts, tres);
   return join(parts, ",");
@@ -41,7 +41,7 @@ std::string format_tres(const Tres& tres, Billing billing) {
 
 std::string format_accounted_tres(const Tres& tres, Billing billing, Units units) {
   Strings parts;
-  if (billing == Billing::Shown) add(parts, "billing", tres.cpus);
+  if (billing == Billing::Shown) add(parts, "billing", tres.billing.value_or(tres.cpus));
   add(parts, "cpu", tres.cpus);
   add_typed_gpus(parts, tres);
   add(parts, "gres/gpu", tres.gpu_count());

@@ -95,6 +95,16 @@ TEST(ShowNode, PrintsWhatSlurmPrintedButForReadings) {
       AllOf(HasSubstr(" State=IDLE+DRAIN "), HasSubstr(" Reason=bad fan [root@2026-12-25T09:22:10]\n")));
 }
 
+TEST(ShowCluster, BillsByTheWeightsAsSlurmDid) {
+  ClusterStatus status = scene_cluster();
+  std::vector<Partition>& partitions = status.cluster.partitions;
+  partitions[0].billing = {"GRES/gpu=2.9", {{"gres/gpu", 2.9}}};
+  partitions[1].billing = {"CPU=1.5,Node=7", {{"cpu", 1.5}, {"node", 7}}};
+  EXPECT_THAT(show_partition(status.cluster, partitions[0], style_for("")),
+              HasSubstr("billing=23,gres/gpu=8,gres/gpu:a100=8\n   TRESBillingWeights=GRES/gpu=2.9\n"));
+  EXPECT_THAT(show_node(status, 2, scene_host(), style_for("")), HasSubstr("mem=256G,billing=48,"));
+}
+
 TEST(ShowConfig, EveryLineIsSlurmsButForStokersOwnSettings) {
   const Strings own{"AccountingStorageTRES", "AccountingStoreFlags", "MailProg",
                     "PriorityType",          "SLURM_CONF",           "SLURM_VERSION"};
