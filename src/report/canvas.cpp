@@ -6,9 +6,7 @@
 #include <agg2/agg_conv_transform.h>
 #include <agg2/agg_ellipse.h>
 #include <agg2/agg_path_storage.h>
-#include <agg2/agg_pixfmt_rgb.h>
 #include <agg2/agg_rasterizer_scanline_aa.h>
-#include <agg2/agg_renderer_scanline.h>
 #include <agg2/agg_scanline_u.h>
 #include <stb/stb_image_write.h>
 #include <stb/stb_truetype.h>
@@ -104,15 +102,26 @@ struct Canvas::Surface {
   agg::rasterizer_scanline_aa<> rasterizer;
 
   void fill(auto& shape, Ink ink) {
-    agg::rendering_buffer rows(bytes.data(), width, height, width * kChannels);
-    agg::pixfmt_rgb24 pixels{rows};
-    agg::renderer_base<agg::pixfmt_rgb24> renderer{pixels};
-    agg::scanline_u8 scanline;
     rasterizer.clip_box(0, 0, width, height);  // and forgets the last shape
     rasterizer.add_path(shape);
-    const agg::rgba8 colour(ink.rgb >> 16, ink.rgb >> 8 & 0xFF, ink.rgb & 0xFF,
-                            std::lround(ink.opacity * 255));
-    agg::render_scanlines_aa_solid(rasterizer, scanline, renderer, colour);
+    if (!rasterizer.rewind_scanlines()) return;
+    agg::scanline_u8 row;
+    row.reset(rasterizer.min_x(), rasterizer.max_x());
+    while (rasterizer.sweep_scanline(row)) {
+      for (const auto& span : std::span{row.begin(), row.num_spans()})
+        for (int i = 0; i < span.len; ++i)
+          blend(span.x + i, row.y(), ink.rgb, ink.opacity * span.covers[i] / 255);
+    }
+  }
+
+  // Not by AGG's pixel formats: their header builds gamma tables at the start of every command.
+  void blend(int x, int y, std::uint32_t rgb, double opacity) {
+    if (x < 0 || x >= width || y < 0 || y >= height) return;
+    for (int channel = 0; channel < kChannels; ++channel) {
+      unsigned char& byte = bytes[(y * width + x) * kChannels + channel];
+      const int wanted = rgb >> (16 - 8 * channel) & 0xFF;
+      byte = agg::uround(byte + opacity * (wanted - byte));
+    }
   }
 
   void write(std::string_view text, const Lettering& lettering, const agg::trans_affine& place) {

@@ -75,7 +75,7 @@ std::string json_of(const Plot& plot) {
 }
 
 std::string plots_html(const Plots& all) {
-  const std::string caption = all.caption.empty() ? "" : "<p class=quiet>" + escaped(all.caption) + "</p>\n";
+  std::string caption = all.caption.empty() ? "" : "<p class=quiet>" + escaped(all.caption) + "</p>\n";
   if (all.plots.empty()) return caption;
   return fmt::format(
       "<div class=plots><script type=application/json>{{\"seconds\":{},\"plots\":{}}}</script>"

@@ -39,7 +39,7 @@ constexpr Lettering kQuiet{25, kGrey};
 // Anybody's text, cut short with an ellipsis if it must be.
 std::string fitted(std::string_view raw, const Lettering& lettering, double width) {
   constexpr std::size_t kMoreThanFits = 1000;
-  const std::string text = printable(raw.substr(0, kMoreThanFits));
+  std::string text = printable(raw.substr(0, kMoreThanFits));
   if (width_of(text, lettering) <= width) return text;
   std::string shortened;
   for (std::size_t end = 0; end < text.size(); ++end) {
