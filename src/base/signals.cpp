@@ -1,6 +1,9 @@
 #include "base/signals.h"
 
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include <array>
 
 #include "base/poller.h"
 
@@ -36,7 +39,10 @@ CaughtSignal SignalSource::wait() {
 void SignalSource::unblock() const { sigprocmask(SIG_SETMASK, &before_, nullptr); }
 
 void reset_signals() {
-  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  // Not through libc, which will not touch its own two signals, though its posix_spawn leaves them ignored.
+  // All zeros is the default action on every architecture.
+  const std::array<long, 8> action{};
+  for (int number = 1; number < NSIG; ++number) syscall(SYS_rt_sigaction, number, &action, nullptr, NSIG / 8);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
