@@ -15,5 +15,5 @@ add_library(fake_nvml SHARED fakes/fake_nvml.cpp)
 set_target_properties(fake_nvml PROPERTIES
   OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)
 add_dependencies(unit_tests fake_nvml)
-set_source_files_properties(meter/machine_test.cpp PROPERTIES
+set_source_files_properties(meter/machine_test.cpp meter/sensors_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FAKE_NVML_LIBRARY="$<TARGET_FILE:fake_nvml>")

@@ -14,12 +14,6 @@
 namespace stoker {
 namespace {
 
-std::int64_t installed_bytes(const MachineRoots& roots) {
-  const std::string meminfo = read_attribute(roots.proc + "/meminfo");
-  const auto kibibytes = parse_number<std::int64_t>(cut(labelled(meminfo, "MemTotal:"), ' ').before);
-  return kibibytes ? *kibibytes * 1024 : std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-}
-
 // Lowers `bytes` to the limit of a cgroup and of each above it. A container may show only the top of the
 // path, and that is then its own.
 std::int64_t within_cgroup(std::int64_t bytes, const std::string& mount, std::string group,
@@ -71,6 +65,12 @@ void add_nvidia_gpus(Machine& machine, const MachineRoots& roots) {
         read_cpu_list(fmt::format("{}/bus/pci/devices/{}/local_cpulist", roots.sys, device.pci_address));
     add_gpu(machine, std::move(gpu), "nvidia",
             device.minor ? fmt::format("/dev/nvidia{}", *device.minor) : "");
+    if (device.is_split) {
+      machine.warnings.push_back(
+          fmt::format("NVIDIA GPU {0} is split by MIG but is given out as one GPU. To use all of it: "
+                      "nvidia-smi -i {0} -mig 0",
+                      device.index));
+    }
   }
   machine.warnings.insert(machine.warnings.end(), nvml.warnings().begin(), nvml.warnings().end());
 }
@@ -103,6 +103,12 @@ MachineRoots MachineRoots::current() {
   MachineRoots roots;
   roots.sys = variable("STOKER_SYSFS").value_or(roots.sys);
   return roots;
+}
+
+std::int64_t installed_bytes(const MachineRoots& roots) {
+  const std::string meminfo = read_attribute(roots.proc + "/meminfo");
+  const auto kibibytes = parse_number<std::int64_t>(cut(labelled(meminfo, "MemTotal:"), ' ').before);
+  return kibibytes ? *kibibytes * 1024 : std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
 }
 
 Machine detect_machine(const MachineRoots& roots) {

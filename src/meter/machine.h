@@ -19,6 +19,9 @@ struct Machine {
   Strings warnings;   // why a GPU is missing or of less use, with the next step
 };
 
+// Whatever a cgroup allows.
+std::int64_t installed_bytes(const MachineRoots& roots);
+
 // Loads NVIDIA's library, which starts threads and hangs on a wedged driver: call it in a process that can
 // be given up.
 Machine detect_machine(const MachineRoots& roots);

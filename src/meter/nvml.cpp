@@ -12,7 +12,9 @@ namespace {
 
 enum Status {
   kSuccess = 0,
+  kNotSupported = 3,
   kNoPermission = 4,
+  kNotFound = 6,
   kDriverNotLoaded = 9,
   kFunctionMissing = 13,
   kGpuLost = 15,
@@ -33,7 +35,49 @@ struct PciInfo {
 };
 static_assert(sizeof(PciInfo) == 68);
 
+struct UtilizationRates {
+  std::uint32_t gpu;
+  std::uint32_t memory;
+};
+
+struct MemoryInfo {
+  std::uint64_t total, free, used;
+};
+
+// Its `used` leaves out what the driver keeps for itself.
+struct MemoryInfoV2 {
+  std::uint32_t version = 0x02000028;
+  std::uint64_t total, reserved, free, used;
+};
+static_assert(sizeof(MemoryInfoV2) == 0x28);
+
 constexpr unsigned kTextBytes = 96;
+constexpr unsigned kMaxInstances = 64;
+constexpr int kDieSensor = 0;
+
+std::int64_t throttles_of(std::uint64_t reasons) {
+  constexpr std::uint64_t kPowerCap = 0x4, kSlowdown = 0x8, kHeat = 0x20 | 0x40, kPowerBrake = 0x80;
+  std::int64_t throttles = 0;
+  if ((reasons & kPowerCap) != 0) throttles |= kThrottlePowerCap;
+  if ((reasons & kHeat) != 0) throttles |= kThrottleHeat;
+  // The hardware's slowdown for heat sets both bits.
+  if ((reasons & kPowerBrake) != 0 || (reasons & (kSlowdown | kHeat)) == kSlowdown)
+    throttles |= kThrottleHardware;
+  return throttles;
+}
+
+std::optional<std::string> fault_of(int status) {
+  switch (status) {
+    case kSuccess:
+    case kNotSupported:
+    case kNoPermission:
+    case kNotFound:
+    case kFunctionMissing: return std::nullopt;
+    case kGpuLost: return "it is lost from the PCI bus";
+    case kResetRequired: return "it needs a reset";
+    default: return fmt::format("NVML gave error {}", status);
+  }
+}
 
 }  // namespace
 
@@ -41,6 +85,14 @@ template <class... Args>
 int Nvml::call(const char* function, Args... args) const {
   void* address = dlsym(library_, function);
   return address != nullptr ? reinterpret_cast<int (*)(Args...)>(address)(args...) : kFunctionMissing;
+}
+
+template <class T, class... Args>
+std::optional<T> Nvml::query(Reading& reading, const char* function, Args... args) const {
+  T value{};
+  const int status = call(function, args..., &value);
+  if (!reading.fault) reading.fault = fault_of(status);
+  return status == kSuccess ? std::optional{value} : std::nullopt;
 }
 
 Nvml::Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL)) {
@@ -53,22 +105,17 @@ Nvml::Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL)) {
     diagnose("NVIDIA GPUs are left out", status);
     return;
   }
+  int denied = 0;
   for (unsigned index = 0; index < std::min<unsigned>(count, kMaxGpusPerNode); ++index) {
     void* handle = nullptr;
     status = call("nvmlDeviceGetHandleByIndex_v2", index, &handle);
     if (status != kSuccess) {
+      if (status == kNoPermission || status == kBlockedByCgroup) ++denied;
       diagnose(fmt::format("NVIDIA GPU {} is left out", index), status);
       continue;
     }
     devices_.push_back(describe(static_cast<int>(index), handle));
-    unsigned mig = 0;
-    unsigned pending_mig = 0;
-    if (call("nvmlDeviceGetMigMode", handle, &mig, &pending_mig) == kSuccess && mig != 0) {
-      warnings_.push_back(
-          fmt::format("NVIDIA GPU {0} is split by MIG but is given out as one GPU. To use all of it: "
-                      "nvidia-smi -i {0} -mig 0",
-                      index));
-    }
+    devices_.back().cuda_index = static_cast<int>(index) - denied;
   }
 }
 
@@ -77,16 +124,76 @@ Nvml::~Nvml() {
   if (library_ != nullptr) dlclose(library_);
 }
 
-Nvml::Device Nvml::describe(int index, void* handle) const {
-  const auto text = [&](const char* function) {
-    std::array<char, kTextBytes + 1> buffer{};
-    return std::string{call(function, handle, buffer.data(), kTextBytes) == kSuccess ? buffer.data() : ""};
+std::vector<Nvml::Instance> Nvml::instances(const Device& device) const {
+  unsigned slots = 0;
+  if (!device.is_split || call("nvmlDeviceGetMaxMigDeviceCount", device.handle, &slots) != kSuccess)
+    return {};
+  std::vector<Instance> found;
+  for (unsigned slot = 0; slot < std::min(slots, kMaxInstances); ++slot) {
+    void* handle = nullptr;
+    if (call("nvmlDeviceGetMigDeviceHandleByIndex", device.handle, slot, &handle) != kSuccess) continue;
+    Instance instance{handle, text("nvmlDeviceGetUUID", handle), "", text("nvmlDeviceGetName", handle)};
+    if (const auto own = memory(handle)) instance.memory_bytes = own->total;
+    unsigned gpu_id = 0;
+    unsigned compute_id = 0;
+    if (call("nvmlDeviceGetGpuInstanceId", handle, &gpu_id) == kSuccess &&
+        call("nvmlDeviceGetComputeInstanceId", handle, &compute_id) == kSuccess) {
+      instance.old_id = fmt::format("MIG-{}/{}/{}", device.uuid, gpu_id, compute_id);
+    }
+    found.push_back(std::move(instance));
+  }
+  return found;
+}
+
+std::optional<Nvml::Memory> Nvml::memory(void* handle) const {
+  const auto of = [](const auto& info) {
+    return Memory{static_cast<std::int64_t>(info.total), static_cast<std::int64_t>(info.used)};
   };
-  Device device{index, handle, text("nvmlDeviceGetName"), text("nvmlDeviceGetUUID")};
+  if (MemoryInfoV2 info{}; call("nvmlDeviceGetMemoryInfo_v2", handle, &info) == kSuccess) return of(info);
+  if (MemoryInfo info{}; call("nvmlDeviceGetMemoryInfo", handle, &info) == kSuccess) return of(info);
+  return std::nullopt;
+}
+
+Nvml::Reading Nvml::read(const Device& device) const {
+  void* const handle = device.handle;
+  Reading reading{.memory = memory(handle)};
+  if (const auto rates = query<UtilizationRates>(reading, "nvmlDeviceGetUtilizationRates", handle))
+    reading.utilization_percent = rates->gpu;
+  reading.celsius = query<unsigned>(reading, "nvmlDeviceGetTemperature", handle, kDieSensor);
+  auto reasons = query<std::uint64_t>(reading, "nvmlDeviceGetCurrentClocksEventReasons", handle);
+  if (!reasons) reasons = query<std::uint64_t>(reading, "nvmlDeviceGetCurrentClocksThrottleReasons", handle);
+  if (reasons) reading.throttles = throttles_of(*reasons);
+  reading.limit_milliwatts = query<unsigned>(reading, "nvmlDeviceGetEnforcedPowerLimit", handle);
+  // Last, so that the energy belongs to the time of the return, however long the other calls took.
+  add_meter(reading, handle);
+  return reading;
+}
+
+Nvml::Reading Nvml::read_meter(const Device& device) const {
+  Reading reading;
+  add_meter(reading, device.handle);
+  return reading;
+}
+
+void Nvml::add_meter(Reading& reading, void* handle) const {
+  reading.milliwatts = query<unsigned>(reading, "nvmlDeviceGetPowerUsage", handle);
+  reading.millijoules = query<std::int64_t>(reading, "nvmlDeviceGetTotalEnergyConsumption", handle);
+}
+
+std::string Nvml::text(const char* function, void* handle) const {
+  std::array<char, kTextBytes + 1> buffer{};
+  return call(function, handle, buffer.data(), kTextBytes) == kSuccess ? buffer.data() : "";
+}
+
+Nvml::Device Nvml::describe(int index, void* handle) const {
+  Device device{index, handle, text("nvmlDeviceGetName", handle), text("nvmlDeviceGetUUID", handle)};
   if (PciInfo pci{}; call("nvmlDeviceGetPciInfo_v3", handle, &pci) == kSuccess) {
     device.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
   }
   if (unsigned minor = 0; call("nvmlDeviceGetMinorNumber", handle, &minor) == kSuccess) device.minor = minor;
+  unsigned mig = 0;
+  unsigned pending_mig = 0;
+  device.is_split = call("nvmlDeviceGetMigMode", handle, &mig, &pending_mig) == kSuccess && mig != 0;
   return device;
 }
 

@@ -2,7 +2,7 @@
 // ABI that we need is declared in nvml.cpp.
 #pragma once
 
-#include "base/text.h"
+#include "model/recording.h"
 
 namespace stoker {
 
@@ -17,6 +17,34 @@ class Nvml {
     std::string uuid;
     std::string pci_address;   // as sysfs writes it: 0000:3b:00.0
     std::optional<int> minor;  // the N of /dev/nvidiaN
+    int cuda_index = 0;        // CUDA does not count the GPUs that this process is denied
+    bool is_split = false;     // by MIG
+  };
+
+  // A MIG instance.
+  struct Instance {
+    void* handle = nullptr;
+    std::string uuid;
+    std::string old_id;  // as drivers before 470 name it: MIG-GPU-.../1/0
+    std::string name;
+    std::optional<std::int64_t> memory_bytes;
+  };
+
+  struct Memory {
+    std::int64_t total = 0;
+    std::int64_t used = 0;
+  };
+
+  // Whatever the GPU and the driver can tell. Each call that fails costs its own field.
+  struct Reading {
+    std::optional<std::int64_t> utilization_percent;
+    std::optional<Memory> memory;
+    std::optional<std::int64_t> celsius;
+    std::optional<std::int64_t> throttles;
+    std::optional<std::int64_t> limit_milliwatts;
+    std::optional<std::int64_t> milliwatts;
+    std::optional<std::int64_t> millijoules;  // since the driver was loaded
+    std::optional<std::string> fault;         // a failure other than "this GPU has no such thing"
   };
 
   Nvml();
@@ -29,10 +57,21 @@ class Nvml {
   // Faults that a user should hear of, each with its next step.
   const Strings& warnings() const { return warnings_; }
 
+  // These may be called from several threads at once.
+  std::vector<Instance> instances(const Device& device) const;
+  std::optional<Memory> memory(void* handle) const;
+  Reading read(const Device& device) const;
+  // Only the power and the energy.
+  Reading read_meter(const Device& device) const;
+
  private:
   // NVML's status. A function that this driver lacks has a status too.
   template <class... Args>
   int call(const char* function, Args... args) const;
+  template <class T, class... Args>
+  std::optional<T> query(Reading& reading, const char* function, Args... args) const;
+  std::string text(const char* function, void* handle) const;
+  void add_meter(Reading& reading, void* handle) const;
   Device describe(int index, void* handle) const;
   void diagnose(std::string_view subject, int status);
 

@@ -3,12 +3,18 @@
 
 #include <cstdint>
 
+#include "base/result.h"
 #include "base/text.h"
 
 namespace stoker {
 
 // Trimmed. Empty when the file cannot be read.
 std::string read_attribute(const std::string& path);
+// A sensor's file, whole and as it is, in one call as the kernel wants. It is opened anew each time, since a
+// driver that is reloaded makes new files. Empty is an error.
+Result<std::string> read_sensor_file(const std::string& path);
+// The number that such a file begins with.
+Result<std::uint64_t> read_sensor_number(const std::string& path);
 // A list such as 0-3,8.
 std::vector<int> read_cpu_list(const std::string& path);
 
