@@ -42,6 +42,8 @@ class Backend {
   virtual Result<std::vector<JobRecord>> find(JobId id) = 0;
   // The unfinished jobs, and that many of the latest finished ones.
   virtual Result<std::vector<JobRecord>> recent(std::optional<int> finished) = 0;
+  // Every run that had started and not ended by then, or has started since, the earliest first.
+  virtual Result<std::vector<JobRecord>> runs_since(Time time) = 0;
   // Returns at the deadline, when `interrupt` is readable, or sooner: true if the job may have started or
   // ended.
   virtual Result<bool> await_change(JobId id, Steady::time_point deadline, int interrupt) = 0;
@@ -50,6 +52,9 @@ class Backend {
   // go to its output has nothing in the other stream.
   virtual Result<LogPiece> read_log(const JobRecord& job, LogStream stream,
                                     std::optional<std::int64_t> offset) = 0;
+  // Some of one node's file of the job's recording. Nothing at its end, or when there is none.
+  virtual Result<std::string> read_recording(const JobRecord& job, const std::string& node,
+                                             std::int64_t offset) = 0;
 };
 
 // `on` is the value of --on, if it was given.

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "engine/cluster_source.h"
 #include "keeper/virtual_nodes.h"
+#include "meter/recording_file.h"
 #include "model/sizes.h"
 #include "sched/admission.h"
 #include "sched/rehearsal.h"
@@ -90,6 +91,13 @@ Result<std::vector<JobRecord>> LocalBackend::recent(std::optional<int> finished)
   return TRY(engine_.ask(ListHistory{.newest = finished})).jobs;
 }
 
+Result<std::vector<JobRecord>> LocalBackend::runs_since(Time time) {
+  std::vector<JobRecord> runs = TRY(engine_.ask(ListHistory{.since = time, .with_earlier_runs = true})).jobs;
+  std::erase_if(runs, [](const JobRecord& job) { return !job.started; });
+  std::ranges::sort(runs, {}, [](const JobRecord& job) { return std::pair{job.started, job.id}; });
+  return runs;
+}
+
 Result<bool> LocalBackend::await_change(JobId id, Steady::time_point deadline, int interrupt) {
   if (std::exchange(watched_, id) != id) {
     phase_ = TRY(watcher_.watch({id}));
@@ -118,6 +126,18 @@ Result<LogPiece> LocalBackend::read_log(const JobRecord& job, LogStream stream,
   if (read_some(file.get(), piece.bytes) < 0) return fail_errno("cannot read the log of job {}", job.id);
   piece.next += std::ssize(piece.bytes);
   piece.was_written_since = job.ended && status.st_mtime > unix_seconds(*job.ended) + 1;
+  return piece;
+}
+
+Result<std::string> LocalBackend::read_recording(const JobRecord& job, const std::string& node,
+                                                 std::int64_t offset) {
+  const std::string path =
+      resolve(engine_.home().recording(job.id, job.restarts), node + std::string{kRecordingSuffix});
+  std::string piece;
+  if (!exists(path)) return piece;
+  const Fd file = TRY(open_file(path, O_RDONLY));
+  lseek(file.get(), offset, SEEK_SET);
+  if (read_some(file.get(), piece) < 0) return fail_errno("cannot read {}", path);
   return piece;
 }
 

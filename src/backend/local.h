@@ -12,9 +12,12 @@ class LocalBackend final : public Backend {
   Result<> cancel(const JobSelector& job) override;
   Result<std::vector<JobRecord>> find(JobId id) override;
   Result<std::vector<JobRecord>> recent(std::optional<int> finished) override;
+  Result<std::vector<JobRecord>> runs_since(Time time) override;
   Result<bool> await_change(JobId id, Steady::time_point deadline, int interrupt) override;
   Result<LogPiece> read_log(const JobRecord& job, LogStream stream,
                             std::optional<std::int64_t> offset) override;
+  Result<std::string> read_recording(const JobRecord& job, const std::string& node,
+                                     std::int64_t offset) override;
 
  private:
   EngineClient engine_;

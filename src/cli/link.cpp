@@ -12,7 +12,9 @@ Result<int> run(const CommandLine& line, Arguments) {
     return misuse("name one folder to put the links in").advise("For example: {}", kLinkVerb.example);
   const std::string here = TRY(current_folder());
   const std::string folder = resolve(here, line.operands.front());
-  for (const std::string_view name : kSlurmCommands) {
+  std::vector<std::string_view> names{kSlurmCommands.begin(), kSlurmCommands.end()};
+  names.insert(names.end(), kSiteCommands.begin(), kSiteCommands.end());
+  for (const std::string_view name : names) {
     const std::string path = resolve(folder, name);
     const bool is_ours =
         base_name(read_link(path).value_or("")) == "stoker" || (read_link(path) && is_stoker(path));
@@ -33,8 +35,8 @@ Result<int> run(const CommandLine& line, Arguments) {
     return fail("links in {} would hide the real Slurm at {}; nothing was linked", folder, *real_sbatch)
         .advise("Use `stoker sbatch` and the like, or `stoker sandbox`.");
   }
-  TRY(link_names(folder, kSlurmCommands));
-  remark("linked {} in {}", join(kSlurmCommands, ", "), folder);
+  TRY(link_names(folder, names));
+  remark("linked {} in {}", join(names, ", "), folder);
   if (real_sbatch) {
     remark("the real Slurm at {} comes first on PATH; putting that folder before it would hide it",
            *real_sbatch);

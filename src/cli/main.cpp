@@ -48,8 +48,12 @@ constexpr auto kCommands = std::to_array<SlurmCommand>({
 static_assert(std::ranges::equal(kCommands, kSlurmCommands, {}, &SlurmCommand::name),
               "the engine links these names");
 
-constexpr std::array kVerbs{&kRunVerb,    &kJobsVerb,    &kLogsVerb,   &kCancelVerb,
-                            &kLaunchVerb, &kSandboxVerb, &kEngineVerb, &kLinkVerb};
+constexpr std::array kVerbs{&kRunVerb,    &kJobsVerb,   &kLogsVerb,    &kCancelVerb, &kReportVerb,
+                            &kRecordVerb, &kLaunchVerb, &kSandboxVerb, &kEngineVerb, &kLinkVerb};
+
+// Beside kSiteCommands.
+constexpr std::array kSiteVerbs{&kProfilePlotVerb, &kReportVerb};
+static_assert(kSiteVerbs.size() == kSiteCommands.size());
 
 constexpr Flag kHelpFlag{"help", 'h', "", "show this"};
 
@@ -57,10 +61,11 @@ std::string overview() {
   std::string text = "Usage: stoker COMMAND [OPTIONS]\n\nA GPU workload manager that speaks Slurm.\n\n";
   for (const Verb* verb : kVerbs)
     text += fmt::format("  {:<9} {}\n", verb->name, cut(verb->summary, '\n').before);
-  return text + fmt::format(
-                    "\nSlurm's commands, as `stoker NAME` or through `stoker link`:\n  {}\n\nExample:\n  "
-                    "{}\n\nEach command has --help.\n",
-                    join(kSlurmCommands, " "), kRunVerb.example);
+  return text +
+         fmt::format(
+             "\nSlurm's commands, as `stoker NAME` or through `stoker link`:\n  {}\n  {}\n\nExample:\n  "
+             "{}\n\nEach command has --help.\n",
+             join(kSlurmCommands, " "), join(kSiteCommands, " "), kRunVerb.example);
 }
 
 Result<int> run_verb(const Verb& verb, Arguments arguments) {
@@ -83,6 +88,10 @@ Result<int> dispatch(std::string_view name, Arguments arguments) {
       command != kCommands.end()) {
     set_program_name(std::string{name});
     return command->run(arguments);
+  }
+  if (const auto* site = std::ranges::find(kSiteCommands, name); site != kSiteCommands.end()) {
+    set_program_name(std::string{name});
+    return run_verb(*kSiteVerbs.at(site - kSiteCommands.begin()), arguments);
   }
   Strings names{kSlurmCommands.begin(), kSlurmCommands.end()};
   for (const Verb* verb : kVerbs) {
@@ -119,7 +128,7 @@ int run_program(std::string_view called_as, Arguments arguments) {
            arguments.empty() ? "" : " ", join(arguments, " "));
     return 0;
   }
-  const bool is_slurm_name = contains(kSlurmCommands, called_as);
+  const bool is_slurm_name = contains(kSlurmCommands, called_as) || contains(kSiteCommands, called_as);
   if (!is_slurm_name && arguments.empty()) {
     std::ignore = write_all(STDERR_FILENO, overview());
     return kExitMisuse;

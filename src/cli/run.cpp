@@ -5,8 +5,10 @@
 #include "base/poller.h"
 #include "base/signals.h"
 #include "cli/follower.h"
+#include "cli/reporting.h"
 #include "cli/verbs.h"
 #include "commands/submission.h"
+#include "engine/home.h"
 #include "report/summary.h"
 
 namespace stoker {
@@ -76,7 +78,7 @@ Result<> mention_offspring(Backend& backend, const JobRecord& job) {
   return {};
 }
 
-Result<int> watch(Backend& backend, JobId job, SignalSource& interrupts) {
+Result<int> watch(Backend& backend, JobId job, const Grid& grid, SignalSource& interrupts) {
   Follower follower{backend, {job}};
   while (!TRY(follower.follow(interrupts.fd()))) {
     interrupts.next();
@@ -92,7 +94,11 @@ Result<int> watch(Backend& backend, JobId job, SignalSource& interrupts) {
            job, on);
     return choice == Choice::Detach ? 0 : kExitInterrupted;
   }
-  std::ignore = write_all(STDERR_FILENO, "\n" + summarize(follower.records(), wants_colour(STDERR_FILENO)));
+  const auto report_of = [&](const JobRecord& one) {
+    return report_on(backend, one, grid, Detail::Sparklines);
+  };
+  std::ignore =
+      write_all(STDERR_FILENO, "\n" + summarize(follower.records(), report_of, Look::of(STDERR_FILENO)));
   TRY(mention_offspring(backend, follower.records().front()));
   return exit_code_of(follower.records());
 }
@@ -113,6 +119,7 @@ Result<int> run(const CommandLine& line, Arguments arguments) {
   suit_to_following(job->submission.request);
 
   const std::unique_ptr<Backend> backend = TRY(open_backend(rehearsal ? "local" : line.value("on")));
+  const Grid grid = TRY(Grid::locate(Home::locate().config, {}));
   // From here on there may be a job, and Ctrl-C must not leave it behind unmentioned.
   SignalSource interrupts{SIGINT};
   const Accepted accepted = TRY(backend->submit(std::move(job->submission), rehearsal));
@@ -122,7 +129,7 @@ Result<int> run(const CommandLine& line, Arguments arguments) {
     return 0;
   }
   if (!job->options.quiet) remark("submitted job {}", accepted.id);
-  return watch(*backend, accepted.id, interrupts);
+  return watch(*backend, accepted.id, grid, interrupts);
 }
 
 }  // namespace

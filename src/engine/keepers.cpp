@@ -72,7 +72,8 @@ Result<Launch> Keepers::plan(const Job& job) {
                 .kill_wait = queue_.stage(record.rehearsal)->cluster().settings.kill_wait,
                 .journal_path = home_.journal(record.id, record.restarts),
                 .engine_command = engine_command_,
-                .default_mpi = queue_.stage(record.rehearsal)->cluster().settings.default_mpi};
+                .default_mpi = queue_.stage(record.rehearsal)->cluster().settings.default_mpi,
+                .recording_folder = home_.recording(record.id, record.restarts)};
   auto inheritance = unpack<Inheritance>(job, kInheritance);
   auto environment = unpack<Environment>(job, kEnvironment);
   if (!inheritance || (record.request.is_batch && (!environment || !job.belongings[kScript]))) {

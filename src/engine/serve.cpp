@@ -67,6 +67,7 @@ Result<> furnish(const Home& home) {
   TRY(make_folders(home.spool()));
   TRY(make_folders(home.keepers()));
   TRY(link_names(home.commands(), kSlurmCommands));
+  TRY(link_names(home.commands(), kSiteCommands));
   TRY(link_names(home.commands(), std::array<std::string_view, 1>{"stoker"}));
   TRY(link_names(home.module_stand_in(), kModuleCommands));
   if (exists(home.barrier())) return {};

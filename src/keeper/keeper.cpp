@@ -59,8 +59,7 @@ Keeper::Keeper(Launch launch, std::vector<Fd> namespaces, Journal journal, Fd li
     : launch_(std::move(launch)),
       site_{std::move(namespaces), launch_.variables_to_hide, launch_.journal_path},
       journal_(std::move(journal)),
-      listener_(std::move(listener)),
-      sample_at_(started_ + sampling_interval(0ms, {})) {
+      listener_(std::move(listener)) {
   sessions_.push_back({.channel = std::move(engine), .is_engine = true});
 }
 
@@ -115,7 +114,7 @@ Result<> Keeper::start_batch_shell() {
   has_children_ = true;
   journal_.note(shell);
   Step& step = steps_.emplace_back(std::move(record), StepLayout{}, false);
-  step.task_started(0, shell);
+  step.task_started(0, shell, 0);
   tell_engine(StepNews{step.record()});
   return {};
 }
@@ -143,8 +142,11 @@ void Keeper::wait_for_events() {
     while (auto caller = accept_peer(listener_.get()))
       sessions_.push_back({Channel{std::move(caller->socket)}});
   });
+  poller.on(meter_.fd(), meter_.events(), [&] {
+    if (const auto swept = meter_.hear()) take_in(*swept);
+  });
 
-  if (has_children_) poller.until(sample_at_);
+  poller.until(meter_.due());
   poller.until(holder_due_);
   if (kill_at_) {
     poller.until(main_is_over_ && !awaits_steps() ? Steady::now() + kSweepInterval
@@ -173,14 +175,17 @@ void Keeper::reap() {
   pid_t pid = 0;
   while ((pid = wait4(-1, &status, WNOHANG, &counted)) > 0) {
     const ExitStatus exit = ExitStatus::from_wait(status);
+    int node = 0;
     for (Step& step : steps_) {
-      const auto rank = step.task_ended(pid, exit, usage_from(counted));
-      if (!rank) continue;
-      tell_owner(step, TaskEnded{*rank, exit});
+      const auto task = step.task_ended(pid, exit, usage_from(counted));
+      if (!task) continue;
+      node = task->node;
+      tell_owner(step, TaskEnded{task->rank, exit});
       close_if_over(step);
       if (step.record().id == kBatchStep) main_has_ended(exit);
       break;
     }
+    add_usage(ended_by_node_[node], usage_from(counted));
   }
   has_children_ = pid == 0;
 }
@@ -212,7 +217,7 @@ void Keeper::check_clocks() {
     if (has_come(step.countdown().due()) && !step.is_condemned()) end_step(step, JobState::Timeout, SIGTERM);
     if (has_come(step.kill_at())) step.kill(own_descendants());
   }
-  if (has_come(sample_at_) && has_children_) sample();
+  if (has_come(meter_.due())) meter_.sweep(sweep_order());
 }
 
 void Keeper::obey(const Orders& orders) {
@@ -293,33 +298,13 @@ bool Keeper::awaits_steps() const {
   return !has_come(kill_at_) && std::ranges::any_of(steps_, is_unfinished);
 }
 
-void Keeper::sample() {
-  const auto cpu_before = own_cpu_time();
-  const std::vector<Process> family = own_descendants();
-  std::map<pid_t, std::int64_t> memory;
-  std::int64_t total = 0;
-  for (const Process& process : family) total += memory[process.id.pid] = memory_of(process.id.pid);
-  peak_memory_ = std::max(peak_memory_, total);
-  for (Step& step : steps_) {
-    if (step.is_closed()) continue;
-    step.sample(family, memory);
-    tell_engine(StepNews{step.record()});
-  }
-  const auto now = Steady::now();
-  sample_at_ =
-      now + sampling_interval(std::chrono::floor<Millis>(now - started_), own_cpu_time() - cpu_before);
-}
-
 void Keeper::finish() {
   for (Step& step : steps_) {
     step.give_up_on_the_rest();
     close_if_over(step);
   }
-  rusage counted{};
-  getrusage(RUSAGE_CHILDREN, &counted);
-  outcome_.usage = usage_from(counted);
-  outcome_.usage->peak_memory_bytes = std::max(outcome_.usage->peak_memory_bytes, peak_memory_);
   outcome_.ended = wall_clock();
+  settle_usage();
   std::ranges::sort(outcome_.steps, {}, &StepRecord::id);
   journal_.close(outcome_);
   tell_engine(outcome_);

@@ -8,6 +8,7 @@
 
 #include "base/signals.h"
 #include "keeper/journal.h"
+#include "keeper/meter.h"
 #include "keeper/step.h"
 #include "keeper/task.h"
 #include "sched/step_scheduler.h"
@@ -46,11 +47,16 @@ class Keeper {
   void deliver(const SendSignal& order);
   void terminate(JobState why);
   void main_has_ended(ExitStatus exit);
-  void sample();
   bool awaits_steps() const;
   void finish();
   void start_engine() const;
   void tell_engine(const Message& message);
+
+  // metering.cpp: what the job and its steps use.
+  Sweep sweep_order() const;
+  void take_in(const Swept& swept);
+  void share_out(StepRecord& step) const;
+  void settle_usage();
 
   // sessions.cpp: those who connect, and their steps.
   void serve(Session& session);
@@ -83,11 +89,14 @@ class Keeper {
   bool has_warned_ = false;
   std::optional<Steady::time_point> holder_due_;
   std::optional<Steady::time_point> kill_at_;  // set once the job is ending
-  Steady::time_point sample_at_;
   bool has_children_ = false;
   bool main_is_over_ = false;
-  std::int64_t peak_memory_ = 0;
   Outcome outcome_;
+
+  Meter meter_ = meter_for(job_, launch_.recording_folder);
+  std::vector<Usage> ended_by_node_{job_.allocation.size()};
+  Usage metered_;
+  Trace joules_{128};  // of the job so far
 };
 
 }  // namespace stoker

@@ -106,7 +106,7 @@ void Keeper::launch_task(Session& session, StartTask& task, const std::vector<Fd
   if (pid) {
     has_children_ = true;
     journal_.note(*pid);
-    session.step->task_started(task.rank, *pid);
+    session.step->task_started(task.rank, *pid, *node);
     return;
   }
   session.channel.post(Refusal{pid.error()});
@@ -129,8 +129,8 @@ void Keeper::close_if_over(Step& step) {
   if (!step.is_over() || step.is_closed()) return;
   step.close(wall_clock());
   if (step.occupies()) step_scheduler_.release(step.layout());
-  outcome_.steps.push_back(step.record());
-  tell_engine(StepNews{step.record()});
+  share_out(outcome_.steps.emplace_back(step.record()));
+  tell_engine(StepNews{outcome_.steps.back()});
   tell_owner(step, StepEnded{});
 }
 

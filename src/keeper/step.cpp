@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "meter/footprint.h"
+
 namespace stoker {
 
 Step::Step(StepRecord record, StepLayout layout, bool occupies)
@@ -19,9 +21,9 @@ std::optional<int> Step::node_awaiting(int rank) const {
   return found == awaited_.end() ? std::nullopt : std::optional{found->second};
 }
 
-void Step::task_started(int rank, pid_t pid) {
+void Step::task_started(int rank, pid_t pid, int node) {
   awaited_.erase(rank);
-  running_.emplace(pid, rank);
+  running_.emplace(pid, Task{rank, node});
   sessions_.insert(pid);
 }
 
@@ -30,20 +32,17 @@ void Step::task_failed_to_start(int rank) {
   if (record_.exit.succeeded()) record_.exit = {1};
 }
 
-std::optional<int> Step::task_ended(pid_t pid, ExitStatus exit, const Usage& usage) {
+std::optional<Step::Task> Step::task_ended(pid_t pid, ExitStatus exit, const Usage& usage) {
   const auto task = running_.extract(pid);
   if (!task) return std::nullopt;
   if (exit.shell_code() > record_.exit.shell_code()) record_.exit = exit;
-  of_ended_tasks_.user_cpu += usage.user_cpu;
-  of_ended_tasks_.system_cpu += usage.system_cpu;
-  record_.usage.peak_memory_bytes = std::max(record_.usage.peak_memory_bytes, usage.peak_memory_bytes);
+  add_usage(of_ended_tasks_, usage);
   return task.mapped();
 }
 
 void Step::close(Time now) {
   record_.ended = now;
-  record_.usage.user_cpu = of_ended_tasks_.user_cpu;
-  record_.usage.system_cpu = of_ended_tasks_.system_cpu;
+  take_in({});
   const JobState by_exit = record_.exit.signal != 0 ? JobState::Cancelled
                            : record_.exit.code != 0 ? JobState::Failed
                                                     : JobState::Completed;
@@ -68,7 +67,7 @@ void Step::kill_leftovers() const {
 
 std::vector<Process> Step::members(const std::vector<Process>& family) const {
   std::vector<pid_t> roots;
-  for (const auto& [pid, rank] : running_) roots.push_back(pid);
+  for (const auto& [pid, task] : running_) roots.push_back(pid);
   for (const Process& process : family) {
     if (sessions_.contains(process.session)) roots.push_back(process.id.pid);
   }
@@ -80,7 +79,7 @@ void Step::signal(const std::vector<Process>& family, int signal) const {
 }
 
 void Step::signal_tasks_only(int signal) const {
-  for (const auto& [pid, rank] : running_) ::kill(pid, signal);
+  for (const auto& [pid, task] : running_) ::kill(pid, signal);
 }
 
 void Step::condemn(JobState state, Steady::time_point kill_at) {
@@ -94,22 +93,13 @@ void Step::kill(const std::vector<Process>& family) {
   signal(family, SIGKILL);
 }
 
-void Step::sample(const std::vector<Process>& family, const std::map<pid_t, std::int64_t>& memory) {
-  Usage& usage = record_.usage;
-  usage.user_cpu = of_ended_tasks_.user_cpu;
-  usage.system_cpu = of_ended_tasks_.system_cpu;
-  std::vector<pid_t> tasks;
-  for (const auto& [pid, rank] : running_) tasks.push_back(pid);
-  std::map<pid_t, pid_t> task_of;
-  std::map<pid_t, std::int64_t> bytes_of_task;
-  for (const Process& process : with_descendants(family, tasks)) {
-    const pid_t task = task_of[process.id.pid] =
-        running_.contains(process.id.pid) ? process.id.pid : task_of.at(process.parent);
-    usage.user_cpu += process.user_cpu;
-    usage.system_cpu += process.system_cpu;
-    usage.peak_memory_bytes =
-        std::max(usage.peak_memory_bytes, bytes_of_task[task] += memory.at(process.id.pid));
+void Step::take_in(std::span<const TaskUse> tasks) {
+  Usage usage{.peak_memory_bytes = record_.usage.peak_memory_bytes};
+  add_usage(usage, of_ended_tasks_);
+  for (const TaskUse& task : tasks) {
+    if (running_.contains(task.pid)) add_usage(usage, task.usage);
   }
+  record_.usage = usage;
 }
 
 }  // namespace stoker

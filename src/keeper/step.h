@@ -11,6 +11,11 @@ namespace stoker {
 // The processes of one step, the batch shell's included, and its account.
 class Step {
  public:
+  struct Task {
+    int rank = 0;
+    int node = 0;
+  };
+
   // `occupies`: the layout is booked with the StepScheduler.
   Step(StepRecord record, StepLayout layout, bool occupies);
 
@@ -24,10 +29,10 @@ class Step {
 
   // Whether that rank is still to be started, and then on which of the job's nodes.
   std::optional<int> node_awaiting(int rank) const;
-  void task_started(int rank, pid_t pid);
+  void task_started(int rank, pid_t pid, int node);
   void task_failed_to_start(int rank);
-  // The rank, if the process was one of this step's tasks.
-  std::optional<int> task_ended(pid_t pid, ExitStatus exit, const Usage& usage);
+  // Absent unless the process was one of this step's tasks.
+  std::optional<Task> task_ended(pid_t pid, ExitStatus exit, const Usage& usage);
   // No more tasks will be started.
   void give_up_on_the_rest() { awaited_.clear(); }
 
@@ -45,8 +50,9 @@ class Step {
   std::optional<Steady::time_point> kill_at() const { return is_over() ? std::nullopt : kill_at_; }
   void kill(const std::vector<Process>& family);
 
-  // Updates the account from live processes, whose memory is given by pid.
-  void sample(const std::vector<Process>& family, const std::map<pid_t, std::int64_t>& memory);
+  const std::map<pid_t, Task>& running() const { return running_; }
+  // Updates the account from those of the tasks that are its own.
+  void take_in(std::span<const TaskUse> tasks);
 
  private:
   void kill_leftovers() const;
@@ -56,8 +62,8 @@ class Step {
   StepLayout layout_;
   bool occupies_;
   Countdown countdown_;
-  std::map<int, int> awaited_;    // rank to node
-  std::map<pid_t, int> running_;  // to rank
+  std::map<int, int> awaited_;  // rank to node
+  std::map<pid_t, Task> running_;
   std::set<pid_t> sessions_;
   Usage of_ended_tasks_;
   std::optional<JobState> verdict_;

@@ -1,17 +1,26 @@
 #include "meter/footprint.h"
 
 #include "base/files.h"
+#include "meter/sysfs.h"
 
 namespace stoker {
 namespace {
 
-std::optional<std::int64_t> kibibytes_after(const std::string& path, std::string_view key) {
-  const std::string text = read_file(path).value_or("");
-  for (const std::string_view line : split(text, '\n')) {
-    if (!line.starts_with(key)) continue;
-    return parse_number<std::int64_t>(cut(trim(line.substr(key.size())), ' ').before);
-  }
-  return std::nullopt;
+// These files come whole in one read.
+std::string read_proc(pid_t pid, std::string_view name, std::string_view proc_root = "/proc") {
+  const Fd file{open(fmt::format("{}/{}/{}", proc_root, pid, name).c_str(), O_RDONLY | O_CLOEXEC)};
+  std::string text;
+  if (file) read_some(file.get(), text);
+  return text;
+}
+
+std::optional<std::int64_t> number_after(std::string_view text, std::string_view label) {
+  return parse_number<std::int64_t>(cut(labelled(text, label), ' ').before);
+}
+
+std::int64_t nth_number(std::string_view text, std::size_t position) {
+  const auto fields = split(text, ' ');
+  return position < fields.size() ? parse_number<std::int64_t>(fields[position]).value_or(0) : 0;
 }
 
 Millis to_millis(timeval time) { return Seconds{time.tv_sec} + Millis{time.tv_usec / 1000}; }
@@ -19,23 +28,55 @@ Millis to_millis(timeval time) { return Seconds{time.tv_sec} + Millis{time.tv_us
 }  // namespace
 
 std::int64_t memory_of(pid_t pid, const std::string& proc_root) {
-  auto size = kibibytes_after(fmt::format("{}/{}/smaps_rollup", proc_root, pid), "Pss:");
-  if (!size) size = kibibytes_after(fmt::format("{}/{}/status", proc_root, pid), "VmRSS:");
+  auto size = number_after(read_proc(pid, "smaps_rollup", proc_root), "Pss:");
+  if (!size) size = number_after(read_proc(pid, "status", proc_root), "VmRSS:");
   return size.value_or(0) * 1024;
 }
 
+ResidentMemory resident_memory_of(pid_t pid) {
+  const std::string pages = read_proc(pid, "statm");
+  const std::int64_t resident = nth_number(pages, 1);
+  const std::int64_t page_bytes = sysconf(_SC_PAGESIZE);
+  return {resident * page_bytes, (resident - nth_number(pages, 2)) * page_bytes};
+}
+
+bool is_bare_fork(pid_t pid) {
+  constexpr std::size_t kFlagsAfterName = 7;
+  constexpr std::int64_t kForkedWithoutExec = 0x40;
+  const std::string stat = read_proc(pid, "stat");
+  return (nth_number(std::string_view{stat}.substr(stat.rfind(')') + 1), kFlagsAfterName) &
+          kForkedWithoutExec) != 0;
+}
+
+Usage usage_of(const Process& process) {
+  const std::string traffic = read_proc(process.id.pid, "io");
+  return {.user_cpu = process.user_cpu,
+          .system_cpu = process.system_cpu,
+          .read_bytes = number_after(traffic, "read_bytes:").value_or(0),
+          .written_bytes = number_after(traffic, "write_bytes:").value_or(0)};
+}
+
 Usage usage_from(const rusage& counted) {
-  return {to_millis(counted.ru_utime), to_millis(counted.ru_stime), std::int64_t{counted.ru_maxrss} * 1024};
+  constexpr std::int64_t kBlockBytes = 512;
+  return {.user_cpu = to_millis(counted.ru_utime),
+          .system_cpu = to_millis(counted.ru_stime),
+          .peak_memory_bytes = std::int64_t{counted.ru_maxrss} * 1024,
+          .read_bytes = counted.ru_inblock * kBlockBytes,
+          .written_bytes = counted.ru_oublock * kBlockBytes};
+}
+
+void add_usage(Usage& sum, const Usage& more) {
+  sum.user_cpu += more.user_cpu;
+  sum.system_cpu += more.system_cpu;
+  sum.peak_memory_bytes = std::max(sum.peak_memory_bytes, more.peak_memory_bytes);
+  sum.read_bytes += more.read_bytes;
+  sum.written_bytes += more.written_bytes;
 }
 
 std::chrono::nanoseconds own_cpu_time() {
   timespec used{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
   return Seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
-}
-
-Millis sampling_interval(Millis job_age, std::chrono::nanoseconds last_cost) {
-  return std::max(std::clamp<Millis>(job_age / 3, 200ms, 10s), std::chrono::ceil<Millis>(last_cost * 200));
 }
 
 }  // namespace stoker

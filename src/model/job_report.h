@@ -17,7 +17,7 @@ struct GpuReport {
   int samples = 0;                            // of its utilisation
   std::optional<double> utilization_percent;  // the mean over time
   double busy_share = 0;                      // of the time, with any work at all
-  double throttled_share = 0;                 // of the time, for heat or by the hardware
+  std::optional<double> throttled_share;      // of the time, for heat or by the hardware
   std::optional<std::int64_t> memory_peak_bytes;
   std::optional<std::int64_t> memory_bytes;
   std::optional<double> mean_watts;
@@ -84,6 +84,7 @@ struct JobReport : HostFigures {
   std::optional<ExitStatus> exit;
   std::optional<Time> started;
   Millis elapsed{0};
+  Millis metered{0};  // the part of that which the figures cover
 
   std::vector<NodeReport> nodes;
   std::vector<GpuReport> gpus;

@@ -17,7 +17,8 @@ class Trace {
   };
 
   // With no room it stays empty.
-  explicit Trace(std::size_t most_points = 0) : most_points_(most_points) {}
+  Trace() = default;
+  explicit Trace(std::size_t most_points) : most_points_(most_points) {}
 
   // In order of time.
   void add(double seconds, double value);
@@ -30,7 +31,7 @@ class Trace {
  private:
   void absorb(const Point& point);
 
-  std::size_t most_points_;
+  std::size_t most_points_ = 0;
   double slot_seconds_ = 1.0 / 16;  // a slot has at most one point
   std::vector<Point> points_;
 };

@@ -1,7 +1,7 @@
 // A report's figures in words, for every form of it that people read. Users' text in them is not escaped.
 #pragma once
 
-#include "model/job_report.h"
+#include "report/figures.h"
 
 namespace stoker {
 
@@ -30,6 +30,8 @@ Table node_table(const JobReport& report);
 // "GPU 0", or in a job of several nodes "gpu001 GPU 0".
 std::string name_of(const GpuReport& gpu, const JobReport& report);
 
+// To three figures.
+std::string human_number(double number);
 // 412 J, 3.4 Wh, 1.25 kWh.
 std::string human_energy(double joules);
 // "3.4 Wh measured", or "unknown".

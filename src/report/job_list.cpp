@@ -1,10 +1,9 @@
 #include "report/job_list.h"
 
-#include <array>
-
 #include "base/json.h"
 #include "model/sizes.h"
 #include "report/summary.h"
+#include "report/text_table.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
 #include "slurm/log_names.h"
@@ -14,12 +13,6 @@ namespace stoker {
 namespace {
 
 constexpr std::size_t kMaxNameLength = 40;
-
-using Row = std::array<std::string, 7>;
-
-std::size_t width_of(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0) != 0x80; });
-}
 
 std::string remark_on(const JobRecord& job, Time now) {
   Strings parts;
@@ -35,18 +28,16 @@ std::string remark_on(const JobRecord& job, Time now) {
   return join(parts, "; ");
 }
 
-Row row_of(const JobRecord& job, Time now) {
+Strings row_of(const JobRecord& job, Time now) {
   const int gpus = job.started ? totals(job.allocation).gpu_count() : job.requested.gpu_count();
-  const bool are_virtual = job.rehearsal != 0 || describe_gpus(job).find("(virtual)") != std::string::npos;
-  Row row{format_job_id(job),
+  const bool are_virtual = job.rehearsal != 0 || contains(job.allocation, true, &NodeShare::is_virtual);
+  return {format_job_id(job),
           fmt::format("{:.{}}", job.request.name, kMaxNameLength),
           std::string{state_name(job.state)},
           job.started ? human_duration(job.elapsed(now)) : "-",
           gpus == 0 ? "-" : fmt::format("{}{}", gpus, are_virtual ? " virtual" : ""),
           job.started ? fold_hostlist(node_names(job.allocation)) : "-",
           remark_on(job, now)};
-  for (std::string& cell : row) cell = printable(cell);
-  return row;
 }
 
 Json timestamp(std::optional<Time> time) { return time ? Json(unix_seconds(*time)) : Json(); }
@@ -99,20 +90,9 @@ Json as_json(const JobRecord& job, Time now) {
 }  // namespace
 
 std::string jobs_as_table(std::span<const JobRecord> jobs, Time now) {
-  std::vector<Row> rows{{"JOB", "NAME", "STATE", "TIME", "GPUS", "NODES", "NOTE"}};
-  for (const JobRecord& job : jobs) rows.push_back(row_of(job, now));
-  std::array<std::size_t, std::tuple_size_v<Row>> widths{};
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i)
-      line.append(row[i]).append(widths[i] - width_of(row[i]) + 2, ' ');
-    text.append(trim(line)).append(1, '\n');
-  }
-  return text;
+  Table table{{"JOB", "NAME", "STATE", "TIME", "GPUS", "NODES", "NOTE"}};
+  for (const JobRecord& job : jobs) table.rows.push_back(row_of(job, now));
+  return aligned(table);
 }
 
 std::string jobs_as_json(std::span<const JobRecord> jobs, Time now) {

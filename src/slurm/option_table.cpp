@@ -130,6 +130,8 @@ constexpr auto kOptions = std::to_array<Option>({
   {{"no-requeue", 0, "", "forbid it"}, kSbatch, "SBATCH_NO_REQUEUE", turn<&J::requeue, false>},
   {{"signal", 0, "[B:]SIG[@SECONDS]", "warn the job before its time limit"}, kAll, "*_SIGNAL", read::warning_signal},
   {{"immediate", 'I', "[SECONDS]", "give up rather than wait longer"}, kSrunSalloc, "*_IMMEDIATE", read::immediate},
+  handed_on("SLURM_ACCTG_FREQ", {{"acctg-freq", 0, "[KIND=]SECONDS", "time between the job's samples"}, kAll, "*_ACCTG_FREQ", read::sample_interval}),
+  handed_on("SLURM_PROFILE", {{"profile", 0, "KINDS", "sample the job every second"}, kAll, "*_PROFILE", read::profile}),
   {{"mail-type", 0, "EVENTS", "events to report through MailProg"}, kAll, "", read::mail_type},
   {{"mail-user", 0, "ADDRESS", "whom to report them to"}, kAll, "", kText<&J::mail_user>},
 
@@ -179,7 +181,6 @@ constexpr auto kOptions = std::to_array<Option>({
   {{"version", 'V', "", "show the Slurm release that stoker follows"}, kAll, "", turn<&O::version>},
 
   ignored({"accel-bind", 0, "KIND", "use --gpu-bind"}, kSrun),
-  ignored({"acctg-freq", 0, "SECONDS", "the sampling rate is fixed"}, kAll, "SLURM_ACCTG_FREQ"),
   ignored({"batch", 0, "EXPR", "the script runs on the first node"}, kSbatch),
   ignored({"bcast", 0, "[PATH]", "all nodes see the same files"}, kSrun),
   ignored({"bcast-exclude", 0, "PATHS", "all nodes see the same files"}, kSrun),
@@ -218,7 +219,6 @@ constexpr auto kOptions = std::to_array<Option>({
   ignored({"oversubscribe", 's', "", "nothing is given out twice"}, kAll),
   ignored({"power", 0, "FLAGS", "power is not managed"}, kAll),
   ignored({"priority", 0, "VALUE", "use --nice"}, kAll),
-  ignored({"profile", 0, "KINDS", "every job's use is measured"}, kAll, "SLURM_PROFILE"),
   ignored({"reboot", 0, "", "nodes are never rebooted"}, kAll),
   ignored({"resv-ports", 0, "[N]", "nodes share the machine's ports"}, kAll),
   ignored({"segment", 0, "N", "there is no network topology"}, kAll),

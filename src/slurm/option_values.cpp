@@ -327,6 +327,49 @@ Result<> open_mode(const OptionValue& value) {
   return {};
 }
 
+Result<> profile(const OptionValue& value) {
+  static constexpr auto kKinds = std::to_array<std::pair<std::string_view, int>>({
+      {"none", 0},
+      {"all", kProfileAll},
+      {"energy", kProfileEnergy},
+      {"task", kProfileTask},
+      {"lustre", kProfileLustre},
+      {"network", kProfileNetwork},
+  });
+  int kinds = 0;
+  bool names_none = false;
+  for (const std::string_view word : split(value.text, ',')) {
+    const auto kind = look_up(kKinds, word);
+    if (!kind) {
+      return fail("invalid --profile={:.200} option", value.text)
+          .advise("Use all, none, or some of energy, task, lustre and network.")
+          .exit_code(kExitBadOption);
+    }
+    kinds |= *kind;
+    names_none = names_none || *kind == 0;
+  }
+  value.options.request.profile = names_none ? 0 : kinds;
+  return {};
+}
+
+// One meter reads everything, so the shortest interval counts.
+Result<> sample_interval(const OptionValue& value) {
+  std::optional<Seconds> shortest;
+  bool stops_tasks = false;
+  for (const std::string_view term : split(value.text, ',')) {
+    const auto [first, second] = cut(term, '=');
+    const std::string kind = second ? lower(first) : "task";
+    const std::string_view text = second.value_or(first);
+    const auto seconds = parse_number<std::uint16_t>(text.substr(0, text.find_first_not_of("0123456789.")));
+    if (!seconds || !contains(Strings{"task", "energy", "network", "filesystem"}, kind))
+      return invalid(value, "use whole seconds up to 65535, alone or as task=5,energy=5");
+    if (*seconds > 0) shortest = std::min(shortest.value_or(Seconds::max()), Seconds{*seconds});
+    stops_tasks = stops_tasks || (*seconds == 0 && kind == "task");
+  }
+  value.options.request.sample_interval = !shortest && stops_tasks ? 0s : shortest;
+  return {};
+}
+
 Result<> propagate(const OptionValue& value) {
   static constexpr auto kLimits =
       std::to_array<std::pair<std::string_view, int>>({{"AS", RLIMIT_AS},

@@ -32,7 +32,9 @@ Result<> mail_type(const OptionValue& value);
 Result<> nice(const OptionValue& value);
 Result<> nodes(const OptionValue& value);
 Result<> open_mode(const OptionValue& value);
+Result<> profile(const OptionValue& value);
 Result<> propagate(const OptionValue& value);
+Result<> sample_interval(const OptionValue& value);
 Result<> tres_per_task(const OptionValue& value);
 Result<> warning_signal(const OptionValue& value);
 

@@ -3,6 +3,7 @@
 #include <bit>
 #include <boost/pfr/tuple_size.hpp>
 
+#include "base/varint.h"
 #include "wire/schema.h"
 
 namespace stoker {
@@ -22,12 +23,7 @@ class Writer {
  public:
   explicit Writer(std::string& out) : out_(out) {}
 
-  // Seven bits a byte, the sign in the lowest bit.
-  void number(std::int64_t value) {
-    auto bits = (static_cast<std::uint64_t>(value) << 1) ^ static_cast<std::uint64_t>(value >> 63);
-    for (; bits >= 0x80; bits >>= 7) out_ += static_cast<char>(bits | 0x80);
-    out_ += static_cast<char>(bits);
-  }
+  void number(std::int64_t value) { append_varint(fold_sign(value), out_); }
 
   template <Scalar T>
   void write(T value) {
@@ -81,15 +77,9 @@ class Reader {
   bool ok() const { return ok_; }
 
   std::int64_t number() {
-    std::uint64_t bits = 0;
-    for (int shift = 0; shift < 64 && !in_.empty(); shift += 7) {
-      const auto byte = static_cast<unsigned char>(in_.front());
-      in_.remove_prefix(1);
-      bits |= std::uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return static_cast<std::int64_t>((bits >> 1) ^ -(bits & 1));
-    }
-    give_up();
-    return 0;
+    const auto bits = take_varint(in_);
+    if (!bits) give_up();
+    return unfold_sign(bits.value_or(0));
   }
 
   template <Scalar T>

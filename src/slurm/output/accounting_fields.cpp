@@ -1,6 +1,7 @@
 #include "slurm/output/accounting_fields.h"
 
 #include <array>
+#include <cmath>
 
 #include "base/identity.h"
 #include "slurm/job_ids.h"
@@ -23,7 +24,7 @@ std::string with_step(Row r, std::string job) {
   return r.step != nullptr ? job + "." + format_step_id(r.step->id) : std::move(job);
 }
 
-Tres allocated(Row r) { return r.step != nullptr ? r.step->resources : totals(r.job.allocation); }
+Tres allocated(Row r) { return r.step != nullptr ? r.step->resources : held_totals(r.job); }
 
 Tres requested(Row r) { return r.step != nullptr ? r.step->resources : r.job.requested; }
 
@@ -95,6 +96,8 @@ Usage usage(Row r) {
   for (const StepRecord& step : r.job.steps) {
     sum.user_cpu += step.usage.user_cpu;
     sum.system_cpu += step.usage.system_cpu;
+    // Not a sum: each step has all that the job used while it ran.
+    sum.joules = std::max(sum.joules, step.usage.joules);
   }
   return sum;
 }
@@ -106,98 +109,145 @@ std::string cpu_time(Millis time) {
   return fmt::format("{:02}:{:02}.{:03}", count / 60'000, count / 1000 % 60, count % 1000);
 }
 
-// A step has the CPU time of all its tasks and the memory of the largest. The figures of each task,
-// and so the least and the mean, follow from those only when it has one task.
+// 512, 10.21K, 3.60M.
+std::string scaled(std::int64_t count, int factor, const Units& units) {
+  auto amount = static_cast<double>(count);
+  std::size_t unit = 0;
+  for (; units.convert && amount >= factor && unit < kSizeUnits.size(); ++unit) amount /= factor;
+  if (unit == 0) return std::to_string(count);
+  return fmt::format("{:.{}f}{}", amount, amount == std::floor(amount) ? 0 : 2, kSizeUnits[unit - 1]);
+}
+
+Cell energy(Row r, bool raw) {
+  const auto joules = usage(r).joules;
+  return !joules ? Cell{} : raw ? Cell{*joules} : Cell{scaled(*joules, 1000, r.style.units)};
+}
+
+// A step has the CPU time and disk traffic of all its tasks, the memory of the largest, and what the job's
+// sensors saw. The figures of each task, and so the least and the most, follow only when it has one task.
+enum class Statistic { Mean, Most, Least, Total, WhichNode, WhichTask };
+
+// By TRES, as in TRESUsageIn* and TRESUsageOut*. Empty when unknown.
 struct Figures {
-  std::string total_cpu;
-  std::string mean_cpu;
-  std::string only_cpu;
-  std::string peak_memory;
-  std::string only_memory;
-  std::string only_node;
-  std::string only_task;
+  std::string cpu;
+  std::string energy;
+  std::string read;
+  std::string gpu_memory;
+  std::string gpu_utilization;
+  std::string memory;
+  std::string written;
 };
 
-Figures figures(Row r) {
-  Figures known;
-  if (r.step == nullptr) return known;
+Figures figures(Row r, Statistic statistic, const Units& disk_units) {
+  using enum Statistic;
+  if (r.step == nullptr) return {};
   const Usage& used = r.step->usage;
-  if (used.cpu() == 0ms && used.peak_memory_bytes == 0) return known;
+  if (used.cpu() == 0ms && used.peak_memory_bytes == 0) return {};
   const int tasks = std::max(1, r.step->resources.tasks);
-  known.total_cpu = long_duration(used.cpu()).text;
-  known.mean_cpu = long_duration(used.cpu() / tasks).text;
-  if (used.peak_memory_bytes > 0)
-    known.peak_memory = format_size(used.peak_memory_bytes / 1024, 'K', r.style.units);
-  if (r.step->nodes.size() == 1) known.only_node = r.step->nodes.front();
-  if (tasks > 1) return known;
-  known.only_cpu = known.total_cpu;
-  known.only_memory = known.peak_memory;
-  known.only_task = "0";
+  const int parts = statistic == Mean ? tasks : 1;
+  const auto size = [&](std::int64_t bytes) { return format_size(bytes / 1024, 'K', r.style.units); };
+  Figures known;
+  if (statistic == Mean || statistic == Total || statistic == WhichNode || tasks == 1) {
+    known.cpu = long_duration(used.cpu() / parts).text;
+    known.read = scaled(used.read_bytes / parts, 1024, disk_units);
+    known.written = scaled(used.written_bytes / parts, 1024, disk_units);
+    if (used.joules) known.energy = std::to_string(*used.joules / parts);
+    if (used.gpu_memory_bytes) known.gpu_memory = size(*used.gpu_memory_bytes / parts);
+    if (used.gpu_utilization_percent)
+      known.gpu_utilization = std::to_string(*used.gpu_utilization_percent / parts);
+  }
+  if (used.peak_memory_bytes > 0 && (statistic == Most || statistic == WhichNode || tasks == 1))
+    known.memory = size(used.peak_memory_bytes);
+  if (statistic != WhichNode && statistic != WhichTask) return known;
+  const std::string place = statistic == WhichTask      ? "0"
+                            : r.step->nodes.size() == 1 ? r.step->nodes.front()
+                                                        : "";
+  for (std::string* figure : {&known.cpu, &known.energy, &known.read, &known.gpu_memory,
+                              &known.gpu_utilization, &known.memory, &known.written}) {
+    if (!figure->empty()) *figure = place;
+  }
   return known;
 }
 
-template <auto Cpu, auto Memory = Cpu>
-constexpr auto kUsageTres = [](Row r) {
-  const Figures known = figures(r);
+template <Statistic Which, auto Figure>
+constexpr auto kFigure = [](Row r) { return figures(r, Which, r.style.units).*Figure; };
+
+template <Statistic Which>
+constexpr auto kUsageIn = [](Row r) {
+  const Figures known = figures(r, Which, {.convert = false});
   Strings parts;
-  if (!(known.*Cpu).empty()) parts.push_back("cpu=" + known.*Cpu);
-  if (!(known.*Memory).empty()) parts.push_back("mem=" + known.*Memory);
+  for (const auto& [name, figure] : {std::pair{"cpu", known.cpu},
+                                     {"energy", known.energy},
+                                     {"fs/disk", known.read},
+                                     {"gres/gpumem", known.gpu_memory},
+                                     {"gres/gpuutil", known.gpu_utilization},
+                                     {"mem", known.memory}}) {
+    if (!figure.empty()) parts.push_back(fmt::format("{}={}", name, figure));
+  }
   return join(parts, ",");
 };
 
+template <Statistic Which>
+constexpr auto kUsageOut = [](Row r) {
+  const std::string written = figures(r, Which, {.convert = false}).written;
+  return written.empty() ? written : "fs/disk=" + written;
+};
+
+using enum Statistic;
+
 // clang-format off
 constexpr auto kStepUsageFields = std::to_array<AccountingField>({
-    {{"AveCPU"}, [](Row r) { return figures(r).mean_cpu; }},
+    {{"AveCPU"}, kFigure<Mean, &Figures::cpu>},
     {{"AveCPUFreq"}},
     {{"AvePages"}},
-    {{"AveRSS"}, [](Row r) { return figures(r).only_memory; }},
+    {{"AveRSS"}, kFigure<Mean, &Figures::memory>},
     {{"AveVMSize"}},
-    {{"ConsumedEnergy", 14}},
-    {{"ConsumedEnergyRaw", 17}},
-    {{"MaxDiskRead", 12}},
-    {{"MaxDiskReadNode", 15}},
-    {{"MaxDiskReadTask", 15}},
-    {{"MaxDiskWrite", 12}},
-    {{"MaxDiskWriteNode", 16}},
-    {{"MaxDiskWriteTask", 16}},
+    {{"ConsumedEnergy", 14}, [](Row r) { return energy(r, false); }},
+    {{"ConsumedEnergyRaw", 17}, [](Row r) { return energy(r, true); }},
+    {{"MaxDiskRead", 12}, kFigure<Most, &Figures::read>},
+    {{"MaxDiskReadNode", 15}, kFigure<WhichNode, &Figures::read>},
+    {{"MaxDiskReadTask", 15}, kFigure<WhichTask, &Figures::read>},
+    {{"MaxDiskWrite", 12}, kFigure<Most, &Figures::written>},
+    {{"MaxDiskWriteNode", 16}, kFigure<WhichNode, &Figures::written>},
+    {{"MaxDiskWriteTask", 16}, kFigure<WhichTask, &Figures::written>},
     {{"MaxPages", 8}},
     {{"MaxPagesNode", 12}},
     {{"MaxPagesTask", 14}},
-    {{"MaxRSS"}, [](Row r) { return figures(r).peak_memory; }},
-    {{"MaxRSSNode"}, [](Row r) { return figures(r).only_node; }},
-    {{"MaxRSSTask"}, [](Row r) { return figures(r).only_task; }},
+    {{"MaxRSS"}, kFigure<Most, &Figures::memory>},
+    {{"MaxRSSNode"}, kFigure<WhichNode, &Figures::memory>},
+    {{"MaxRSSTask"}, kFigure<WhichTask, &Figures::memory>},
     {{"MaxVMSize"}},
     {{"MaxVMSizeNode", 14}},
     {{"MaxVMSizeTask", 14}},
-    {{"MinCPU"}, [](Row r) { return figures(r).only_cpu; }},
-    {{"MinCPUNode"}, [](Row r) { return figures(r).only_node; }},
-    {{"MinCPUTask"}, [](Row r) { return figures(r).only_task; }},
+    {{"MinCPU"}, kFigure<Least, &Figures::cpu>},
+    {{"MinCPUNode"}, kFigure<WhichNode, &Figures::cpu>},
+    {{"MinCPUTask"}, kFigure<WhichTask, &Figures::cpu>},
     {{"NTasks", 8}, [](Row r) { return r.step != nullptr ? Cell{r.step->resources.tasks} : Cell{}; }},
     {{"ReqCPUFreq"}, "Unknown"},
     {{"ReqCPUFreqGov", 13}, "Unknown"},
     {{"ReqCPUFreqMax", 13}, "Unknown"},
     {{"ReqCPUFreqMin", 13}, "Unknown"},
-    {{"TRESUsageInAve", 14}, kUsageTres<&Figures::mean_cpu, &Figures::only_memory>},
-    {{"TRESUsageInMax", 14}, kUsageTres<&Figures::only_cpu, &Figures::peak_memory>},
-    {{"TRESUsageInMaxNode", 18}, kUsageTres<&Figures::only_node>},
-    {{"TRESUsageInMaxTask", 18}, kUsageTres<&Figures::only_task>},
-    {{"TRESUsageInMin", 14}, kUsageTres<&Figures::only_cpu, &Figures::only_memory>},
-    {{"TRESUsageInMinNode", 18}, kUsageTres<&Figures::only_node>},
-    {{"TRESUsageInMinTask", 18}, kUsageTres<&Figures::only_task>},
-    {{"TRESUsageInTot", 14}, kUsageTres<&Figures::total_cpu, &Figures::only_memory>},
-    {{"TRESUsageOutAve", 15}},
-    {{"TRESUsageOutMax", 15}},
-    {{"TRESUsageOutMaxNode", 19}},
-    {{"TRESUsageOutMaxTask", 19}},
-    {{"TRESUsageOutMin", 15}},
-    {{"TRESUsageOutMinNode", 19}},
-    {{"TRESUsageOutMinTask", 19}},
-    {{"TRESUsageOutTot", 15}},
+    {{"TRESUsageInAve", 14}, kUsageIn<Mean>},
+    {{"TRESUsageInMax", 14}, kUsageIn<Most>},
+    {{"TRESUsageInMaxNode", 18}, kUsageIn<WhichNode>},
+    {{"TRESUsageInMaxTask", 18}, kUsageIn<WhichTask>},
+    {{"TRESUsageInMin", 14}, kUsageIn<Least>},
+    {{"TRESUsageInMinNode", 18}, kUsageIn<WhichNode>},
+    {{"TRESUsageInMinTask", 18}, kUsageIn<WhichTask>},
+    {{"TRESUsageInTot", 14}, kUsageIn<Total>},
+    {{"TRESUsageOutAve", 15}, kUsageOut<Mean>},
+    {{"TRESUsageOutMax", 15}, kUsageOut<Most>},
+    {{"TRESUsageOutMaxNode", 19}, kUsageOut<WhichNode>},
+    {{"TRESUsageOutMaxTask", 19}, kUsageOut<WhichTask>},
+    {{"TRESUsageOutMin", 15}, kUsageOut<Least>},
+    {{"TRESUsageOutMinNode", 19}, kUsageOut<WhichNode>},
+    {{"TRESUsageOutMinTask", 19}, kUsageOut<WhichTask>},
+    {{"TRESUsageOutTot", 15}, kUsageOut<Total>},
 });
 
 constexpr auto kSstatFields = std::to_array<AccountingField>({
-    {{"AveDiskRead", 12}},
-    {{"AveDiskWrite", 12}},
+    {{"AveDiskRead", 12}, kFigure<Mean, &Figures::read>},
+    {{"AveDiskWrite", 12}, kFigure<Mean, &Figures::written>},
     {{"JobID", -12}, [](Row r) { return with_step(r, std::to_string(r.job.id)); }},
     {{"Nodelist", 20}, [](Row r) { return node_list(r); }},
     {{"Pids", 20}},
@@ -218,8 +268,8 @@ constexpr auto kSacctFields = std::to_array<AccountingField>({
        return format_accounted_tres(allocated(r), billing, r.style.units);
      }},
     {{"AssocID", 7}, "0"},
-    {{"AveDiskRead", 14}},
-    {{"AveDiskWrite", 14}},
+    {{"AveDiskRead", 14}, kFigure<Mean, &Figures::read>},
+    {{"AveDiskWrite", 14}, kFigure<Mean, &Figures::written>},
     {{"BlockID", 16}},
     {{"Cluster"}, [](Row r) { return r.job.cluster; }},
     {{"Comment", 14}, [](Row r) { return job_only(r, r.job.request.comment); }},

@@ -69,6 +69,18 @@ Cell log_name(Row r, std::string (*shown)(const JobRecord&, const Style&)) {
   return r.request().is_batch ? shown(r.job, r.style) : "N/A";
 }
 
+std::string profile_names(const JobRequest& request) {
+  if (!request.profile) return "NotSet";
+  Strings names;
+  for (const auto& [kind, name] : {std::pair{kProfileEnergy, "Energy"},
+                                   {kProfileLustre, "Lustre"},
+                                   {kProfileNetwork, "Network"},
+                                   {kProfileTask, "Task"}}) {
+    if ((*request.profile & kind) != 0) names.emplace_back(name);
+  }
+  return text_or(join(names, ","), "None");
+}
+
 // clang-format off
 constexpr auto kFields = std::to_array<Field<JobRow>>({
     {{'a', "Account", "ACCOUNT"}, [](Row r) { return or_null(r.request().account); }},
@@ -143,7 +155,7 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
     {{0, "Prefer", "PREFER"}, [](Row r) { return or_null(r.asked().preference); }},
     {{'p', "Priority", "PRIORITY"}, [](Row r) { return priority_fraction(r.job); }},
     {{'Q', "PriorityLong", "PRIORITY"}, [](Row r) { return r.job.priority; }},
-    {{0, "Profile", "PROFILE"}, "NotSet"},
+    {{0, "Profile", "PROFILE"}, [](Row r) { return profile_names(r.job.request); }},
     {{'q', "QOS", "QOS"}, [](Row r) { return job_qos(r.job); }},
     {{'r', "Reason", "REASON"}, [](Row r) { return reason_name(r.job); }},
     {{'R', "ReasonList", "NODELIST(REASON)"}, [](Row r) { return overflowing(reason_or_nodes(r)); }},

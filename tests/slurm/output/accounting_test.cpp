@@ -115,6 +115,19 @@ TEST(Sacct, ShowsAJobCancelledWhileItWaited) {
       "CANCELLED by 0|None assigned|00:00:00\n");
 }
 
+TEST(Sstat, ShowsEnergyDiskAndGpus) {
+  auto jobs = scene_jobs("11");
+  jobs[0].steps[1].usage = {8s, 4s, 1392 * 1024, 4096, 6 * kBytesPerMiB, 10211, 360, 2048 * kBytesPerMiB};
+  const ReportFormat format = parsable(
+      "ConsumedEnergy,ConsumedEnergyRaw,AveDiskWrite,MaxDiskWrite,TRESUsageInTot,TRESUsageInAve,"
+      "TRESUsageOutTot");
+  EXPECT_EQ(
+      must(report_live_steps(jobs, must(parse_job_selectors("11.0")), false, format, scene_style(false)))
+          .text,
+      "10.21K|10211|1.50M||cpu=00:00:12,energy=10211,fs/disk=4096,gres/gpumem=2G,gres/gpuutil=360|"
+      "cpu=00:00:03,energy=2552,fs/disk=1024,gres/gpumem=512M,gres/gpuutil=90|fs/disk=6291456\n");
+}
+
 TEST(Sstat, ShowsWhatWasMeasuredAndNothingElse) {
   auto jobs = scene_jobs("11,17");
   jobs[0].steps[0].usage = {10ms, 0ms, 12896 * 1024};
@@ -124,8 +137,8 @@ TEST(Sstat, ShowsWhatWasMeasuredAndNothingElse) {
     return must(
         report_live_steps(jobs, must(parse_job_selectors(list)), all_steps, format, scene_style(false)));
   };
-  const std::string batch = "11.batch|1|00:00:00|12896K|12896K||cpu=00:00:00,mem=12896K\n";
-  const std::string first = "11.0|4|00:00:03|1392K|||cpu=00:00:12\n";
+  const std::string batch = "11.batch|1|00:00:00|12896K|12896K||cpu=00:00:00,fs/disk=0,mem=12896K\n";
+  const std::string first = "11.0|4|00:00:03|1392K|||cpu=00:00:12,fs/disk=0\n";
   EXPECT_EQ(sstat("11", true).text, batch + first);
   EXPECT_EQ(sstat("11", false).text, first);
   EXPECT_EQ(sstat("11.batch", false).text, batch);

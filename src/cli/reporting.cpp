@@ -1,0 +1,104 @@
+#include "cli/reporting.h"
+
+#include "base/files.h"
+#include "meter/recording_file.h"
+#include "report/advice.h"
+#include "report/assemble.h"
+#include "slurm/job_ids.h"
+
+namespace stoker {
+namespace {
+
+struct NodeFile {
+  Digest digest;
+  std::optional<Error> fault;  // what came before it stands
+};
+
+// `next_piece` gives nothing at the end.
+NodeFile read_node(const std::function<Result<std::string>()>& next_piece, Detail detail) {
+  NodeFile file{Digest{static_cast<std::size_t>(detail)}};
+  RecordingReader reader;
+  const auto read = [&]() -> Result<> {
+    for (std::string piece; !(piece = TRY(next_piece())).empty();)
+      TRY(reader.feed(piece, [&](const RecordingEntry& entry) { file.digest.add(entry); }));
+    return {};
+  }();
+  if (!read) file.fault = read.error();
+  return file;
+}
+
+JobReport conclude(JobReport report, const Strings& faults, const Grid& grid) {
+  report.notes.insert(report.notes.begin(), faults.begin(), faults.end());
+  report.carbon = grid.carbon_of(report.energy_by_time);
+  report.advice = advice_for(report);
+  return report;
+}
+
+std::string describe_fault(std::string_view file, const Error& fault) {
+  return fmt::format("The recording of {} cannot be read to its end: {}.", file, fault.message);
+}
+
+}  // namespace
+
+JobReport report_on(Backend& backend, const JobRecord& job, const Grid& grid, Detail detail) {
+  std::vector<NodeFindings> nodes;
+  Strings faults;
+  for (const NodeShare& share : job.allocation) {
+    std::int64_t offset = 0;
+    const NodeFile file = read_node(
+        [&]() -> Result<std::string> {
+          std::string piece = TRY(backend.read_recording(job, share.node, offset));
+          offset += std::ssize(piece);
+          return piece;
+        },
+        detail);
+    if (!file.digest.empty()) nodes.push_back(file.digest.findings());
+    if (file.fault) faults.push_back(describe_fault(share.node, *file.fault));
+  }
+  return conclude(assemble(job, std::move(nodes), wall_clock()), faults, grid);
+}
+
+Result<JobReport> report_on_recording(const std::string& path, const Grid& grid, Detail detail) {
+  Strings files;
+  for (const std::string& name : list_folder(path)) {
+    if (name.ends_with(kRecordingSuffix)) files.push_back(resolve(path, name));
+  }
+  if (!is_folder(path)) files = {path};
+  if (files.empty()) {
+    TRY(open_file(path, O_RDONLY));
+    return fail("{} holds no recording: no file in it ends in {}", path, kRecordingSuffix)
+        .advise("Name the folder that was given to `stoker record --output`.");
+  }
+  std::vector<NodeFindings> nodes;
+  Strings faults;
+  std::optional<Error> first_fault;
+  for (const std::string& name : files) {
+    const Fd fd = TRY(open_file(name, O_RDONLY));
+    const NodeFile file = read_node(
+        [&]() -> Result<std::string> {
+          std::string piece;
+          if (read_some(fd.get(), piece) < 0) return fail_errno("cannot read it");
+          return piece;
+        },
+        detail);
+    if (!file.digest.empty()) nodes.push_back(file.digest.findings());
+    if (!file.fault) continue;
+    faults.push_back(describe_fault(base_name(name), *file.fault));
+    if (!first_fault) first_fault = Failure{*file.fault}.within(name).error();
+  }
+  if (nodes.empty() && first_fault) return Failure{*first_fault};
+  std::ranges::stable_sort(nodes, {}, [](const NodeFindings& found) { return found.node.name; });
+  return conclude(assemble(path, std::move(nodes)), faults, grid);
+}
+
+Result<std::vector<JobRecord>> named_jobs(Backend& backend, const std::string& name) {
+  const auto selector = parse_job_selector(name);
+  if (!selector) return fail("\"{}\" is not a job id", name).exit_code(kExitMisuse);
+  std::vector<JobRecord> jobs = TRY(backend.find(selector->id));
+  std::erase_if(jobs, [&](const JobRecord& job) { return !selector->matches(job); });
+  if (jobs.empty()) return fail("there is no job {}", name).advise("`stoker jobs --all` lists them.");
+  std::ranges::sort(jobs, {}, [](const JobRecord& job) { return job.array ? job.array->tasks.front() : 0; });
+  return jobs;
+}
+
+}  // namespace stoker

@@ -1,0 +1,100 @@
+#include "meter/process_tree.h"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include <memory>
+#include <set>
+
+namespace stoker {
+namespace {
+
+// Lent at the start, so that short jobs are weighed too.
+constexpr Millis kAdvance{50};
+constexpr int kTimesTheBudget = 200;
+
+}  // namespace
+
+std::vector<Process> ProcessTree::list_family() {
+  std::unordered_map<pid_t, ino_t> strangers;
+  std::map<pid_t, ino_t> folders;
+  std::vector<Process> candidates;
+  const std::unique_ptr<DIR, int (*)(DIR*)> proc{opendir("/proc"), closedir};
+  for (const dirent* entry = nullptr; proc && (entry = readdir(proc.get())) != nullptr;) {
+    const auto pid = parse_number<pid_t>(entry->d_name);
+    if (!pid) continue;
+    const auto known = strangers_.find(*pid);
+    if (*pid == getpid() || (known != strangers_.end() && known->second == entry->d_ino)) {
+      strangers.emplace(*pid, entry->d_ino);
+    } else if (auto process = read_process(*pid)) {
+      folders.emplace(*pid, entry->d_ino);
+      candidates.push_back(*std::move(process));
+    }
+  }
+  // Not all the rest are strangers: one whose parent has just died may be on its way to the root.
+  for (const Process& process : candidates) {
+    if (process.id.pid != root_ && (process.parent == 0 || strangers.contains(process.parent)))
+      strangers.emplace(process.id.pid, folders[process.id.pid]);
+  }
+  strangers_ = std::move(strangers);
+  std::vector<Process> family = with_descendants(candidates, {&root_, 1});
+  std::erase_if(family, [&](const Process& process) { return process.id.pid == root_; });
+  return family;
+}
+
+void ProcessTree::refresh() {
+  std::map<pid_t, Member> before;
+  for (Member& member : members_) before.emplace(member.process.id.pid, std::move(member));
+  members_.clear();
+  for (Process& process : list_family()) {
+    const pid_t pid = process.id.pid;
+    Member member{.usage = usage_of(process), .resident = resident_memory_of(pid)};
+    if (const auto known = before.find(pid);
+        known != before.end() && known->second.process.id == process.id) {
+      member.resident_then = known->second.resident_then;
+      member.bytes_then = known->second.bytes_then;
+      before.erase(known);
+    } else {
+      member.resident_then = member.resident;
+      member.bytes_then = is_bare_fork(pid) ? 0 : member.resident.anonymous_bytes;
+      unweighed_bytes_ += member.resident.bytes;
+    }
+    member.process = std::move(process);
+    members_.push_back(std::move(member));
+  }
+  for (const auto& [pid, gone] : before) unweighed_bytes_ += gone.resident.bytes;
+}
+
+void ProcessTree::weigh_if_affordable() {
+  if (spent_weighing_ > kAdvance + (Steady::now() - started_) / kTimesTheBudget) return;
+  std::int64_t total = 0;
+  std::int64_t change = unweighed_bytes_;
+  for (const Member& member : members_) {
+    total += member.memory_bytes();
+    change += std::abs(member.resident.bytes - member.resident_then.bytes);
+  }
+  // Writing to an inherited page copies it, and shows in no counter.
+  const bool may_share = members_.size() > 1;
+  if (change <= total / 100 && !may_share) return;
+  const auto before = own_cpu_time();
+  weigh();
+  spent_weighing_ += own_cpu_time() - before;
+}
+
+void ProcessTree::weigh() {
+  std::vector<Member> weighed = members_;
+  std::int64_t total = 0;
+  for (Member& member : weighed) total += member.bytes_then = memory_of(member.process.id.pid);
+  // As sharers exit, the shares of the rest grow, and a sum taken meanwhile counts pages several times.
+  std::int64_t freed = 0;
+  for (Member& member : weighed) {
+    member.resident_then = resident_memory_of(member.process.id.pid);
+    freed += std::max<std::int64_t>(member.resident.bytes - member.resident_then.bytes, 0);
+    member.resident = member.resident_then;
+  }
+  if (freed > total / 20) return;
+  members_ = std::move(weighed);
+  unweighed_bytes_ = 0;
+}
+
+}  // namespace stoker
