@@ -238,6 +238,13 @@ class AmdDevice {
     tally_.add(at_, latest_.joules, latest_.watts);
   }
 
+  // All that is needed of a die without a meter. False where the driver lacks the file.
+  bool poll_activity() {
+    const auto busy = number(folder_ + "/gpu_busy_percent");
+    if (busy) activity_ = static_cast<double>(*busy);
+    return busy.has_value();
+  }
+
   // One of `parts` equal parts, as of the last poll.
   GpuReading reading(int parts) {
     const double share = 1.0 / parts;
@@ -346,7 +353,9 @@ class Mi250Sensor final : public Sensor {
   std::string remedy() const override { return kAmdRemedy; }
 
   std::optional<std::string> read(Observations& out) override {
-    poll();
+    dies_[1].poll(clock_);
+    if (dies_[1].tally().joules()) is_paired_ = false;
+    poll_module();
     for (const int die : {0, 1}) {
       const auto key = keys_[die];
       if (!key) continue;
@@ -370,13 +379,17 @@ class Mi250Sensor final : public Sensor {
   std::optional<Millis> poll_after() const override { return clock_.polling_gap(); }
 
   void poll() override {
-    for (AmdDevice& die : dies_) die.poll(clock_);
-    if (dies_[1].tally().joules()) is_paired_ = false;
+    if (!is_paired_ || !dies_[1].poll_activity()) dies_[1].poll(clock_);
+    poll_module();
+  }
+
+ private:
+  void poll_module() {
+    dies_[0].poll(clock_);
     if (const auto joules = dies_[0].tally().joules())
       split_.add(dies_[0].at(), *joules, {dies_[0].activity(), dies_[1].activity()});
   }
 
- private:
   std::string name_;
   std::array<AmdDevice, 2> dies_;
   Keys keys_;

@@ -13,7 +13,7 @@ bool has_any(const Environment& environment, std::initializer_list<std::string_v
 
 // `lists` are the vendor's variables.
 bool may_see(const Environment& environment, std::initializer_list<std::string_view> lists) {
-  if (has_any(environment, {"STOKER_REHEARSAL"})) return false;
+  if (has_any(environment, {"STOKER_REHEARSAL", "STOKER_VIRTUAL_NODE"})) return false;
   if (std::ranges::any_of(lists, [&](std::string_view list) { return environment.get(list) == ""; }))
     return false;
   if (!environment.get("SLURM_JOB_ID") || has_any(environment, lists)) return true;

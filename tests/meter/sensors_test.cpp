@@ -78,7 +78,7 @@ TEST(EnergyTally, DoubtsACounterThatIsTenTimesOff) {
 
 TEST(EnergyTally, CountsACoarseCounterOnceAndCarriesOnWhenItSticks) {
   EnergyTally tally{Counter::Doubted};
-  for (int tick = 0; tick <= 500; ++tick) tally.add(tick * 20ms, 777 + 100 * (tick / 25), 200);
+  for (int tick = 0; tick <= 500; ++tick) tally.add(tick * 20ms, 777 + 4 * (tick - tick % 25), 200);
   EXPECT_THAT(tally.joules(), Optional(about(2000)));
   tally.add(20s, 2777, 200);
   EXPECT_THAT(tally.joules(), Optional(about(4000)));
@@ -100,7 +100,7 @@ TEST(EnergyTally, PollingIntegratesABurstyLoadWithinOnePercent) {
 TEST(ModuleSplit, SharesIdlePowerEvenlyAndTheRestByActivity) {
   ModuleSplit split;
   // The counter moves at every fifth reading.
-  for (int tick = 0; tick <= 500; ++tick) split.add(tick * 20ms, 49.5 * (tick / 5), {25, 75});
+  for (int tick = 0; tick <= 500; ++tick) split.add(tick * 20ms, 9.9 * (tick - tick % 5), {25, 75});
   EXPECT_THAT(split.joules(), ElementsAre(about(475 + 1000), about(475 + 3000)));
   EXPECT_THAT(split.watts(495), ElementsAre(about(147.5), about(347.5)));
   EXPECT_THAT(split.watts(80), ElementsAre(40, 40));
@@ -211,6 +211,7 @@ TEST(VisibleGpus, AJobThatWasGivenNoneHasNone) {
       {{"SLURM_JOB_ID=7"}, false, false},
       {{"SLURM_JOB_ID=7", "SLURM_JOB_GPUS=2"}, true, true},
       {{"SLURM_JOB_ID=7", "SLURM_JOB_GPUS=2", "ROCR_VISIBLE_DEVICES=0"}, false, true},
+      {{"STOKER_VIRTUAL_NODE=1", "CUDA_VISIBLE_DEVICES=0"}, false, false},
       {{"STOKER_REHEARSAL=1", "CUDA_VISIBLE_DEVICES=0"}, false, false}};
   for (const auto& [variables, nvidia, amd] : cases) {
     EXPECT_EQ(may_see_nvidia({variables}), nvidia) << join(variables, " ");
