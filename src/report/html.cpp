@@ -92,7 +92,9 @@ std::string state_html(const JobReport& report) {
 }
 
 std::string details_html(const JobReport& report) {
-  Strings details{ending_of(report), report.user, report.account.empty() ? "" : "account " + report.account};
+  Strings details{ending_of(report)};
+  if (!report.user.empty()) details.push_back("user " + report.user);
+  if (!report.account.empty()) details.push_back("account " + report.account);
   if (report.started) details.push_back("started " + format_local(*report.started, "%F %R %Z"));
   std::erase(details, "");
   return "<p class=quiet>" + escaped(join(details, " · ")) + "</p>\n";
@@ -161,23 +163,29 @@ std::size_t points_per_series(const JobReport& report, std::size_t points) {
 }
 
 Strings figures_of(const JobReport& report) {
-  double utilization = 0;
-  int measured = 0;
-  for (const GpuReport& gpu : report.gpus) {
-    utilization += gpu.utilization_percent.value_or(0);
-    measured += gpu.utilization_percent ? 1 : 0;
-  }
-  const std::string unknown = "–";
-  const double cpu_millis = static_cast<double>(report.elapsed.count()) * report.cpus;
-  return {report.name,
-          report.user,
-          report.started ? human_duration(report.elapsed) : unknown,
-          report.started ? std::to_string(report.gpus.size()) : unknown,
-          measured > 0 ? human_share(utilization / measured / 100) : unknown,
-          report.cpu_time && cpu_millis > 0 ? human_share(report.cpu_time->count() / cpu_millis) : unknown,
-          report.memory_peak_bytes ? human_bytes(*report.memory_peak_bytes) : unknown,
-          report.total_energy.is_known() ? describe(report.total_energy) : unknown,
-          report.carbon.grams ? human_mass(*report.carbon.grams) : unknown};
+  const std::string unknown = "-";
+  const auto gpu_percent = mean_gpu_utilization(report);
+  const auto cpu_share = cpu_efficiency(report, report.metered);
+  const bool are_virtual = contains(report.gpus, true, &GpuReport::is_virtual);
+  return {
+      report.name,
+      report.user,
+      report.started ? human_duration(report.elapsed) : unknown,
+      cpu_share ? human_share(*cpu_share) : unknown,
+      report.memory_peak_bytes ? human_bytes(*report.memory_peak_bytes) : unknown,
+      report.gpus.empty() ? unknown : fmt::format("{}{}", report.gpus.size(), are_virtual ? " virtual" : ""),
+      gpu_percent ? human_share(*gpu_percent / 100) : unknown,
+      report.started ? describe(report.total_energy) : unknown,
+      report.carbon.grams ? human_mass(*report.carbon.grams) : unknown};
+}
+
+std::string totals_html(const Totals& totals) {
+  Strings parts;
+  if (totals.cpu_time) parts.push_back(human_duration(*totals.cpu_time) + " of CPU time");
+  if (totals.gpu_hours > 0) parts.push_back(human_number(totals.gpu_hours) + " GPU hours");
+  if (totals.total_energy.is_known()) parts.push_back(describe(totals.total_energy));
+  if (totals.grams) parts.push_back(human_mass(*totals.grams) + " CO2e");
+  return parts.empty() ? "" : element("p", "In all: " + join(parts, " · ")) + "\n";
 }
 
 // Jobs that did not complete come first when there is no room for all: they are the ones people look for.
@@ -212,16 +220,16 @@ std::string body_of_several(std::span<const JobReport> all) {
                             body_of(report, points_per_series(report, kPointsPerPage / section_count), "h3"));
   }
 
-  std::string html;
+  std::string html = totals_html(totals_of(all));
   if (section_count < all.size()) {
-    html = fmt::format(
+    html += fmt::format(
         "<p class=quiet>{}{} have a section below. For any other, run "
         "<code>stoker report --html FILE JOB</code>.</p>\n",
         reports.size() < all.size() ? fmt::format("The table has the first {} jobs. ", reports.size()) : "",
         counted(kMostSections, "job"));
   }
-  const Strings headings{"Job",     "State",   "Name",        "User",   "Time", "GPUs",
-                         "GPU use", "CPU use", "Peak memory", "Energy", "CO₂e"};
+  const Strings headings{"Job",         "State", "Name",    "User",   "Time", "CPU use",
+                         "Peak memory", "GPUs",  "GPU use", "Energy", "CO2e"};
   return html + table_html("Jobs", headings, rows) + sections;
 }
 

@@ -71,7 +71,8 @@ struct Strip {
 };
 
 Strip heading_of(const JobReport& report) {
-  Strings details{std::string{state_of(report)}, ending_of(report), report.user};
+  Strings details{std::string{state_of(report)}, ending_of(report)};
+  if (!report.user.empty()) details.push_back("user " + report.user);
   if (report.started) details.push_back("started " + format_local(*report.started, "%F %R %Z"));
   std::erase(details, "");
   return {kHeadingHeight, [&report, details](Canvas& canvas, double top) {
