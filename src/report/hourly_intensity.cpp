@@ -230,11 +230,13 @@ bool may_be_headings(const Cells& cells) {
 // them.
 Result<Layout> find_layout(Rows& rows, std::string_view path) {
   Rows above;
+  bool has_times = false;
   while (!rows.rest.empty() && rows.line <= kMaxTitleLines) {
     for (const char separator : kSeparators) {
       const Cells cells = Rows{rows}.take(separator);
       const auto time = std::ranges::find_if(cells, looks_like_time);
       if (time == cells.end() || time->find_first_of(";\t|") != std::string_view::npos) continue;
+      has_times = true;
       Rows below = above;
       const Cells headings = below.take(separator);
       const auto layout = layout_under(headings, separator);
@@ -247,6 +249,11 @@ Result<Layout> find_layout(Rows& rows, std::string_view path) {
     }
     const Rows here = rows;
     if (may_be_headings(rows.take(','))) above = here;
+  }
+  if (has_times && !above.rest.empty()) {
+    return fail("{}:{}: these headings do not say which columns hold the time and the intensity", path,
+                above.line)
+        .advise("Keep one row of headings, with \"time\" and \"intensity\" among them.");
   }
   return fail("{}: found no rows with a time and an intensity", path)
       .advise(

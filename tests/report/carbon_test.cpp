@@ -155,6 +155,7 @@ TEST(HourlyIntensity, RefusesWhatItWouldHaveToGuess) {
       {"time,kgCO2e/kWh\n2026-01-01 00:00,0.1", "grid.csv:1: \"kgCO2e/kWh\" is in another unit"},
       {"time,FI intensity,SE intensity\n2026-01-01 00:00,1,2", "could be the intensity"},
       {"2026-01-01 00:00,1\n2026-01-01 00:00,2", "grid.csv:2: line 1 has another figure"},
+      {"time,zone,intensity\n,,(g)\n2026-01-01 00:00,FI,5", "grid.csv:2: these headings do not say"},
       {"time,intensity\n", "found no rows"}};
   for (const auto& [text, message] : cases)
     EXPECT_THAT(complaint(parse_hourly_intensity(text, "grid.csv")), HasSubstr(message));
