@@ -23,6 +23,7 @@ extern const Verb kJobsVerb;
 extern const Verb kLogsVerb;
 extern const Verb kCancelVerb;
 extern const Verb kReportVerb;
+extern const Verb kTrialVerb;
 extern const Verb kProfilePlotVerb;
 extern const Verb kRecordVerb;
 extern const Verb kLaunchVerb;
