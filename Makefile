@@ -31,9 +31,12 @@ test-clients:
 	@tests/clients/install >/dev/null
 	tests/pytest tests/clients
 
-bench: all
-	@scripts/install-packages demo
+bench:
+	@scripts/install-packages build demo test
+	@cmake --preset release -DSTOKER_TESTS=ON --log-level=WARNING >/dev/null
+	@cmake --build --preset release --target stoker fake_nvml
 	bench/report build/stoker
+	bench/meter build
 
 lint:
 	@scripts/install-packages build test lint

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "keeper/virtual_nodes.h"
+#include "meter/visible_gpus.h"
 #include "slurm/variables.h"
 
 namespace stoker {
@@ -25,7 +26,9 @@ int become_task(const JobSite& site, TaskSpec& task) {
   // The descriptors must be in place before a limit on their number applies, and limits can be
   // raised only outside the namespaces. So those come along as the last descriptors.
   const std::size_t own_fds = task.fds.size();
+  task.environment.unset(kVirtualNodeVariable);
   if (task.node.is_virtual) {
+    task.environment.set(kVirtualNodeVariable, 1);
     for (const Fd& one : site.namespaces) task.fds.push_back(one.get());
     hide_gpus(task.environment, site.variables_to_hide);
   }

@@ -113,6 +113,7 @@ void Digest::take(const GpuSample& sample) {
     report.memory.add(now, static_cast<double>(*sample.memory_bytes));
   }
   if (sample.celsius) raise_to(report.peak_celsius, static_cast<int>(*sample.celsius));
+  if (sample.guessed_milliseconds) tally.energy.note_guessed(Millis{*sample.guessed_milliseconds});
   const auto watts = from_milli(sample.milliwatts);
   if (watts) report.power.add(now, *watts);
   if (const auto joules = from_milli(sample.millijoules))

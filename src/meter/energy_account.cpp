@@ -63,8 +63,9 @@ Millis EnergyAccount::tail(const Coverage& coverage) const {
 
 std::optional<Millis> EnergyAccount::gap(const Coverage& coverage) const {
   const Millis trifle = coverage.end / 100;
-  if (head(coverage) <= std::max(trifle, kUsualHead) && tail(coverage) <= trifle) return std::nullopt;
-  return head(coverage) + tail(coverage);
+  if (head(coverage) <= std::max(trifle, kUsualHead) && guessed_ + tail(coverage) <= trifle)
+    return std::nullopt;
+  return head(coverage) + guessed_ + tail(coverage);
 }
 
 Energy EnergyAccount::total(const Coverage& coverage) const {

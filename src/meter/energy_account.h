@@ -32,8 +32,10 @@ class EnergyAccount {
  public:
   void add(Millis at, double joules_so_far, Basis basis, std::optional<double> watts = std::nullopt);
 
-  bool empty() const { return !first_; }
-  // The time before the first reading and after the last, if that is enough to matter.
+  // The sensor has filled in this much time itself.
+  void note_guessed(Millis so_far) { guessed_ = so_far; }
+
+  // That, and the time before the first reading and after the last, if it is enough to matter.
   std::optional<Millis> gap(const Coverage& coverage) const;
   // The gap is filled in at the power that was seen, and makes the figure an estimate.
   Energy total(const Coverage& coverage) const;
@@ -46,6 +48,7 @@ class EnergyAccount {
   std::optional<Millis> first_;
   std::optional<double> first_watts_;
   Millis last_{0};
+  Millis guessed_{0};
   double joules_ = 0;
   Basis basis_ = Basis::Measured;
   EnergyShape shape_;

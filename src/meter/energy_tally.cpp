@@ -8,6 +8,8 @@ namespace {
 
 // Real counters move at least ten times a second.
 constexpr auto kStuckAfter = 5s;
+// Power that is integrated is read at least once a second.
+constexpr auto kOutage = 3s;
 
 ModuleSplit::Pair split(double total, double idle, ModuleSplit::Pair weights) {
   const double even = std::min(total, idle);
@@ -23,6 +25,7 @@ void EnergyTally::add(Elapsed at, std::optional<double> counter_joules, std::opt
     const double step = last_power_ ? (last_power_->value + *watts) / 2 * (at - last_power_->at).count() : 0;
     integrated_ += step;
     uncounted_ += step;
+    if (last_power_ && at - last_power_->at > kOutage) unread_ += at - last_power_->at;
     last_power_ = {at, *watts};
   }
   if (counter_joules) count(at, *counter_joules);
@@ -48,8 +51,10 @@ void EnergyTally::count(Elapsed at, double counter_joules) {
   } else {
     // The first value, or the first since a reset: only power can say what came before.
     counted_ += uncounted_;
+    guessed_ += unread_;
   }
   uncounted_ = 0;
+  unread_ = 0s;
   last_count_ = {at, counter_joules};
 }
 

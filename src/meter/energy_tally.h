@@ -27,6 +27,8 @@ class EnergyTally {
   // Both are absent when the latest reading was of no use. The energy never falls.
   std::optional<double> joules() const { return is_current_ ? std::optional{joules_} : std::nullopt; }
   std::optional<double> watts() const { return watts_; }
+  // The time that only a straight line between two distant readings of power accounts for.
+  Millis guessed() const { return std::chrono::floor<Millis>(guessed_ + (is_integrating_ ? unread_ : 0s)); }
   // Whether the result depends on how often power is read.
   bool is_integrating() const { return is_integrating_; }
 
@@ -44,6 +46,8 @@ class EnergyTally {
   double integrated_ = 0;
   double counted_ = 0;    // up to last_count_
   double uncounted_ = 0;  // integrated since then
+  Elapsed guessed_{0};    // up to last_count_
+  Elapsed unread_{0};     // since then
   double joules_ = 0;
   std::optional<double> watts_;
   std::optional<double> counted_watts_;

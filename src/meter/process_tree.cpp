@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <memory>
-#include <set>
 
 namespace stoker {
 namespace {
@@ -66,19 +65,24 @@ void ProcessTree::refresh() {
 }
 
 void ProcessTree::weigh_if_affordable() {
-  if (spent_weighing_ > kAdvance + (Steady::now() - started_) / kTimesTheBudget) return;
-  std::int64_t total = 0;
+  std::int64_t resident = 0;
   std::int64_t change = unweighed_bytes_;
   for (const Member& member : members_) {
-    total += member.memory_bytes();
+    resident += member.resident.bytes;
     change += std::abs(member.resident.bytes - member.resident_then.bytes);
   }
-  // Writing to an inherited page copies it, and shows in no counter.
-  const bool may_share = members_.size() > 1;
-  if (change <= total / 100 && !may_share) return;
+  // Among several, a write to an inherited page copies it, and shows in no counter.
+  if (resident == 0 || (members_.size() == 1 && change <= resident / 100)) return;
+  const std::chrono::duration<double, std::nano> price{nanoseconds_per_byte_ * static_cast<double>(resident)};
+  if (spent_weighing_ + price > kAdvance + (Steady::now() - started_) / kTimesTheBudget) return;
+
   const auto before = own_cpu_time();
   weigh();
-  spent_weighing_ += own_cpu_time() - before;
+  const auto cost = own_cpu_time() - before;
+  spent_weighing_ += cost;
+  // With little memory, the cost is that of opening files, and says nothing of page tables.
+  if (resident > 1024 * kBytesPerMiB)
+    nanoseconds_per_byte_ = static_cast<double>(cost.count()) / static_cast<double>(resident);
 }
 
 void ProcessTree::weigh() {

@@ -51,6 +51,7 @@ class ProcessTree {
   std::int64_t unweighed_bytes_ = 0;  // of members that have come or gone
   Steady::time_point started_ = Steady::now();
   std::chrono::nanoseconds spent_weighing_{0};
+  double nanoseconds_per_byte_ = 0.008;  // resident, as the last weighing went
 };
 
 }  // namespace stoker

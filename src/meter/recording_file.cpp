@@ -121,7 +121,7 @@ struct Layout {
     if (!is_gpu_number(x.number)) return false;
     if (x.number >= std::ssize(last.gpus)) last.gpus.resize(x.number + 1);
     changed(x, last.gpus[x.number], &S::at, &S::utilization_percent, &S::memory_bytes, &S::milliwatts,
-            &S::millijoules, &S::celsius, &S::throttles);
+            &S::millijoules, &S::celsius, &S::throttles, &S::guessed_milliseconds);
     return is_age(x.at);
   }
   bool operator()(HostEnergySample& x) {

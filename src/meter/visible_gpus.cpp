@@ -13,7 +13,7 @@ bool has_any(const Environment& environment, std::initializer_list<std::string_v
 
 // `lists` are the vendor's variables.
 bool may_see(const Environment& environment, std::initializer_list<std::string_view> lists) {
-  if (has_any(environment, {"STOKER_REHEARSAL", "STOKER_VIRTUAL_NODE"})) return false;
+  if (has_any(environment, {"STOKER_REHEARSAL", kVirtualNodeVariable})) return false;
   if (std::ranges::any_of(lists, [&](std::string_view list) { return environment.get(list) == ""; }))
     return false;
   if (!environment.get("SLURM_JOB_ID") || has_any(environment, lists)) return true;
@@ -47,8 +47,7 @@ VisibleGpus apply_list(std::string_view name, std::string_view list, std::span<c
       if (!gpus.empty() && !entry.empty() && entry != "-1" && entry != "NoDevFiles") {
         visible.notes.push_back(
             fmt::format("\"{}\" in {} names no GPU that the job can see, so it and any after it are not "
-                        "metered. Check the "
-                        "variable.",
+                        "metered. Check the variable.",
                         printable(entry.substr(0, 80)), name));
       }
       break;
@@ -86,8 +85,7 @@ VisibleGpus visible_to_cuda(const Environment& environment, std::span<const Name
       std::ranges::any_of(gpus, differs) && std::ranges::any_of(by_default(gpus).chosen, is_left_out)) {
     visible.notes.emplace_back(
         "This machine's GPUs differ, and CUDA numbers the fastest first, so the GPUs that were metered may "
-        "not "
-        "be those that were used. Set CUDA_DEVICE_ORDER=PCI_BUS_ID, or name them by UUID.");
+        "not be those that were used. Set CUDA_DEVICE_ORDER=PCI_BUS_ID, or name them by UUID.");
   }
   return visible;
 }

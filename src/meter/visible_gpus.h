@@ -5,6 +5,9 @@
 
 namespace stoker {
 
+// Set where the GPU variables count GPUs that are only on paper.
+inline constexpr std::string_view kVirtualNodeVariable = "STOKER_VIRTUAL_NODE";
+
 // A GPU as a list can name it.
 struct NameableGpu {
   std::optional<int> index;  // a MIG instance has none

@@ -73,6 +73,7 @@ struct GpuSample {
   std::optional<std::int64_t> millijoules;
   std::optional<std::int64_t> celsius;
   std::optional<std::int64_t> throttles;
+  std::optional<std::int64_t> guessed_milliseconds;  // that `millijoules` spans without a counter or readings
 };
 
 // The job's share of what the CPUs or the memory drew.

@@ -106,7 +106,9 @@ Fact energy_fact(const JobReport& report) {
     texts.push_back(fmt::format("{} {}", name, are_alike ? human_energy(energy.joules) : describe(energy)));
   return {"Energy",
           fmt::format("{}: {}",
-                      are_alike ? describe(report.total_energy) : human_energy(report.total_energy.joules),
+                      are_alike ? describe(report.total_energy)
+                                : fmt::format("{} partly {}", human_energy(report.total_energy.joules),
+                                              basis_name(report.total_energy.basis)),
                       join(texts, ", "))};
 }
 
@@ -214,7 +216,7 @@ std::string human_number(double number) {
 }
 
 std::string human_energy(double joules) {
-  if (joules < 3600) return human_number(joules) + " J";
+  if (joules < 360) return human_number(joules) + " J";
   if (joules < kJoulesPerKwh) return human_number(joules / 3600) + " Wh";
   return joules < 1000 * kJoulesPerKwh ? human_number(joules / kJoulesPerKwh) + " kWh"
                                        : human_number(joules / kJoulesPerKwh / 1000) + " MWh";

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "meter/energy_tally.h"
 #include "meter/recording_file.h"
 #include "meter/schedule.h"
 #include "support/recordings.h"
@@ -127,6 +128,22 @@ TEST(Digest, SensorThatStopsCostsOnlyItsOwnFigure) {
   EXPECT_EQ(found.gpus.at(1).energy.basis, Basis::Estimated);
   EXPECT_DOUBLE_EQ(found.gpus.at(1).energy.joules, 600 * 3600);
   EXPECT_THAT(found.notes, ElementsAre(HasSubstr("GPU 1 gave no energy readings for 45 min of 1 h")));
+}
+
+TEST(Digest, OutageIsAnEstimateUnlessACounterRanThroughIt) {
+  const auto basis = [](bool has_counter) {
+    EnergyTally tally{EnergyTally::Counter::Trusted};
+    std::vector<RecordingEntry> entries{RecordedNode{.interval = 10s}};
+    for (const Seconds at : {0s, 1s, 30s, 31s}) {
+      tally.add(at, has_counter ? std::optional{1.0 + 100 * as_seconds(at)} : std::nullopt, 100);
+      entries.emplace_back(GpuSample{
+          .at = at, .millijoules = 100'000 * at.count(), .guessed_milliseconds = tally.guessed().count()});
+    }
+    entries.emplace_back(RecordedEnd{31s});
+    return findings_of(entries).gpus.at(0).energy.basis;
+  };
+  EXPECT_EQ(basis(true), Basis::Measured);
+  EXPECT_EQ(basis(false), Basis::Estimated);
 }
 
 TEST(Digest, SensorThatOpensLateIsFilledInAtItsFirstPower) {

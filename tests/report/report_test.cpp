@@ -69,7 +69,7 @@ TEST(Report, SetsUseAgainstTheRequest) {
             "  CPU      ########.. 75% efficiency: 45 min of CPU time on 4 virtual CPUs\n"
             "  Memory   ###....... peak 2 GiB of 8 GiB requested (25%)\n"
             "  GPUs     2 x a100 (virtual)\n"
-            "  Energy   2.87 Wh estimated: CPUs 2.65 Wh, memory 758 J\n"
+            "  Energy   2.87 Wh estimated: CPUs 2.65 Wh, memory 0.21 Wh\n"
             "  Carbon   unknown\n"
             "  Nodes    gpu001 (virtual)\n"
             "  Log      logs/1\n"
