@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include <array>
 #include <set>
 #include <variant>
@@ -132,6 +134,20 @@ Result<> save(const std::string& path, std::string_view content) {
   return {};
 }
 
+// CodeCarbon keeps all its runs in one file, which may well be this one.
+Result<> save_csv(const std::string& path, const std::string& csv) {
+  struct stat file {};
+  if (path == "-" || stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0)
+    return save(path, csv);
+  const auto merged = merge_emissions(TRY(read_file(path)), csv);
+  if (!merged)
+    return fail("{}:1: these are not the columns of CodeCarbon 3.3, so no row was added", path)
+        .advise("Name another file, or remove that one.");
+  TRY(replace_file(TRY(real_path(path)), *merged, file.st_mode & ALLPERMS));
+  remark("added to {}", path);
+  return {};
+}
+
 Result<int> report(const CommandLine& line, Arguments) {
   const std::string by = lower(line.value("by").value_or("account"));
   if (by != "account" && by != "user") return misuse("--by={} is neither account nor user", by);
@@ -160,7 +176,7 @@ Result<int> report(const CommandLine& line, Arguments) {
     print_text(is_table ? reports_as_table(reports, by == "user" ? &JobReport::user : &JobReport::account)
                         : report_as_text(reports.front(), Look::of(STDOUT_FILENO)));
   }
-  if (const auto path = line.value("csv")) TRY(save(*path, emissions_csv(reports)));
+  if (const auto path = line.value("csv")) TRY(save_csv(*path, emissions_csv(reports)));
   if (const auto path = line.value("html")) TRY(save(*path, report_as_html(reports)));
   if (const auto path = line.value("png")) TRY(save(*path, report_as_png(reports.front())));
   return 0;

@@ -55,10 +55,11 @@ void Digest::take(const ProcessSample& sample) {
   const double seconds = std::max(now - as_seconds(last_.at), 0.0);
   const Millis cpu = sample.user_cpu + sample.system_cpu;
   // The kernel counts CPU time in hundredths of a second, so a rate over less than ten of them is noise.
-  if (seconds >= 0.1) {
-    node_.busy_cpus.add(now, as_seconds(cpu - last_.user_cpu - last_.system_cpu) / seconds);
-    node_.reading.add(now, static_cast<double>(sample.read_bytes - last_.read_bytes) / seconds);
-    node_.writing.add(now, static_cast<double>(sample.written_bytes - last_.written_bytes) / seconds);
+  if (const double span = as_seconds(sample.at - rated_.at); span >= 0.1) {
+    node_.busy_cpus.add(now, as_seconds(cpu - rated_.user_cpu - rated_.system_cpu) / span);
+    node_.reading.add(now, static_cast<double>(sample.read_bytes - rated_.read_bytes) / span);
+    node_.writing.add(now, static_cast<double>(sample.written_bytes - rated_.written_bytes) / span);
+    rated_ = sample;
   }
   // Before the first process and after the last there is nothing to show.
   if (sample.memory_bytes > 0) node_.memory.add(now, static_cast<double>(sample.memory_bytes));

@@ -66,6 +66,7 @@ class Digest {
   std::optional<RecordedEnd> end_;
   NodeReport node_;
   ProcessSample last_;
+  ProcessSample rated_;  // the last that gave the traces of rates a point
   std::map<int, GpuTally> gpus_;
   // Each by HostEnergySample::Part.
   std::array<EnergyAccount, 2> metered_;

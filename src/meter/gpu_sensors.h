@@ -21,7 +21,7 @@ inline constexpr const char* kNoMeter = "it reports neither energy nor power";
 
 bool may_have(const SensorPlan& plan, Vendor vendor);
 
-// Which of a vendor's GPUs the job has, and under which key.
+// Which of a vendor's GPUs the job has, and under which key: for one that it was given, its position there.
 struct HeldSensor {
   int key = 0;
   std::size_t candidate = 0;

@@ -6,6 +6,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/identity.h"
 #include "meter/sysfs.h"
 
 namespace stoker {
@@ -37,10 +38,12 @@ Recorder::Recorder(RecorderPlan plan)
     sensors_.emplace(*std::move(plan.sensors));
   }
   const std::string model = cpu_model();
+  // Not by the name service, which may be a network away, unless there is no other way.
+  const std::string user = variable("USER") ? *variable("USER") : user_name(getuid());
   for (RecorderPlan::Node& node : plan.nodes) {
     node.origin.cpu_model = model;
     node.origin.system = system_name();
-    node.origin.user = variable("USER").value_or(std::to_string(getuid()));
+    node.origin.user = user;
     tracks_.push_back({std::move(node)});
   }
 }

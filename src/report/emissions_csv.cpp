@@ -1,6 +1,7 @@
 #include "report/emissions_csv.h"
 
 #include <map>
+#include <set>
 
 namespace stoker {
 namespace {
@@ -132,6 +133,16 @@ void add_line(std::string& csv, const std::vector<Cell>& cells, Part Cell::*part
   csv.back() = '\n';
 }
 
+// Its timestamp, project_name and run_id.
+std::string_view identity_of(std::string_view row) {
+  bool is_quoted = false;
+  for (std::size_t i = 0, cells = 0; i < row.size(); ++i) {
+    is_quoted = is_quoted != (row[i] == '"');
+    if (row[i] == ',' && !is_quoted && ++cells == 3) return row.substr(0, i);
+  }
+  return row;
+}
+
 }  // namespace
 
 std::string emissions_csv(std::span<const JobReport> reports) {
@@ -139,6 +150,25 @@ std::string emissions_csv(std::span<const JobReport> reports) {
   add_line(csv, cells_of({}), &Cell::column);
   for (const JobReport& report : reports) add_line(csv, cells_of(report), &Cell::value);
   return csv;
+}
+
+std::optional<std::string> merge_emissions(std::string_view file, std::string_view fresh) {
+  if (trim(file).empty()) return std::string{fresh};
+  const auto [header, rows] = cut(fresh, '\n');
+  const std::string_view old_header = cut(trim(file), '\n').before;
+  if (lower(trim(replace_all(replace_all(old_header, kByteOrderMark, ""), "\"", ""))) != header)
+    return std::nullopt;
+  const std::string_view line_end = old_header.ends_with('\r') ? "\r\n" : "\n";
+  const Strings new_rows = words(rows.value_or(""), "\n");
+  std::set<std::string_view> replaced;
+  for (const std::string& row : new_rows) replaced.insert(identity_of(row));
+  std::string merged;
+  for (std::string_view row : split(trim(file), '\n')) {
+    if (row.ends_with('\r')) row.remove_suffix(1);
+    if (!replaced.contains(identity_of(row))) merged.append(row).append(line_end);
+  }
+  for (const std::string& row : new_rows) merged.append(row).append(line_end);
+  return merged;
 }
 
 }  // namespace stoker

@@ -249,3 +249,11 @@ def test_the_sites_names_work_inside_a_job(box):
 def test_mistakes_are_named(box, command, code, message):
     done = box.sh(command, check=False)
     assert (done.returncode, done.stdout) == (code, "") and message in done.stderr
+
+
+def test_a_recording_of_version_1_reads_as_it_did(box):
+    job = report(box, box.tree / "examples/simulated-run")
+    assert (job["name"], job["state"], job["nodes"]) == ("train", "COMPLETED", ["vm"])
+    assert job["energy"]["total"]["joules"] == pytest.approx(718930, abs=1)
+    assert [round(gpu["utilization_percent"]) for gpu in job["gpus"]] == [80, 80, 80, 0]
+    assert job["memory"] == {"requested_bytes": 20 << 30, "peak_bytes": 2943268 << 10}

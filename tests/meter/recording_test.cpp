@@ -193,6 +193,14 @@ TEST(Digest, AMeterReplacesTheModelForItsPartOnly) {
   EXPECT_THAT(found.notes, IsEmpty());
 }
 
+TEST(Digest, SamplesTooCloseForARateAreTakenTogether) {
+  Recipe recipe{.duration = 1s, .busy_cpus = 2};
+  recipe.node.interval = 20ms;
+  const Trace busy = findings_of(recipe.entries(), 64).node.busy_cpus;
+  ASSERT_EQ(busy.points().size(), 10);
+  EXPECT_DOUBLE_EQ(busy.points().back().mean, 2);
+}
+
 TEST(EnergyShape, SpreadsAReadingOverItsSlots) {
   EnergyShape shape;
   shape.add(0min, 1min, 100);
