@@ -6,6 +6,7 @@
 
 #include "base/result.h"
 #include "model/job_record.h"
+#include "slurm/options.h"
 
 namespace stoker {
 
@@ -13,6 +14,9 @@ namespace stoker {
 struct Rehearsal {
   std::optional<std::string> cluster_folder;  // without one, a cluster shaped to the request
 };
+
+// Of an error from `submit` after which the job may be in the queue all the same, and must not be sent again.
+inline constexpr int kExitMaybeSubmitted = 75;
 
 struct Accepted {
   JobId id = 0;
@@ -34,7 +38,9 @@ class Backend {
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
-  // Refuses a request that could never start.
+  // How the submissions for this back end are to be read.
+  virtual Judge judge() const = 0;
+  // The engine refuses a request that could never start. Slurm may let it wait for ever.
   virtual Result<Accepted> submit(Submission submission, const std::optional<Rehearsal>& rehearsal) = 0;
   virtual Result<> cancel(const JobSelector& job) = 0;
 

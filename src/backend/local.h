@@ -8,6 +8,7 @@ namespace stoker {
 // The embedded engine.
 class LocalBackend final : public Backend {
  public:
+  Judge judge() const override { return Judge::Stoker; }
   Result<Accepted> submit(Submission submission, const std::optional<Rehearsal>& rehearsal) override;
   Result<> cancel(const JobSelector& job) override;
   Result<std::vector<JobRecord>> find(JobId id) override;

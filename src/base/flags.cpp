@@ -62,7 +62,7 @@ Strings CommandLine::list(std::string_view name) const {
 }
 
 tl::expected<CommandLine, FlagError> scan_flags(std::span<const Flag> table, Arguments arguments,
-                                                FlagOrder order) {
+                                                FlagOrder order, UnknownFlags unknown) {
   // Neither mode permutes the arguments, so positions stay true and the const_cast is safe.
   std::string letters = order == FlagOrder::BeforeOperands ? "+:" : "-:";
   std::vector<option> options;
@@ -84,6 +84,10 @@ tl::expected<CommandLine, FlagError> scan_flags(std::span<const Flag> table, Arg
     const std::size_t word = std::max(optind, 1) - 1;
     const int code = getopt_long(argc, argv.data(), letters.c_str(), options.data(), nullptr);
     if (code == -1) break;
+    if (code == '?' && optopt == 0 && unknown == UnknownFlags::Keep) {
+      line.flags.push_back({"", arguments[word], word});
+      continue;
+    }
     if (code == '?' || code == ':') {
       return tl::make_unexpected(
           FlagError{explain(table, code, arguments[word]).exit_code(kExitMisuse).error(), word});
@@ -101,8 +105,9 @@ tl::expected<CommandLine, FlagError> scan_flags(std::span<const Flag> table, Arg
   return line;
 }
 
-Result<CommandLine> parse_flags(std::span<const Flag> table, Arguments arguments, FlagOrder order) {
-  auto line = scan_flags(table, arguments, order);
+Result<CommandLine> parse_flags(std::span<const Flag> table, Arguments arguments, FlagOrder order,
+                                UnknownFlags unknown) {
+  auto line = scan_flags(table, arguments, order, unknown);
   if (!line) return Failure{line.error().error}.advise("--help lists the options.");
   return *std::move(line);
 }

@@ -16,7 +16,7 @@ struct Flag {
 };
 
 struct GivenFlag {
-  std::string_view name;  // as in the table, however it was abbreviated
+  std::string_view name;  // as in the table, however it was abbreviated; empty for an unknown one
   std::optional<std::string> value;
   std::size_t word = 0;  // where it stood among the arguments
 };
@@ -37,6 +37,11 @@ enum class FlagOrder {
   BeforeOperands,  // what follows the first operand belongs to it
 };
 
+enum class UnknownFlags {
+  Refuse,
+  Keep,  // a long one, with the whole word as its value
+};
+
 struct FlagError {
   Error error;  // with exit code 2
   std::size_t word = 0;
@@ -44,10 +49,11 @@ struct FlagError {
 
 // `arguments` does not include the program's name.
 tl::expected<CommandLine, FlagError> scan_flags(std::span<const Flag> table, Arguments arguments,
-                                                FlagOrder order);
+                                                FlagOrder order, UnknownFlags unknown = UnknownFlags::Refuse);
 // The same, for callers that need no position; points to --help.
 Result<CommandLine> parse_flags(std::span<const Flag> table, Arguments arguments,
-                                FlagOrder order = FlagOrder::Anywhere);
+                                FlagOrder order = FlagOrder::Anywhere,
+                                UnknownFlags unknown = UnknownFlags::Refuse);
 
 // The lines of --help for these flags.
 std::string describe_flags(std::span<const Flag> table);

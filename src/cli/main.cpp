@@ -77,7 +77,8 @@ Result<int> run_verb(const Verb& verb, Arguments arguments) {
   } else {
     flags.push_back(kHelpFlag);
   }
-  const CommandLine line = TRY(parse_flags(flags, arguments, verb.order));
+  const CommandLine line = TRY(parse_flags(
+      flags, arguments, verb.order, verb.takes_sbatch_options ? UnknownFlags::Keep : UnknownFlags::Refuse));
   if (!line.has("help") && !line.has("usage")) return verb.run(line, arguments);
   print("Usage: stoker {} {}\n\n{}\n\n{}{}Example:\n  {}\n", verb.name, verb.operands, verb.summary,
         own_flags, own_flags.empty() ? "" : "\n", verb.example);
@@ -121,7 +122,7 @@ void open_standard_streams() {
   }
 }
 
-int run_program(std::string_view called_as, Arguments arguments) {
+int run_as(std::string_view called_as, Arguments arguments) {
   open_standard_streams();
   if (called_as == kKeeperName) return serve_as_spawner();
   if (contains(kModuleCommands, called_as)) {
@@ -145,5 +146,5 @@ int run_program(std::string_view called_as, Arguments arguments) {
 int main(int argc, char** argv) {
   const stoker::Strings words(argv, argv + argc);
   return words.empty() ? stoker::kExitMisuse
-                       : stoker::run_program(stoker::base_name(words.front()), std::span{words}.subspan(1));
+                       : stoker::run_as(stoker::base_name(words.front()), std::span{words}.subspan(1));
 }

@@ -50,20 +50,28 @@ Choice ask_what_to_do(JobId job, SignalSource& interrupts) {
   }
 }
 
-void suit_to_following(JobRequest& request) {
+Result<Submission> suited_to_following(Submission job, Judge judge) {
+  Revision revision;
   // Or we would watch for ever a job that can never start.
-  request.kill_on_invalid_dependency = request.kill_on_invalid_dependency.value_or(true);
-  for (std::string* log : {&request.output, &request.error}) {
+  if (!job.request.dependencies.terms.empty() && !job.request.kill_on_invalid_dependency)
+    revision.added.emplace_back("kill-on-invalid-dep", "yes");
+  for (const auto& [option, log] : {std::pair{"output", job.request.output}, {"error", job.request.error}}) {
     // A job has no terminal, but what goes to its usual log is shown on ours.
-    if (contains(Strings{"/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2", "/dev/tty"}, *log))
-      log->clear();
+    if (contains(Strings{"/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2", "/dev/tty"}, log))
+      revision.dropped.emplace_back(option);
   }
+  if (contains(job.request.arguments, "--rehearse"))
+    remark("warning: --rehearse after the script's name is the script's argument, not stoker's");
+  if (revision.added.empty() && revision.dropped.empty()) return job;
+  revise(job, revision);
+  return reread(std::move(job), judge);
+}
+
+void mention_log_folders(const JobRequest& request) {
   for (const std::string& folder : std::set{folder_of(request.output), folder_of(request.error)}) {
     if (folder == "." || exists(resolve(request.work_dir, folder))) continue;
     remark("the log's folder {} will be made. An older Slurm would fail the job for the lack of it.", folder);
   }
-  if (contains(request.arguments, "--rehearse"))
-    remark("warning: --rehearse after the script's name is the script's argument, not stoker's");
 }
 
 Result<> mention_offspring(Backend& backend, const JobRecord& job) {
@@ -111,18 +119,19 @@ Result<int> run(const CommandLine& line, Arguments arguments) {
   if (line.has("cluster") && !rehearsal)
     return misuse("--cluster describes a cluster to rehearse on").advise("Add --rehearse.");
 
-  auto job = prepare_batch_job(line, ScriptReading::AsMeant);
+  const std::unique_ptr<Backend> backend = TRY(open_backend(rehearsal ? "local" : line.value("on")));
+  auto job = prepare_batch_job(line, ScriptReading::AsMeant, backend->judge());
   if (!job) return Failure{job.error()}.exit_code(job.error().exit_code == kExitBadOption ? kExitMisuse : 1);
   if (job->options.test_only)
     return misuse("`stoker run` has no --test-only").advise("Use `stoker sbatch --test-only`.");
   job->submission.request.submit_line = submit_line("stoker run", arguments);
-  suit_to_following(job->submission.request);
+  Submission submission = TRY(suited_to_following(std::move(job->submission), backend->judge()));
+  mention_log_folders(submission.request);
 
-  const std::unique_ptr<Backend> backend = TRY(open_backend(rehearsal ? "local" : line.value("on")));
   const Grid grid = TRY(Grid::locate(Home::locate().config, {}));
   // From here on there may be a job, and Ctrl-C must not leave it behind unmentioned.
   SignalSource interrupts{SIGINT};
-  const Accepted accepted = TRY(backend->submit(std::move(job->submission), rehearsal));
+  const Accepted accepted = TRY(backend->submit(std::move(submission), rehearsal));
   for (const std::string& text : accepted.remarks) remark("{}", text);
   if (line.has("detach")) {
     print("{}\n", accepted.id);

@@ -43,11 +43,11 @@ Result<Strings> types_in(const CommandLine& line) {
   return types;
 }
 
-Result<Submission> prepare(CommandLine line, Arguments arguments) {
+Result<Submission> prepare(CommandLine line, Arguments arguments, Judge judge) {
   if (line.operands.empty() && !line.has("wrap"))
     return misuse("name a script to try").advise("For example: {}", kTrialVerb.example);
   std::erase_if(line.flags, [](const GivenFlag& flag) { return flag.name == "gpus"; });
-  auto job = prepare_batch_job(line, ScriptReading::AsMeant);
+  auto job = prepare_batch_job(line, ScriptReading::AsMeant, judge);
   if (!job) return Failure{job.error()}.exit_code(job.error().exit_code == kExitBadOption ? kExitMisuse : 1);
   if (job->options.test_only)
     return misuse("`stoker trial` has no --test-only").advise("Use `stoker sbatch --test-only`.");
@@ -60,21 +60,30 @@ Result<Submission> prepare(CommandLine line, Arguments arguments) {
     remark("the job is for several GPUs or nodes. Each trial runs one GPU's part of it.");
   if (request.array) remark("each trial runs only task {} of the array", request.array->indices.front());
   request.submit_line = submit_line("stoker trial", arguments);
-  if (!line.has("time")) request.time_limit = kTrialTime;
-  if (!line.has("profile")) request.profile = kProfileTask;
-  if (!line.has("acctg-freq")) request.sample_interval = 1s;
-  return std::move(job->submission);
+  Revision brief;
+  for (const auto& [option, value] :
+       {std::pair{"time", std::to_string(kTrialTime.count())}, {"acctg-freq", "1"}}) {
+    if (!line.has(option)) brief.added.emplace_back(option, value);
+  }
+  revise(job->submission, brief);
+  return reread(std::move(job->submission), judge);
+}
+
+Result<Accepted> submit_revised(Backend& backend, Submission job, const Revision& revision) {
+  revise(job, revision);
+  return backend.submit(TRY(reread(std::move(job), backend.judge())), std::nullopt);
 }
 
 // Sites keep a QOS named debug for short tests to start soon. Not all do, and some allow one such job at a
 // time.
-Result<Accepted> submit_with_haste(Backend& backend, const Submission& job) {
+Result<Accepted> submit_with_haste(Backend& backend, const Submission& job, const Revision& trial) {
   if (job.request.qos.empty() && job.request.time_limit <= kTrialTime) {
-    Submission hasty = job;
-    hasty.request.qos = "debug";
-    if (auto accepted = backend.submit(std::move(hasty), std::nullopt)) return accepted;
+    Revision hasty = trial;
+    hasty.added.emplace_back("qos", "debug");
+    auto accepted = submit_revised(backend, job, hasty);
+    if (accepted || accepted.error().exit_code == kExitMaybeSubmitted) return accepted;
   }
-  return backend.submit(job, std::nullopt);
+  return submit_revised(backend, job, trial);
 }
 
 std::string progress_of(const JobRecord& job) {
@@ -93,7 +102,7 @@ class TrialJobs {
   ~TrialJobs() { cancel(); }
 
   void submit(const Submission& job, const std::string& type) {
-    const auto accepted = submit_with_haste(backend_, trial_of(job, type));
+    const auto accepted = submit_with_haste(backend_, job, trial_of(job.request, type));
     Entry& entry = entries_.emplace_back(Entry{.trial = {.type = type}});
     entry.trial.had_choice_of_partition = job.request.partitions.size() > 1;
     if (!accepted) {
@@ -168,9 +177,9 @@ class TrialJobs {
 
 Result<int> trial(const CommandLine& line, Arguments arguments) {
   const Strings types = TRY(types_in(line));
-  const Submission job = TRY(prepare(line, arguments));
   const Grid grid = TRY(Grid::locate(Home::locate().config, line));
   const std::unique_ptr<Backend> backend = TRY(open_backend(line.value("on")));
+  const Submission job = TRY(prepare(line, arguments, backend->judge()));
 
   SignalSource signals{SIGINT, SIGTERM, SIGHUP};
   TrialJobs jobs{*backend};

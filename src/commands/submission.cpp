@@ -67,8 +67,7 @@ Environment login_environment() {
   return {words(cut(*listing, '\0').after.value_or(""), {"\0", 1})};
 }
 
-Result<Environment> job_environment(const Options& options) {
-  Environment submitter = Environment::current();
+Result<Environment> job_environment(const Options& options, Environment submitter) {
   forget_enclosing_job(submitter);
   ExportRule rule = options.export_rule;
   if (!options.export_file.empty()) {
@@ -83,6 +82,35 @@ Result<Environment> job_environment(const Options& options) {
   for (const std::string& entry : options.for_steps.entries)
     environment.set(cut(entry, '=').before, *cut(entry, '=').after);
   return environment;
+}
+
+Result<Options> read_all_options(Command command, Settings settings, const Environment& environment,
+                                 Judge judge) {
+  std::ranges::move(settings_from_variables(command, environment), std::back_inserter(settings));
+  return read_options(
+      command, std::move(settings),
+      {wall_clock(), [](const std::string& path) { return read_file(path, kMaxScriptBytes * 8); }, judge});
+}
+
+// Fills in what follows from the job's text, and returns the options.
+Result<Options> read_into(Submission& job, Judge judge) {
+  Environment submitter = Environment::current();
+  for (const std::string& change : job.variable_changes) {
+    const auto [name, value] = cut(change, '=');
+    value ? submitter.set(name, *value) : submitter.unset(name);
+  }
+  Options options = TRY(read_all_options(kSbatch, job.options, submitter, judge));
+  JobRequest request = TRY(located_request(options));
+  if (request.name.empty()) request.name = std::move(job.request.name);
+  request.command = std::move(job.request.command);
+  request.arguments = std::move(job.request.arguments);
+  request.submit_line = std::move(job.request.submit_line);
+  job.request = std::move(request);
+  // A site's sbatch applies --export itself.
+  job.environment =
+      judge == Judge::Site ? std::move(submitter) : TRY(job_environment(options, std::move(submitter)));
+  job.inheritance = inheritance_for(options);
+  return options;
 }
 
 Result<> check_size(const Strings& arguments) {
@@ -117,12 +145,8 @@ bool answer_help(Command command, const CommandLine& line, const CommandHelp& he
 
 Result<Options> gather_options(Command command, const CommandLine& line, const Environment& environment,
                                Settings directives) {
-  Settings settings = std::move(directives);
-  std::ranges::move(settings_from_variables(command, environment), std::back_inserter(settings));
-  std::ranges::move(settings_from_flags(line), std::back_inserter(settings));
-  const OptionContext context{wall_clock(),
-                              [](const std::string& path) { return read_file(path, kMaxScriptBytes * 8); }};
-  Options options = TRY(read_options(command, std::move(settings), context));
+  std::ranges::move(settings_from_flags(line), std::back_inserter(directives));
+  Options options = TRY(read_all_options(command, std::move(directives), environment, Judge::Stoker));
   for (const std::string& warning : options.warnings) remark("warning: {}", warning);
   return options;
 }
@@ -149,7 +173,7 @@ Inheritance inheritance_for(const Options& options) {
   return inheritance;
 }
 
-Result<BatchJob> prepare_batch_job(const CommandLine& line, ScriptReading reading) {
+Result<BatchJob> prepare_batch_job(const CommandLine& line, ScriptReading reading, Judge judge) {
   Script script = TRY(read_script(line));
   if (reading == ScriptReading::AsMeant && script.text.size() <= kMaxScriptBytes && !line.has("wrap")) {
     RepairedScript repaired = repair_script(script.text);
@@ -158,24 +182,34 @@ Result<BatchJob> prepare_batch_job(const CommandLine& line, ScriptReading readin
     script.text = std::move(repaired.text);
   }
   TRY(check_script(script.name, script.text));
-  Header header = line.has("wrap") ? Header{} : TRY(read_header(script.name, script.text));
+  Header header = line.has("wrap")
+                      ? Header{}
+                      : TRY(read_header(script.name, script.text,
+                                        judge == Judge::Site ? UnknownFlags::Keep : UnknownFlags::Refuse));
   for (const std::string& warning : header.warnings) remark("warning: {}", warning);
 
   BatchJob job;
-  job.options = TRY(gather_options(kSbatch, line, Environment::current(), std::move(header.settings)));
-  JobRequest& request = job.submission.request = TRY(located_request(job.options));
-  if (request.name.empty()) request.name = script.default_job_name;
+  Submission& written = job.submission;
+  written.request.name = script.default_job_name;
+  written.request.command = script.path;
+  if (!line.operands.empty())
+    written.request.arguments.assign(line.operands.begin() + 1, line.operands.end());
+  TRY(check_size(written.request.arguments));
+  written.script = std::move(script.text);
+  written.options = std::move(header.settings);
+  std::ranges::move(settings_from_flags(line), std::back_inserter(written.options));
+  job.options = TRY(read_into(written, judge));
+  for (const std::string& warning : job.options.warnings) remark("warning: {}", warning);
   for (const std::string* path :
        {&job.options.request.output, &job.options.request.error, &job.options.request.work_dir}) {
     if (path->starts_with('~') || contains(*path, '$'))
       remark("warning: no shell expands ~ or $ in an #SBATCH line, so {} is taken as it stands", *path);
   }
-  request.command = script.path;
-  if (!line.operands.empty()) request.arguments.assign(line.operands.begin() + 1, line.operands.end());
-  TRY(check_size(request.arguments));
-  job.submission.script = std::move(script.text);
-  job.submission.environment = TRY(job_environment(job.options));
-  job.submission.inheritance = inheritance_for(job.options);
+  return job;
+}
+
+Result<Submission> reread(Submission job, Judge judge) {
+  TRY(read_into(job, judge));
   return job;
 }
 

@@ -40,7 +40,12 @@ struct BatchJob {
 };
 
 // The first operand is the script, or else standard input is.
-Result<BatchJob> prepare_batch_job(const CommandLine& line, ScriptReading reading);
+Result<BatchJob> prepare_batch_job(const CommandLine& line, ScriptReading reading,
+                                   Judge judge = Judge::Stoker);
+
+// Makes `request`, `environment` and `inheritance` anew from the job's text, for this process's folder and
+// variables. Of the request, only the default name, the command, its arguments and the submit line are kept.
+Result<Submission> reread(Submission job, Judge judge);
 
 // What --test-only prints.
 void describe_trial(const JobRecord& trial);

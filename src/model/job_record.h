@@ -21,6 +21,7 @@ enum class JobState {
   OutOfMemory,
   Preempted,
   Requeued,  // an earlier run of a job that went back into the queue
+  Unknown,   // it has ended, and a real Slurm has forgotten how
 };
 
 enum class Reason {
@@ -106,6 +107,13 @@ struct ArrayMembership {
   int stride = 1;
 };
 
+// Of a job on a real Slurm. Its usage is Slurm's count, in which 0 may mean unknown.
+struct SiteFacts {
+  std::string reason;                       // in Slurm's word, of which there are many more than of Reason
+  std::optional<std::int64_t> node_joules;  // of its whole nodes, whoever else ran on them
+  std::string recorder_trouble;             // why it has no recording, or only part of one
+};
+
 struct JobRecord {
   JobId id = 0;
   uid_t uid = 0;
@@ -146,6 +154,7 @@ struct JobRecord {
   // Of all its processes: CPU time, and the most memory that they held at once. Unknown until it has ended.
   std::optional<Usage> usage;
   std::vector<StepRecord> steps;  // the batch step first
+  std::optional<SiteFacts> site;
 
   // The id that its submitter was given: for a task, the array's.
   JobId named_id() const { return array ? array->array_id : id; }

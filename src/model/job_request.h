@@ -102,12 +102,27 @@ struct JobRequest {
   pid_t submit_session = 0;
 };
 
+// A later source overrides an earlier one.
+enum class Origin { Directive, Variable, CommandLine };
+
+// One use of an option, still as text.
+struct Setting {
+  std::string name;  // empty for one that only a site's plug-in may know: then `value` is the word as written
+  std::optional<std::string> value;
+  Origin origin = Origin::CommandLine;
+  std::string place;  // "job.sh:3" or the variable's name; empty on the command line
+};
+using Settings = std::vector<Setting>;
+
 // A request with what is needed to run it. The environment holds secrets and goes into no record.
 struct Submission {
   JobRequest request;
   std::string script;
   Environment environment;
   Inheritance inheritance;
+  // What `request` and `environment` were read from, for a back end that reads them again.
+  Settings options;          // directives and flags
+  Strings variable_changes;  // to the submitter's: NAME=value, or NAME to unset it
 };
 
 }  // namespace stoker

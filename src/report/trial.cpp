@@ -182,35 +182,34 @@ bool is_wider_than_a_trial(const Resources& asked) {
          (asked.gpus_per_task && tasks > 1) || tasks > asked.tasks_per_gpu.value_or(kNoLimit);
 }
 
-Submission trial_of(Submission job, const std::string& type) {
-  JobRequest& request = job.request;
-  Resources& asked = request.resources;
+Revision trial_of(const JobRequest& request, const std::string& type) {
+  const Resources& asked = request.resources;
+  // --exclusive would bring every GPU of the node, and scripts take --signal as their cue to submit their
+  // next part.
+  Revision trial{
+      .dropped = words(
+          "gres gpus gpus-per-socket gpus-per-task gpu-bind tres-bind tres-per-task exclusive array error "
+          "signal requeue time-min mail-type"),
+      .added = {{"nodes", "1"},
+                {"gpus-per-node", type + ":1"},
+                {"job-name", fmt::format("{}-{}", request.name, type)},
+                {"output", fmt::format("trial-{}-%j.out", type)},
+                {"no-requeue", ""},
+                {"kill-on-invalid-dep", "yes"}}};
+  if (asked.cpus_per_task) trial.added.emplace_back("cpus-per-task", std::to_string(*asked.cpus_per_task));
+  Strings other_gres;
+  for (const Gres& gres : asked.other_gres) other_gres.push_back(fmt::format("{}:{}", gres.name, gres.count));
+  if (!other_gres.empty()) trial.added.emplace_back("gres", join(other_gres, ","));
   if (is_wider_than_a_trial(asked)) {
     // Ranks that were to have a GPU each must not pile onto one.
-    asked.tasks = asked.tasks_per_gpu.value_or(1);
-    asked.tasks_per_node = asked.tasks_per_socket = std::nullopt;
-    asked.required_nodes.clear();
+    trial.added.emplace_back("ntasks", std::to_string(asked.tasks_per_gpu.value_or(1)));
+    std::ranges::move(words("ntasks-per-node tasks-per-node ntasks-per-socket nodelist nodefile"),
+                      std::back_inserter(trial.dropped));
   }
-  asked.min_nodes = asked.max_nodes = 1;
-  asked.gpus = asked.gpus_per_socket = asked.gpus_per_task = std::nullopt;
-  asked.gpus_per_node = GpuCount{type, 1};
-  asked.gpus_from_gres = false;
-  asked.exclusive = false;  // which would bring every GPU of the node
-  job.environment.unset("SLURM_GPU_BIND");
-
   // The script of an array needs an index to choose its work by.
-  if (request.array) job.environment.set("SLURM_ARRAY_TASK_ID", request.array->indices.front());
-  request.array.reset();
-  request.name += "-" + type;
-  request.output = fmt::format("trial-{}-%j.out", type);
-  request.error.clear();
-  // Scripts take the warning as their cue to submit the next part of a long run.
-  request.warning_signal.reset();
-  request.requeue = false;
-  request.min_time.reset();
-  request.mail_events = 0;
-  request.kill_on_invalid_dependency = true;
-  return job;
+  if (request.array)
+    trial.variables.push_back(fmt::format("SLURM_ARRAY_TASK_ID={}", request.array->indices.front()));
+  return trial;
 }
 
 void ExhaustionFinder::read(std::string_view piece) {

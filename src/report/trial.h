@@ -3,13 +3,14 @@
 
 #include "base/result.h"
 #include "model/job_report.h"
+#include "slurm/options.h"
 
 namespace stoker {
 
 inline constexpr Minutes kTrialTime{15};
 
-// The script's job cut down to one GPU of that type. Its time limit and sampling are left as they are.
-Submission trial_of(Submission job, const std::string& type);
+// Cuts the job down to one GPU of that type. Its time limit and sampling are left as they are.
+Revision trial_of(const JobRequest& request, const std::string& type);
 
 // Whether the job is meant for several GPUs or nodes, so that its trial runs only a part of it.
 bool is_wider_than_a_trial(const Resources& asked);

@@ -11,7 +11,7 @@ struct StateName {
   std::string_view code;
 };
 
-// JobState's order, then the states that only Slurm has.
+// JobState's order up to Requeued, then the states that only Slurm has.
 constexpr auto kStates = std::to_array<StateName>({
     {"PENDING", "PD"},       {"RUNNING", "R"},       {"SUSPENDED", "S"},       {"COMPLETING", "CG"},
     {"COMPLETED", "CD"},     {"FAILED", "F"},        {"CANCELLED", "CA"},      {"TIMEOUT", "TO"},
@@ -30,7 +30,9 @@ std::size_t find_state(std::string_view text) {
 
 }  // namespace
 
-std::string_view state_name(JobState state) { return kStates.at(static_cast<std::size_t>(state)).name; }
+std::string_view state_name(JobState state) {
+  return state == JobState::Unknown ? "UNKNOWN" : kStates.at(static_cast<std::size_t>(state)).name;
+}
 
 std::string_view state_code(JobState state) { return kStates.at(static_cast<std::size_t>(state)).code; }
 
@@ -42,6 +44,7 @@ std::optional<JobState> parse_state(std::string_view text) {
 bool is_state_name(std::string_view text) { return find_state(text) < kStates.size(); }
 
 std::string reason_name(const JobRecord& job) {
+  if (job.site && !job.site->reason.empty()) return job.site->reason;
   switch (job.reason) {
     case Reason::None: return "None";
     case Reason::Resources: return "Resources";

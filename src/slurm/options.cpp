@@ -38,6 +38,12 @@ Result<> apply(const Option& option, const Setting& setting, const OptionValue& 
   return {};
 }
 
+Result<> refuse_unknown(Command command, const std::string& word) {
+  const auto scanned = scan_flags(flags_of(command), {&word, 1}, FlagOrder::BeforeOperands);
+  return (scanned ? fail("unrecognized option '{}'", word) : Failure{scanned.error().error})
+      .exit_code(kExitBadOption);
+}
+
 Failure bad_gpus(std::string_view why) {
   return fail("Invalid generic resource (gres) specification").advise("{}", why);
 }
@@ -106,8 +112,8 @@ std::vector<Flag> flags_of(Command command) {
 Settings settings_from_flags(const CommandLine& line) {
   Settings settings;
   for (const GivenFlag& flag : line.flags) {
-    if (find_option(flag.name, kSbatch | kSrun | kSalloc) != nullptr)
-      settings.push_back({flag.name, flag.value});
+    if (flag.name.empty() || find_option(flag.name, kSbatch | kSrun | kSalloc) != nullptr)
+      settings.push_back({std::string{flag.name}, flag.value});
   }
   return settings;
 }
@@ -131,8 +137,9 @@ Settings settings_from_variables(Command command, const Environment& environment
       const bool switched_off = *value == "0" || equal_ignoring_case(*value, "no");
       if (is_switch ? switched_off : value->empty()) continue;
       const bool has_text = !is_switch || parse_number(*value).value_or(0) == 0;
-      settings.push_back({option.flag.name, has_text ? std::optional<std::string>{*value} : std::nullopt,
-                          Origin::Variable, std::move(name)});
+      settings.push_back({std::string{option.flag.name},
+                          has_text ? std::optional<std::string>{*value} : std::nullopt, Origin::Variable,
+                          std::move(name)});
     }
   }
   return settings;
@@ -155,15 +162,28 @@ Result<Options> read_options(Command command, Settings settings, const OptionCon
   Options options;
   for (const Setting& setting : settings) {
     const std::string text = setting.value.value_or("");
-    const auto applied =
-        apply(*find_option(setting.name, command), setting, {options, command, setting.name, text, context});
-    if (!applied)
+    const Option* option = find_option(setting.name, command);
+    const auto applied = option != nullptr
+                             ? apply(*option, setting, {options, command, setting.name, text, context})
+                             : refuse_unknown(command, text);
+    if (!applied && context.judge == Judge::Stoker)
       return setting.place.empty() ? Failure{applied.error()}
                                    : Failure{applied.error()}.within(setting.place);
   }
   settle(options);
-  TRY(check_conflicts(options.request.resources));
+  if (context.judge == Judge::Stoker) TRY(check_conflicts(options.request.resources));
   return options;
+}
+
+void revise(Submission& job, const Revision& revision) {
+  std::erase_if(job.options,
+                [&](const Setting& setting) { return contains(revision.dropped, setting.name); });
+  for (const std::string& name : revision.dropped)
+    std::ranges::move(variables_of(*find_option(name, kSbatch), kSbatch),
+                      std::back_inserter(job.variable_changes));
+  for (const auto& [name, value] : revision.added)
+    job.options.push_back({name, value.empty() ? std::nullopt : std::optional{value}});
+  std::ranges::copy(revision.variables, std::back_inserter(job.variable_changes));
 }
 
 }  // namespace stoker

@@ -67,31 +67,35 @@ struct Options {
   Strings warnings;
 };
 
-// A later source overrides an earlier one.
-enum class Origin { Directive, Variable, CommandLine };
-
-// One use of an option, still as text.
-struct Setting {
-  std::string_view name;
-  std::optional<std::string> value;
-  Origin origin = Origin::CommandLine;
-  std::string place;  // "job.sh:3" or the variable's name; empty on the command line
+// Who has the last word on a job's options.
+enum class Judge {
+  Stoker,
+  Site,  // a real Slurm, which gets them as they were written: what we cannot read is merely left unread
 };
-using Settings = std::vector<Setting>;
 
 // What some values are read against.
 struct OptionContext {
   Time now;
   std::function<Result<std::string>(const std::string& path)> read_file;
+  Judge judge = Judge::Stoker;
 };
 
 std::vector<Flag> flags_of(Command command);
 
-// Leaves out flags that are not Slurm's, such as those of `stoker run`.
+// Leaves out flags that are stoker's own, such as those of `stoker run`.
 Settings settings_from_flags(const CommandLine& line);
 Settings settings_from_variables(Command command, const Environment& environment);
 
 // `settings` may come in any order of origins.
 Result<Options> read_options(Command command, Settings settings, const OptionContext& context);
+
+// A change to a job as it was written.
+struct Revision {
+  Strings dropped;  // names of options, wherever they were given
+  std::vector<std::pair<std::string, std::string>> added;
+  Strings variables;  // NAME=value
+};
+// Changes only the job's text: `reread` makes the rest follow.
+void revise(Submission& job, const Revision& revision);
 
 }  // namespace stoker

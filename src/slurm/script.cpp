@@ -69,6 +69,19 @@ Result<Strings> directive_words(std::string_view text) {
   return found;
 }
 
+// We cannot know whether a plug-in's option takes a value, but in a directive a bare word can be nothing
+// else.
+void join_unknown_values(Strings& found) {
+  for (std::size_t i = 0; i + 1 < found.size(); ++i) {
+    if (!found[i].starts_with("--") || contains(found[i], '=') || found[i + 1].starts_with('-')) continue;
+    const auto alone =
+        scan_flags(flags_of(kSbatch), {&found[i], 1}, FlagOrder::BeforeOperands, UnknownFlags::Keep);
+    if (!alone || !alone->has("")) continue;
+    found[i] += "=" + found[i + 1];
+    found.erase(found.begin() + static_cast<std::ptrdiff_t>(i) + 1);
+  }
+}
+
 // `body` begins with the line that ends the header.
 std::optional<std::string> warn_of_late_directives(std::string_view body) {
   const std::size_t late = body.find("\n#SBATCH");
@@ -130,7 +143,7 @@ Result<> check_script(std::string_view name, std::string_view text) {
   return {};
 }
 
-Result<Header> read_header(std::string_view name, std::string_view text) {
+Result<Header> read_header(std::string_view name, std::string_view text, UnknownFlags unknown) {
   Header header;
   // As in Slurm, the words of all the lines make one command line.
   Strings arguments;
@@ -159,13 +172,14 @@ Result<Header> read_header(std::string_view name, std::string_view text) {
     if (!directive) continue;
     auto found = directive_words(*directive);
     if (!found) return Failure{found.error()}.within(place());
+    if (unknown == UnknownFlags::Keep) join_unknown_values(*found);
     arguments.insert(arguments.end(), found->begin(), found->end());
     line_of.resize(arguments.size(), number);
   }
   if (arguments.empty()) return header;
 
   const auto place_of = [&](std::size_t word) { return fmt::format("{}:{}", name, line_of[word]); };
-  auto line = scan_flags(flags_of(kSbatch), arguments, FlagOrder::BeforeOperands);
+  auto line = scan_flags(flags_of(kSbatch), arguments, FlagOrder::BeforeOperands, unknown);
   if (!line) {
     Failure failure =
         Failure{line.error().error}.within(place_of(line.error().word)).exit_code(kExitBadOption);
@@ -176,7 +190,8 @@ Result<Header> read_header(std::string_view name, std::string_view text) {
     return stray_word(line->operands.front()).within(place_of(arguments.size() - line->operands.size()));
   }
   for (GivenFlag& flag : line->flags) {
-    header.settings.push_back({flag.name, std::move(flag.value), Origin::Directive, place_of(flag.word)});
+    header.settings.push_back(
+        {std::string{flag.name}, std::move(flag.value), Origin::Directive, place_of(flag.word)});
   }
   return header;
 }

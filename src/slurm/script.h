@@ -15,7 +15,8 @@ struct Header {
 };
 
 // The directives before the first command.
-Result<Header> read_header(std::string_view name, std::string_view text);
+Result<Header> read_header(std::string_view name, std::string_view text,
+                           UnknownFlags unknown = UnknownFlags::Refuse);
 
 struct RepairedScript {
   std::string text;

@@ -70,7 +70,10 @@ inline auto fields(JobRequest& x) {
              x.output, x.error, x.input, x.append, x.command, x.arguments, x.submit_line, x.submit_dir, x.submit_host,
              x.submit_session, x.profile, x.sample_interval);
 }
-inline auto fields(Submission& x) { return tie(x.request, x.script, x.environment, x.inheritance); }
+inline auto fields(Setting& x) { return tie(x.name, x.value, x.origin, x.place); }
+inline auto fields(Submission& x) {
+  return tie(x.request, x.script, x.environment, x.inheritance, x.options, x.variable_changes);
+}
 inline auto fields(Usage& x) {
   return tie(x.user_cpu, x.system_cpu, x.peak_memory_bytes, x.read_bytes, x.written_bytes, x.joules,
              x.gpu_utilization_percent, x.gpu_memory_bytes);
@@ -80,11 +83,12 @@ inline auto fields(StepRecord& x) {
              x.submit_line, x.output_offset, x.error_offset, x.cancelled_by);
 }
 inline auto fields(ArrayMembership& x) { return tie(x.array_id, x.tasks, x.throttle, x.count, x.min, x.max, x.stride); }
+inline auto fields(SiteFacts& x) { return tie(x.reason, x.node_joules, x.recorder_trouble); }
 inline auto fields(JobRecord& x) {
   return tie(x.id, x.uid, x.gid, x.request, x.array, x.rehearsal, x.cluster, x.state, x.reason, x.explanation,
              x.priority, x.restarts, x.has_default_time_limit, x.requested, x.default_memory_per_cpu, x.default_memory_per_node,
              x.default_memory_per_gpu, x.submitted, x.eligible, x.expected_start, x.expected_nodes, x.started, x.ended,
-             x.suspended_since, x.suspended_for, x.allocation, x.exit, x.cancelled_by, x.usage, x.steps, x.billing);
+             x.suspended_since, x.suspended_for, x.allocation, x.exit, x.cancelled_by, x.usage, x.steps, x.billing, x.site);
 }
 inline auto fields(JobSelector& x) { return tie(x.id, x.tasks, x.step); }
 inline auto fields(Distribution& x) { return tie(x.kind, x.plane, x.pack); }

@@ -1,5 +1,6 @@
 #include "report/trial.h"
 
+#include "commands/submission.h"
 #include "support/requests.h"
 
 namespace stoker {
@@ -30,19 +31,25 @@ GpuTrial with(T GpuReport::*field, std::type_identity_t<T> value) {
   return trial;
 }
 
+Submission tried(std::string_view flags) {
+  Submission job{.options = settings_from_flags(must(parse_flags(flags_of(kSbatch), words(flags))))};
+  revise(job, trial_of(request_of(flags), "l4"));
+  return must(reread(job, Judge::Stoker));
+}
+
 TEST(TrialJob, IsOneGpusPartOfTheScriptsJob) {
   for (const char* flags :
        {"-N2 --ntasks-per-node=4 --gres=gpu:v100:4 --exclusive", "-n8 --gpus-per-task=1", "-G4"}) {
-    const Resources asked = trial_of({request_of(flags)}, "l4").request.resources;
+    const Resources asked = tried(flags).request.resources;
     EXPECT_TRUE(asked.max_nodes == 1 && asked.tasks == 1 && asked.gpus_per_node->count == 1) << flags;
     EXPECT_FALSE(asked.gpus || asked.gpus_per_task || asked.tasks_per_node || asked.exclusive) << flags;
     EXPECT_EQ(asked.gpu_type(), "l4");
   }
-  EXPECT_EQ(trial_of({request_of("-n4 --gpus=1")}, "l4").request.resources.tasks, 4);
+  EXPECT_EQ(tried("-n4 --gpus=1").request.resources.tasks, 4);
 }
 
 TEST(TrialJob, LeavesTheRealRunsLogAloneAndStartsNoChain) {
-  const Submission job = trial_of({request_of("-a 3-9 -o real.out -e real.err --signal=B:USR1@60")}, "l4");
+  const Submission job = tried("-a 3-9 -o real.out -e real.err --signal=B:USR1@60");
   EXPECT_EQ(job.request.output, "trial-l4-%j.out");
   EXPECT_FALSE(job.request.array || job.request.warning_signal || !job.request.error.empty());
   EXPECT_EQ(job.environment.get("SLURM_ARRAY_TASK_ID"), "3");
