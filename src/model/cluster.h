@@ -101,6 +101,74 @@ struct Partition {
   Strings allow_qos;  // empty: all
   Strings deny_qos;
   BillingWeights billing;
+  std::string qos;                 // whose limits hold for every job in it; may be empty
+  bool needs_reservation = false;  // ReqResv
+  bool is_closed = false;          // to the user whose twin this is: AllowGroups or RootOnly
+};
+
+// So much of one resource.
+struct TresCount {
+  std::string tres;        // in lower case: cpu, mem, node, billing, gres/gpu, gres/gpu:a100, license/matlab
+  std::int64_t count = 0;  // memory's unit is a MiB
+
+  bool operator==(const TresCount&) const = default;
+};
+using TresCounts = std::vector<TresCount>;
+
+// Of a QOS or an association, with sacctmgr's names. What is absent or not listed has no limit.
+struct Limits {
+  std::optional<Minutes> max_wall;
+  TresCounts min_per_job;      // MinTRES
+  TresCounts per_job;          // MaxTRES
+  TresCounts per_node;         // MaxTRESPerNode
+  TresCounts minutes_per_job;  // MaxTRESMins
+  // Of all running jobs together.
+  TresCounts per_user;     // MaxTRESPU
+  TresCounts per_account;  // MaxTRESPA
+  TresCounts in_all;       // GrpTRES
+  // Numbers of jobs. An association has no others than its user's.
+  std::optional<int> running_per_user;       // MaxJobsPU, MaxJobs
+  std::optional<int> running_per_account;    // MaxJobsPA
+  std::optional<int> running_in_all;         // GrpJobs
+  std::optional<int> submitted_per_user;     // MaxSubmitPU, MaxSubmit
+  std::optional<int> submitted_per_account;  // MaxSubmitPA
+  std::optional<int> submitted_in_all;       // GrpSubmit
+};
+
+struct Qos {
+  std::string name;  // in lower case, as are accounts
+  std::int64_t priority = 0;
+  Strings flags;  // as Slurm spells them: DenyOnLimit, OverPartQOS, PartitionTimeLimit
+  Limits limits;
+};
+
+// An account that the user may charge.
+struct Association {
+  std::string account;
+  std::string partition;  // empty: any
+  Strings qos;            // that its jobs may name; empty: any
+  std::string default_qos;
+  Limits limits;
+};
+
+// What Slurm keeps in its database, as one user sees it. Where a list is empty, any name is accepted.
+struct Accounting {
+  // AccountingStorageEnforce
+  bool enforces_associations = false;
+  bool enforces_qos = false;
+  bool enforces_limits = false;
+
+  std::vector<Qos> qos;
+  std::vector<Association> associations;
+  std::string default_account;
+};
+
+// 22.05 is {22, 5}.
+struct SlurmRelease {
+  int year = 0;
+  int month = 0;
+
+  auto operator<=>(const SlurmRelease&) const = default;
 };
 
 struct ClusterSettings {
@@ -119,6 +187,9 @@ struct ClusterSettings {
   Strings licenses;  // names only: they are not counted
   JobDefaults defaults;
   BillingRule billing_rule = BillingRule::Sum;
+  bool needs_every_partition = false;  // EnforcePartLimits=ALL: to be within the limits of each that it names
+  int max_tasks_per_node = kNoLimit;
+  TresCounts license_totals;  // the most that one job may ask for
 };
 
 struct Cluster {
@@ -129,6 +200,8 @@ struct Cluster {
   // The slurm.conf that it came from. Without one, any partition, account, QOS, reservation or
   // licence name is accepted, and GPU types match in any letter case.
   std::string config_file;
+  Accounting accounting;
+  std::optional<SlurmRelease> release;  // of the site that it is a twin of
 
   bool is_configured() const { return !config_file.empty(); }
 };

@@ -33,14 +33,26 @@ inline auto fields(BillingWeights& x) { return tie(x.text, x.weights); }
 inline auto fields(Partition& x) {
   return tie(x.name, x.nodes, x.is_default, x.hidden, x.whole_nodes, x.state, x.priority_tier, x.max_time,
              x.default_time, x.min_nodes, x.max_nodes, x.max_cpus_per_node, x.defaults, x.allow_accounts,
-             x.deny_accounts, x.allow_qos, x.deny_qos, x.billing);
+             x.deny_accounts, x.allow_qos, x.deny_qos, x.billing, x.qos, x.needs_reservation, x.is_closed);
 }
+inline auto fields(TresCount& x) { return tie(x.tres, x.count); }
+inline auto fields(Limits& x) {
+  return tie(x.max_wall, x.min_per_job, x.per_job, x.per_node, x.minutes_per_job, x.per_user, x.per_account, x.in_all,
+             x.running_per_user, x.running_per_account, x.running_in_all, x.submitted_per_user,
+             x.submitted_per_account, x.submitted_in_all);
+}
+inline auto fields(Qos& x) { return tie(x.name, x.priority, x.flags, x.limits); }
+inline auto fields(Association& x) { return tie(x.account, x.partition, x.qos, x.default_qos, x.limits); }
+inline auto fields(Accounting& x) {
+  return tie(x.enforces_associations, x.enforces_qos, x.enforces_limits, x.qos, x.associations, x.default_account);
+}
+inline auto fields(SlurmRelease& x) { return tie(x.year, x.month); }
 inline auto fields(ClusterSettings& x) {
   return tie(x.whole_cores, x.shares_out_memory, x.refuses_over_limits, x.requeues, x.kills_invalid_dependents,
              x.max_array_size, x.max_jobs, x.first_job_id, x.kill_wait, x.min_job_age, x.mail_program, x.default_mpi,
-             x.licenses, x.defaults, x.billing_rule);
+             x.licenses, x.defaults, x.billing_rule, x.needs_every_partition, x.max_tasks_per_node, x.license_totals);
 }
-inline auto fields(Cluster& x) { return tie(x.name, x.nodes, x.partitions, x.settings, x.config_file); }
+inline auto fields(Cluster& x) { return tie(x.name, x.nodes, x.partitions, x.settings, x.config_file, x.accounting, x.release); }
 inline auto fields(NodeStatus& x) { return tie(x.cpus, x.memory, x.gpus, x.drain_reason, x.drained_by, x.drained_at); }
 inline auto fields(ClusterStatus& x) { return tie(x.cluster, x.nodes, x.started); }
 
