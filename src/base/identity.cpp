@@ -9,10 +9,19 @@
 #include "base/text.h"
 
 namespace stoker {
+namespace {
+
+std::map<uid_t, std::string>& known_users() {
+  static std::map<uid_t, std::string> known;
+  return known;
+}
+
+}  // namespace
+
+void name_user(uid_t uid, std::string name) { known_users()[uid] = std::move(name); }
 
 const std::string& user_name(uid_t uid) {
-  static std::map<uid_t, std::string> known;
-  const auto [entry, is_new] = known.try_emplace(uid);
+  const auto [entry, is_new] = known_users().try_emplace(uid);
   if (is_new) {
     const passwd* user = getpwuid(uid);
     entry->second = user != nullptr ? user->pw_name : std::to_string(uid);

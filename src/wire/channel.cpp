@@ -36,6 +36,16 @@ std::optional<Frame> whole_frame(std::string_view bytes) {
   return Frame{header, bytes.substr(sizeof header, header.length)};
 }
 
+bool read_exactly(int fd, std::size_t count, std::string& into) {
+  into.resize(into.size() + count);
+  while (count > 0) {
+    const ssize_t got = TEMP_FAILURE_RETRY(read(fd, &into[into.size() - count], count));
+    if (got <= 0) return false;
+    count -= static_cast<std::size_t>(got);
+  }
+  return true;
+}
+
 }  // namespace
 
 void append_frame(const Message& message, std::size_t fds, std::string& into) {
@@ -56,6 +66,15 @@ std::vector<Message> read_frames(std::string_view bytes) {
     bytes.remove_prefix(frame->size());
   }
   return messages;
+}
+
+std::optional<Message> read_frame(int fd) {
+  std::string bytes;
+  FrameHeader header;
+  if (!read_exactly(fd, sizeof header, bytes)) return std::nullopt;
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (header.version != kProtocolVersion || !read_exactly(fd, header.length, bytes)) return std::nullopt;
+  return whole_frame(bytes)->message();
 }
 
 Channel::Channel(Fd socket) : socket_(std::move(socket)) { set_nonblocking(socket_.get()); }

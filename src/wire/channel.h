@@ -13,6 +13,8 @@ namespace stoker {
 void append_frame(const Message& message, std::size_t fds, std::string& into);
 // The messages of a file of frames, up to the first that is torn or damaged.
 std::vector<Message> read_frames(std::string_view bytes);
+// Waits for one frame on any kind of descriptor, and reads no byte beyond it. Empty at the end of the input.
+std::optional<Message> read_frame(int fd);
 
 struct Received {
   Message message;

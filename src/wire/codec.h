@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "wire/keeper_messages.h"
+#include "wire/ssh_messages.h"
 
 namespace stoker {
 
@@ -19,7 +20,8 @@ using Message =
                  StopEngine, EngineInfo, LendSpawner, Orders, Launch, SendSignal, Farewell, StepNews, Outcome,
                  ProcessNote, Join, Joined, ReleaseJob, StartStep, StepWaits, StepPlaced, StartTask, EndStep,
                  WakeEngine, TaskEnded, StepEnded, Revoked, Hardware, LimitStep, FetchScript, ScriptText,
-                 Sweep, Swept>;
+                 Sweep, Swept, Greeting, Login, AwaitChange, Change, ReadLog, ReadRecording, FilePiece,
+                 PrepareFolder, ReadyFolder, BecomeRsync, RunProgram, ProgramAnswer>;
 
 // For Message, JobRecord, Cluster, NodeStatus, Environment and Inheritance.
 template <class T>

@@ -155,6 +155,19 @@ inline auto fields(Revoked& x) { return tie(x.why); }
 inline auto fields(TaskUse& x) { return tie(x.pid, x.node, x.usage); }
 inline auto fields(Sweep& x) { return tie(x.tasks, x.ended, x.exit); }
 inline auto fields(Swept& x) { return tie(x.tasks, x.job); }
+
+inline auto fields(Greeting& x) { return tie(x.protocol, x.version, x.uid, x.user); }
+inline auto fields(Login& x) { return tie(x.environment, x.inheritance); }
+inline auto fields(AwaitChange& x) { return tie(x.id, x.patience); }
+inline auto fields(Change& x) { return tie(x.is_possible); }
+inline auto fields(ReadLog& x) { return tie(x.job, x.is_error_stream, x.offset); }
+inline auto fields(ReadRecording& x) { return tie(x.job, x.node, x.offset); }
+inline auto fields(FilePiece& x) { return tie(x.bytes, x.next, x.was_written_since); }
+inline auto fields(PrepareFolder& x) { return tie(x.path); }
+inline auto fields(ReadyFolder& x) { return tie(x.path); }
+inline auto fields(BecomeRsync& x) { return tie(x.folder, x.arguments); }
+inline auto fields(RunProgram& x) { return tie(x.argv); }
+inline auto fields(ProgramAnswer& x) { return tie(x.exit, x.output, x.errors, x.timed_out); }
 // clang-format on
 
 template <class T>
