@@ -1,36 +1,35 @@
 #include "backend/backend.h"
 
 #include "backend/local.h"
+#include "backend/slurm.h"
 #include "base/files.h"
 #include "base/process.h"
 
 namespace stoker {
 namespace {
 
-bool slurm_is_configured() {
-  for (const char* file : {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/usr/local/etc/slurm.conf",
-                           "/run/slurm/conf/slurm.conf"}) {
-    if (exists(file)) return true;
-  }
-  return variable("SLURM_CONF_SERVER") || exists(variable("SLURM_CONF").value_or(""));
-}
-
 // A wrong guess would run a training job on a login node.
-Result<> check_that_local_is_meant() {
+Result<std::string> usual_backend() {
   const auto sbatch = variable(kEngineVariable) ? std::nullopt : find_real_slurm();
-  if (!sbatch) return {};
-  constexpr std::string_view kLocal = "To run on this very machine, give --on local or set STOKER_ON=local.";
-  if (slurm_is_configured()) {
-    return fail("this machine belongs to a Slurm cluster ({}), and stoker cannot drive one", *sbatch)
-        .advise("Use Slurm's own commands. {}", kLocal)
-        .exit_code(kExitMisuse);
-  }
+  if (!sbatch) return "local";
+  if (find_slurm_conf() || variable("SLURM_CONF_SERVER")) return "slurm";
   return fail(
              "a real Slurm is installed ({}) but its configuration is not to be found, so say where to run "
              "with --on",
              *sbatch)
-      .advise("{}", kLocal)
+      .advise(
+          "Give --on local for this very machine, or --on slurm for the cluster. STOKER_ON sets it for good.")
       .exit_code(kExitMisuse);
+}
+
+Result<std::unique_ptr<Backend>> open_slurm_backend() {
+  const auto sbatch = find_real_slurm();
+  if (!sbatch) {
+    return fail("there is no real Slurm here: no sbatch is on PATH")
+        .advise("Load the site's module for it, or reach the cluster with --on ssh://HOST.");
+  }
+  const std::string here = TRY(current_folder());
+  return std::make_unique<SlurmBackend>(SlurmSite{folder_of(resolve(here, *sbatch))}, SlurmStore::locate());
 }
 
 }  // namespace
@@ -46,14 +45,23 @@ std::optional<std::string> find_real_slurm() {
   return real == programs.end() ? std::nullopt : std::optional{*real};
 }
 
+std::optional<std::string> find_slurm_conf() {
+  for (const std::string& file :
+       Strings{variable("SLURM_CONF").value_or(""), "/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
+               "/usr/local/etc/slurm.conf", "/run/slurm/conf/slurm.conf"}) {
+    if (exists(file)) return file;
+  }
+  return std::nullopt;
+}
+
 Result<std::unique_ptr<Backend>> open_backend(std::optional<std::string> on) {
   if (!on) on = variable("STOKER_ON");
-  if (!on) TRY(check_that_local_is_meant());
-  if (on.value_or("local") != "local")
-    return fail("there is no back end \"{}\"", *on)
-        .advise("The only one is --on local.")
-        .exit_code(kExitMisuse);
-  return std::make_unique<LocalBackend>();
+  if (!on) on = TRY(usual_backend());
+  if (on == "local") return std::make_unique<LocalBackend>();
+  if (on == "slurm") return open_slurm_backend();
+  return fail("there is no back end \"{}\"", *on)
+      .advise("Give --on local, --on slurm or --on ssh://HOST.")
+      .exit_code(kExitMisuse);
 }
 
 }  // namespace stoker

@@ -18,6 +18,9 @@ struct Rehearsal {
 // Of an error from `submit` after which the job may be in the queue all the same, and must not be sent again.
 inline constexpr int kExitMaybeSubmitted = 75;
 
+// Of an error that is the back end's and not the job's: Slurm's controller is down, say.
+inline constexpr int kExitNoAnswer = 69;
+
 struct Accepted {
   JobId id = 0;
   Strings remarks;
@@ -68,6 +71,8 @@ Result<std::unique_ptr<Backend>> open_backend(std::optional<std::string> on);
 
 // The first sbatch on PATH that is not stoker under that name.
 std::optional<std::string> find_real_slurm();
+// Where a real Slurm's commands would find their configuration.
+std::optional<std::string> find_slurm_conf();
 bool is_stoker(const std::string& program);
 
 }  // namespace stoker

@@ -20,6 +20,8 @@ inline std::int64_t unix_seconds(Time time) {
   return std::chrono::floor<Seconds>(time).time_since_epoch().count();
 }
 
+inline double in_seconds(Millis duration) { return std::chrono::duration<double>{duration}.count(); }
+
 // strftime in the local time zone.
 std::string format_local(Time time, const char* pattern);
 

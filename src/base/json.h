@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "base/clock.h"
 
@@ -11,7 +12,10 @@ using Json = nlohmann::ordered_json;
 
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-inline double in_seconds(Millis duration) { return std::chrono::duration<double>{duration}.count(); }
+template <class T>
+Json known(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
 
 // Names are bytes, and need not be UTF-8.
 inline std::string json_text(const Json& value) {

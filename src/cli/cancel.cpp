@@ -17,7 +17,9 @@ Result<int> run(const CommandLine& line, Arguments) {
   const std::unique_ptr<Backend> backend = TRY(open_backend(line.value("on")));
   int exit_code = 0;
   for (const JobSelector& job : *jobs) {
-    if (backend->cancel(job)) continue;
+    const auto cancelled = backend->cancel(job);
+    if (cancelled) continue;
+    if (cancelled.error().exit_code == kExitNoAnswer) return Failure{cancelled.error()};
     const bool is_known = std::ranges::any_of(TRY(backend->find(job.id)),
                                               [&](const JobRecord& record) { return job.matches(record); });
     if (is_known && !job.step) {

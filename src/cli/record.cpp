@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "backend/slurm_recorder.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/identity.h"
@@ -20,6 +21,9 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"output", 'o', "DIR", "the recording's folder, which each node adds a file to"},
     {"interval", 'i', "SECONDS",
      "between samples after the first minute, from 0.01 (10); 0: only first and last"},
+    // For stoker's own jobs on a real Slurm, with its store as the output.
+    {"slurm-job", 0, "COMMANDS_DIR", ""},
+    {"slurm-run", 0, "RUN_DIR", ""},
 });
 
 constexpr int kExitNotExecutable = 126;
@@ -46,7 +50,9 @@ int reachable_cpus() {
 Result<RecorderPlan::Node> claim_file(const std::string& folder, Millis interval, const Strings& command) {
   const std::string node = variable("SLURMD_NODENAME").value_or(host_name());
   // Ranks that are each recorded have a file each, and a report counts the GPUs that they share once.
-  const int rank = std::max(number_in("SLURM_LOCALID").value_or(0), number_in("LOCAL_RANK").value_or(0));
+  int rank = 0;
+  for (const char* name : {"SLURM_LOCALID", "LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"})
+    rank = std::max(rank, number_in(name).value_or(0));
   const std::string file =
       resolve(folder, fmt::format("{}{}{}", replace_all(node, "/", "_"),
                                   rank > 0 ? fmt::format("@{}", rank) : "", kRecordingSuffix));
@@ -113,6 +119,14 @@ Result<ExitStatus> supervise(const Strings& command, Meter& meter) {
 
 Result<int> run(const CommandLine& line, Arguments) {
   const std::string folder = line.value("output").value_or("");
+  if (const auto commands = line.value("slurm-job")) {
+    const SlurmSite site{*commands};
+    const SlurmStore store{folder};
+    const Millis interval = TRY(interval_of(line));
+    const auto run = line.value("slurm-run");
+    TRY(run ? record_node(site, store, interval, *run) : start_recorders(site, store, interval));
+    return 0;
+  }
   if (folder.empty() || line.operands.empty()) {
     return misuse("name {}", folder.empty() ? "a folder for the recording with --output" : "a command to run")
         .advise("For example: {}", kRecordVerb.example);

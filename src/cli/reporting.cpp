@@ -4,6 +4,7 @@
 #include "meter/recording_file.h"
 #include "report/advice.h"
 #include "report/assemble.h"
+#include "slurm/answers/job_description.h"
 #include "slurm/job_ids.h"
 
 namespace stoker {
@@ -59,6 +60,12 @@ JobReport report_on(Backend& backend, const JobRecord& job, const Grid& grid, De
 }
 
 Result<JobReport> report_on_recording(const std::string& path, const Grid& grid, Detail detail) {
+  if (const auto text = read_file(path, 0); text && !text->starts_with("stoker recording")) {
+    if (auto job = answers::read_job_description(*text, wall_clock())) {
+      if (job->site) job->site->recorder_trouble = "this is only what scontrol printed";
+      return conclude(assemble(*job, {}, wall_clock()), {}, grid);
+    }
+  }
   Strings files;
   for (const std::string& name : list_folder(path)) {
     if (name.ends_with(kRecordingSuffix)) files.push_back(resolve(path, name));

@@ -12,7 +12,7 @@ enum class Detail : std::size_t { Figures = 0, Sparklines = 256, Plots = 4096 };
 // A recording that is missing or damaged makes the report thinner, and is no error.
 JobReport report_on(Backend& backend, const JobRecord& job, const Grid& grid, Detail detail);
 
-// `path` is a recording's folder, or one of its files.
+// `path` is a recording's folder, one of its files, or a file with what `scontrol show job` printed.
 Result<JobReport> report_on_recording(const std::string& path, const Grid& grid, Detail detail);
 
 // The records of a job, a task or an array as users write them, in the order of the tasks.

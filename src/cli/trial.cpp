@@ -204,9 +204,8 @@ constexpr Verb kTrialVerb{
     .operands = "--gpus TYPE,... [OPTIONS] [SBATCH OPTIONS] SCRIPT [ARGUMENTS]",
     .summary =
         "Run a script briefly on each type of GPU, and recommend the smallest that fits.\n"
-        "Each trial has one GPU for 15 minutes, or for --time, and writes trial-TYPE-JOB.out. Ctrl-C "
-        "cancels\n"
-        "them. Where the types are in different partitions, name them all: --partition=small,large.",
+        "Each trial has one GPU for 15 minutes, or for --time, and writes trial-TYPE-JOB.out. Ctrl-C\n"
+        "cancels them. Where the types are in different partitions, name them all: --partition=small,large.",
     .example = "stoker trial --gpus l4,a100,h100 train.sh",
     .flags = kFlags,
     .run = trial,

@@ -16,7 +16,8 @@ struct Verb {
   bool takes_sbatch_options = false;
 };
 
-inline constexpr Flag kOnFlag{"on", 0, "BACKEND", "where jobs run: local, this machine (or set STOKER_ON)"};
+inline constexpr Flag kOnFlag{"on", 0, "BACKEND",
+                              "where jobs run: local, slurm or ssh://HOST (or set STOKER_ON)"};
 
 extern const Verb kRunVerb;
 extern const Verb kJobsVerb;

@@ -30,7 +30,10 @@ int serve_as_meter(RecorderPlan plan, int socket) {
   std::optional<Recorder> recorder{std::move(plan)};
   while (auto received = owner.receive()) {
     auto& order = std::get<Sweep>(received->message);
-    const Usage job = recorder->sample(order.tasks, order.ended, order.exit);
+    const auto end = order.exit
+                         ? std::optional{Recorder::End{*order.exit, Steady::time_point{order.asked_at}}}
+                         : std::nullopt;
+    const Usage job = recorder->sample(order.tasks, order.ended, end);
     if (order.exit) recorder.reset();
     owner.send(Swept{std::move(order.tasks), job});
     if (order.exit) break;
@@ -61,8 +64,9 @@ Result<> Meter::start() {
   return {};
 }
 
-void Meter::send(const Sweep& order) {
+void Meter::send(Sweep order) {
   if (!channel_) return;
+  order.asked_at = std::chrono::ceil<Millis>(Steady::now().time_since_epoch());
   if (unanswered_++ == 0) asked_at_ = Steady::now();
   channel_->post(order);
   channel_->flush();

@@ -35,7 +35,7 @@ class Meter {
 
  private:
   Result<> start();
-  void send(const Sweep& order);
+  void send(Sweep order);
 
   RecorderPlan plan_;
   Kinship kinship_;

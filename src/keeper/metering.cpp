@@ -31,7 +31,7 @@ Sweep Keeper::sweep_order() const {
 void Keeper::take_in(const Swept& swept) {
   metered_ = swept.job;
   if (metered_.joules)
-    joules_.add(as_seconds(wall_clock() - *job_.started), static_cast<double>(*metered_.joules));
+    joules_.add(in_seconds(wall_clock() - *job_.started), static_cast<double>(*metered_.joules));
   for (Step& step : steps_) {
     if (step.is_closed()) continue;
     step.take_in(swept.tasks);
@@ -48,9 +48,10 @@ void Keeper::share_out(StepRecord& step) const {
     step.usage.gpu_utilization_percent = metered_.gpu_utilization_percent;
     step.usage.gpu_memory_bytes = metered_.gpu_memory_bytes;
   }
+  step.usage.joules.reset();
   if (!metered_.joules) return;
   const auto joules_by = [&](Time time) {
-    return value_at(joules_, as_seconds(std::max(time - *job_.started, 0ms)));
+    return value_at(joules_, in_seconds(std::max(time - *job_.started, 0ms)));
   };
   const double by_end =
       is_batch || !step.ended ? static_cast<double>(*metered_.joules) : joules_by(*step.ended);
@@ -60,6 +61,8 @@ void Keeper::share_out(StepRecord& step) const {
 void Keeper::settle_usage() {
   Sweep order = sweep_order();
   order.exit = outcome_.exit;
+  // A meter that was lost has counted only a part.
+  metered_.joules.reset();
   if (const auto swept = meter_.finish(order)) take_in(*swept);
   for (StepRecord& step : outcome_.steps) share_out(step);
 

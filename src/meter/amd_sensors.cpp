@@ -214,7 +214,7 @@ SensorList find_amd_sensors(const SensorPlan& plan, Observations& out) {
     const AmdGpu& metered = has_neighbour ? dies[die - die % 2] : gpu;
     const int parts = is_die ? 2 : count_partitions(gpu, gpus);
     out.emplace_back(GpuFound{key, gpu.uuid, gpu.model, gpu.pci_address,
-                              std::string{base_name(folder_of(metered.folder))}, parts});
+                              std::string{base_name(folder_of(metered.folder))}, parts, gpu.render_minor});
     if (has_neighbour) {
       modules[die - die % 2][die % 2] = key;
       continue;

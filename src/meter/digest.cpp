@@ -51,12 +51,12 @@ void Digest::add(const RecordingEntry& entry) {
 }
 
 void Digest::take(const ProcessSample& sample) {
-  const double now = as_seconds(sample.at);
-  const double seconds = std::max(now - as_seconds(last_.at), 0.0);
+  const double now = in_seconds(sample.at);
+  const double seconds = std::max(now - in_seconds(last_.at), 0.0);
   const Millis cpu = sample.user_cpu + sample.system_cpu;
   // The kernel counts CPU time in hundredths of a second, so a rate over less than ten of them is noise.
-  if (const double span = as_seconds(sample.at - rated_.at); span >= 0.1) {
-    node_.busy_cpus.add(now, as_seconds(cpu - rated_.user_cpu - rated_.system_cpu) / span);
+  if (const double span = in_seconds(sample.at - rated_.at); span >= 0.1) {
+    node_.busy_cpus.add(now, in_seconds(cpu - rated_.user_cpu - rated_.system_cpu) / span);
     node_.reading.add(now, static_cast<double>(sample.read_bytes - rated_.read_bytes) / span);
     node_.writing.add(now, static_cast<double>(sample.written_bytes - rated_.written_bytes) / span);
     rated_ = sample;
@@ -75,8 +75,8 @@ void Digest::take(const ProcessSample& sample) {
 // What a job holds draws power for it, used or not. What it merely could reach does not.
 void Digest::model_host_energy(const ProcessSample& sample, double seconds) {
   const bool is_held = origin_ && origin_->is_held && !origin_->is_virtual;
-  const double busy = as_seconds(sample.user_cpu + sample.system_cpu);
-  const double idle = is_held ? std::max(origin_->cpus * as_seconds(sample.at) - busy, 0.0) : 0;
+  const double busy = in_seconds(sample.user_cpu + sample.system_cpu);
+  const double idle = is_held ? std::max(origin_->cpus * in_seconds(sample.at) - busy, 0.0) : 0;
   const std::int64_t bytes =
       std::max({is_held ? origin_->memory_bytes : 0, sample.memory_bytes, last_.memory_bytes});
   gigabyte_seconds_ += static_cast<double>(bytes) / 1e9 * seconds;
@@ -94,9 +94,10 @@ Digest::GpuTally& Digest::tally_of(int number) {
 void Digest::take(const GpuSample& sample) {
   GpuTally& tally = tally_of(sample.number);
   GpuReport& report = tally.report;
-  const double now = as_seconds(sample.at);
+  const double now = in_seconds(sample.at);
   // A reading looks back, and the first one at the time before the job. It counts only if it is the only one.
-  const double seconds = std::max(as_seconds(sample.at - tally.last_at.value_or(sample.at)), 1e-9);
+  const double seconds = std::max(in_seconds(sample.at - tally.last_at.value_or(sample.at)), 1e-9);
+  if (const Millis gap = sample.at - tally.last_at.value_or(0ms); gap > longest_pause()) tally.silent += gap;
   tally.last_at = sample.at;
   if (const auto percent = sample.utilization_percent) {
     ++report.samples;
@@ -146,19 +147,20 @@ GpuReport Digest::report_of(const GpuTally& tally, const Coverage& coverage) con
   }
   if (tally.seconds_with_throttles > 0)
     report.throttled_share = tally.throttled / tally.seconds_with_throttles;
+  const Millis tail = std::max(coverage.end - coverage.lag - tally.last_at.value_or(0ms), 0ms);
+  if (tally.last_at)
+    report.watched_share = 1 - in_seconds(tally.silent + tail) / in_seconds(std::max(coverage.end, 1ms));
   report.energy = tally.energy.total(coverage);
   if (tally.origin.meter_parts > 1) report.energy.weaken_to(Basis::Apportioned);
   if (report.energy.is_known() && coverage.end > 0ms)
-    report.mean_watts = report.energy.joules / as_seconds(coverage.end);
+    report.mean_watts = report.energy.joules / in_seconds(coverage.end);
   return report;
 }
 
 NodeFindings Digest::findings() const {
   NodeFindings found{.origin = origin_.value_or(RecordedNode{}), .node = node_, .notes = notes_};
   const RecordedNode& origin = found.origin;
-  const Coverage coverage =
-      end_ ? Coverage{end_->at}
-           : Coverage{std::max(last_.at, 0ms), 2 * std::max<Millis>(origin.interval, 2s)};
+  const Coverage coverage = end_ ? Coverage{end_->at} : Coverage{std::max(last_.at, 0ms), longest_pause()};
   found.duration = coverage.end;
   NodeReport& node = found.node;
   node.name = origin.name;
@@ -169,7 +171,7 @@ NodeFindings Digest::findings() const {
   if (origin.is_held) node.memory_requested_bytes = origin.memory_bytes;
   if (end_) {
     found.exit = end_->exit;
-    raise_to(node.memory_peak_bytes, end_->largest_process_bytes);
+    if (end_->largest_process_bytes > 0) raise_to(node.memory_peak_bytes, end_->largest_process_bytes);
   }
 
   const auto count_in = [&](const EnergyAccount& account, const std::string& sensor) {

@@ -41,6 +41,7 @@ class Digest {
     GpuReport report;
     EnergyAccount energy;
     std::optional<Millis> last_at;
+    Millis silent{0};
     // Each weighted by the seconds since the sample before.
     double seconds = 0;
     double utilization = 0;
@@ -57,6 +58,8 @@ class Digest {
   void take(const RecordedNote& note);
   void take(const RecordedEnd& end) { end_ = end; }
 
+  // Between samples, before one counts as missing.
+  Millis longest_pause() const { return 2 * std::max<Millis>(origin_ ? origin_->interval : 0ms, 2s); }
   GpuTally& tally_of(int number);
   void model_host_energy(const ProcessSample& sample, double seconds);
   GpuReport report_of(const GpuTally& tally, const Coverage& coverage) const;

@@ -6,8 +6,11 @@ namespace stoker {
 namespace {
 
 constexpr Millis kSlot = 5min;
+// A last reading that came later than this after the job's end has counted what was not the job's.
+constexpr Millis kUsualDelay{100};
+
 // Sensors are opened after the job has started.
-constexpr Millis kUsualHead = 1s;
+Millis usual_head(Millis duration) { return std::clamp<Millis>(duration / 10, 250ms, 1s); }
 
 }  // namespace
 
@@ -18,7 +21,7 @@ void EnergyShape::add(Millis from, Millis to, double joules) {
   if (slots_.size() <= last) slots_.resize(last + 1);
   for (auto slot = from / kSlot; slot * kSlot < to; ++slot) {
     const Millis within = std::min(to, (slot + 1) * kSlot) - std::max(from, slot * kSlot);
-    slots_[slot] += joules * as_seconds(within) / as_seconds(to - from);
+    slots_[slot] += joules * in_seconds(within) / in_seconds(to - from);
   }
 }
 
@@ -44,6 +47,7 @@ void EnergyAccount::add(Millis at, double joules_so_far, Basis basis, std::optio
     first_ = last_ = at;
     first_watts_ = watts;
   }
+  if (at > last_) last_watts_ = std::max(joules_so_far - joules_, 0.0) / in_seconds(at - last_);
   if (joules_so_far > joules_) {
     shape_.add(last_, at, joules_so_far - joules_);
     joules_ = joules_so_far;
@@ -63,19 +67,22 @@ Millis EnergyAccount::tail(const Coverage& coverage) const {
 
 std::optional<Millis> EnergyAccount::gap(const Coverage& coverage) const {
   const Millis trifle = coverage.end / 100;
-  if (head(coverage) <= std::max(trifle, kUsualHead) && guessed_ + tail(coverage) <= trifle)
+  if (head(coverage) <= std::max(trifle, usual_head(coverage.end)) && guessed_ + tail(coverage) <= trifle)
     return std::nullopt;
   return head(coverage) + guessed_ + tail(coverage);
 }
 
 Energy EnergyAccount::total(const Coverage& coverage) const {
   if (!first_) return {};
-  if (last_ == *first_)
-    return first_watts_ ? Energy{*first_watts_ * as_seconds(coverage.end), Basis::Estimated} : Energy{};
-  const double mean_watts = joules_ / as_seconds(last_ - *first_);
-  Energy energy{joules_ + first_watts_.value_or(mean_watts) * as_seconds(head(coverage)) +
-                    mean_watts * as_seconds(tail(coverage)),
+  const bool has_ended = coverage.lag == 0ms;
+  if (last_ == *first_ || (has_ended && *first_ >= coverage.end + kUsualDelay))
+    return first_watts_ ? Energy{*first_watts_ * in_seconds(coverage.end), Basis::Estimated} : Energy{};
+  const double mean_watts = joules_ / in_seconds(last_ - *first_);
+  Energy energy{joules_ + first_watts_.value_or(mean_watts) * in_seconds(head(coverage)) +
+                    mean_watts * in_seconds(tail(coverage)),
                 basis_};
+  if (has_ended && last_ > coverage.end + kUsualDelay)
+    energy.joules = std::max(energy.joules - last_watts_ * in_seconds(last_ - coverage.end), 0.0);
   if (gap(coverage)) energy.weaken_to(Basis::Estimated);
   return energy;
 }

@@ -50,10 +50,9 @@ class EnergyAccount {
   Millis last_{0};
   Millis guessed_{0};
   double joules_ = 0;
+  double last_watts_ = 0;
   Basis basis_ = Basis::Measured;
   EnergyShape shape_;
 };
-
-inline double as_seconds(Millis duration) { return std::chrono::duration<double>{duration}.count(); }
 
 }  // namespace stoker

@@ -8,6 +8,7 @@ namespace {
 
 // Real counters move at least ten times a second.
 constexpr auto kStuckAfter = 5s;
+constexpr auto kTrustedStuckAfter = 15s;
 // Power that is integrated is read at least once a second.
 constexpr auto kOutage = 3s;
 
@@ -31,7 +32,8 @@ void EnergyTally::add(Elapsed at, std::optional<double> counter_joules, std::opt
   if (counter_joules) count(at, *counter_joules);
 
   const bool is_doubted = counter_ == Counter::Doubted && integrated_ > 0;
-  const bool is_stuck = is_doubted && last_count_ && at - last_count_->at > kStuckAfter;
+  const bool is_stuck =
+      uncounted_ > 0 && last_count_ && at - last_count_->at > (is_doubted ? kStuckAfter : kTrustedStuckAfter);
   const bool is_counting = counter_joules.value_or(0) > 0 && !is_stuck;
   const double by_counter = counted_ + (is_counting ? 0 : uncounted_);
   const bool is_absurd = is_doubted && (by_counter < integrated_ / 10 || by_counter > integrated_ * 10);

@@ -1,5 +1,8 @@
 #include "meter/footprint.h"
 
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
+
 #include "base/files.h"
 #include "meter/sysfs.h"
 
@@ -46,6 +49,12 @@ bool is_bare_fork(pid_t pid) {
   const std::string stat = read_proc(pid, "stat");
   return (nth_number(std::string_view{stat}.substr(stat.rfind(')') + 1), kFlagsAfterName) &
           kForkedWithoutExec) != 0;
+}
+
+bool borrows_memory(const Process& process) {
+  const long order = syscall(SYS_kcmp, process.id.pid, process.parent, KCMP_VM, 0, 0);
+  // A true fork never has all its parent's pages of files mapped.
+  return order >= 0 ? order == 0 : read_proc(process.id.pid, "statm") == read_proc(process.parent, "statm");
 }
 
 Usage usage_of(const Process& process) {

@@ -22,6 +22,9 @@ ResidentMemory resident_memory_of(pid_t pid);
 // Whether it was forked and has run no program since, and so began with its parent's pages.
 bool is_bare_fork(pid_t pid);
 
+// Whether it has its parent's very address space, as after vfork. Both then count all of it.
+bool borrows_memory(const Process& process);
+
 // Its CPU time and disk traffic, with those of the children that it has waited for.
 Usage usage_of(const Process& process);
 // Of a process that has been waited for. The peak is that of its largest single process.

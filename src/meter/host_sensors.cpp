@@ -79,7 +79,7 @@ class HostSensor final : public Sensor {
   std::optional<std::string> read(Observations& out) override {
     if (const auto counted = count(); !counted) return counted.error().message;
     // As in many virtual machines. Nothing is better than a measured 0.
-    if (at_ - moved_at_ > kLongestGap) return "it stands still";
+    if (at_ - moved_at_ > 5s) return "it stands still";
     const bool has_gap = std::exchange(has_gap_, false);
     out.emplace_back(HostReading{part_, std::chrono::floor<Millis>(at_), joules_.value_or(0), has_gap});
     if (has_gap) return "it started again from 0, and the energy of that moment is left out";
@@ -159,8 +159,7 @@ HostMeters find_host_meters(const SensorPlan& plan) {
     if (!zones.empty() && exists(zones.front() + "/energy_uj")) {
       meters.note =
           "Only root may read this machine's CPU energy counters (RAPL), as is usual. For a measurement, ask "
-          "its "
-          "administrator for read access to /sys/class/powercap/intel-rapl:*/energy_uj.";
+          "its administrator for read access to /sys/class/powercap/intel-rapl:*/energy_uj.";
     }
     return meters;
   }

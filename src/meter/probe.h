@@ -32,6 +32,7 @@ struct GpuFound {
   FixedText<32> pci_address;
   FixedText<96> meter;
   int meter_parts = 1;
+  int partition = 0;
 };
 
 struct GpuReading {

@@ -1,9 +1,11 @@
 #include "meter/process_tree.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <memory>
+#include <set>
 
 namespace stoker {
 namespace {
@@ -12,9 +14,14 @@ namespace {
 constexpr Millis kAdvance{50};
 constexpr int kTimesTheBudget = 200;
 
+bool is_another_users(pid_t pid) {
+  struct stat folder {};
+  return stat(fmt::format("/proc/{}", pid).c_str(), &folder) == 0 && folder.st_uid != geteuid();
+}
+
 }  // namespace
 
-std::vector<Process> ProcessTree::list_family() {
+std::vector<Process> ProcessTree::list_family(const std::map<pid_t, Member>& known) {
   std::unordered_map<pid_t, ino_t> strangers;
   std::map<pid_t, ino_t> folders;
   std::vector<Process> candidates;
@@ -22,31 +29,56 @@ std::vector<Process> ProcessTree::list_family() {
   for (const dirent* entry = nullptr; proc && (entry = readdir(proc.get())) != nullptr;) {
     const auto pid = parse_number<pid_t>(entry->d_name);
     if (!pid) continue;
-    const auto known = strangers_.find(*pid);
-    if (*pid == getpid() || (known != strangers_.end() && known->second == entry->d_ino)) {
+    const auto stranger = strangers_.find(*pid);
+    if (*pid == getpid() || (stranger != strangers_.end() && stranger->second == entry->d_ino)) {
       strangers.emplace(*pid, entry->d_ino);
     } else if (auto process = read_process(*pid)) {
       folders.emplace(*pid, entry->d_ino);
       candidates.push_back(*std::move(process));
     }
   }
-  // Not all the rest are strangers: one whose parent has just died may be on its way to the root.
+  std::vector<pid_t> roots{root_};
+  if (test_) roots.clear();
   for (const Process& process : candidates) {
-    if (process.id.pid != root_ && (process.parent == 0 || strangers.contains(process.parent)))
-      strangers.emplace(process.id.pid, folders[process.id.pid]);
+    const pid_t pid = process.id.pid;
+    // Not all that are outside the family are strangers: one whose parent has just died may be on its way to
+    // the root, and a task is a copy of slurmstepd until it runs its program.
+    const bool is_stranger =
+        test_ ? process.name != kStepDaemon && !known.contains(process.parent) && is_another_users(pid)
+              : pid != root_ && (process.parent == 0 || strangers.contains(process.parent));
+    const bool is_known = known.contains(pid) && known.at(pid).process.id == process.id;
+    if (is_stranger && !is_known) {
+      strangers.emplace(pid, folders[pid]);
+    } else if (test_ && process.name != kStepDaemon && (is_known || test_(pid))) {
+      roots.push_back(pid);
+    }
   }
   strangers_ = std::move(strangers);
-  std::vector<Process> family = with_descendants(candidates, {&root_, 1});
+  std::vector<Process> family = with_descendants(candidates, roots);
   std::erase_if(family, [&](const Process& process) { return process.id.pid == root_; });
   return family;
+}
+
+// What a member waits for shows in its own count.
+void ProcessTree::note_departures(const std::map<pid_t, Member>& gone) {
+  std::set<pid_t> staying;
+  for (const Member& member : members_) staying.insert(member.process.id.pid);
+  for (const auto& [pid, member] : gone) {
+    pid_t ancestor = member.process.parent;
+    for (std::size_t steps = 0; gone.contains(ancestor) && steps < gone.size(); ++steps)
+      ancestor = gone.at(ancestor).process.parent;
+    if (!staying.contains(ancestor)) add_usage(departed_, member.usage);
+  }
 }
 
 void ProcessTree::refresh() {
   std::map<pid_t, Member> before;
   for (Member& member : members_) before.emplace(member.process.id.pid, std::move(member));
   members_.clear();
-  for (Process& process : list_family()) {
+  for (Process& process : list_family(before)) {
     const pid_t pid = process.id.pid;
+    // Asked first: a fork that runs a program in between must not be charged its parent's memory.
+    const bool is_fork = !before.contains(pid) && is_bare_fork(pid);
     Member member{.usage = usage_of(process), .resident = resident_memory_of(pid)};
     if (const auto known = before.find(pid);
         known != before.end() && known->second.process.id == process.id) {
@@ -55,13 +87,14 @@ void ProcessTree::refresh() {
       before.erase(known);
     } else {
       member.resident_then = member.resident;
-      member.bytes_then = is_bare_fork(pid) ? 0 : member.resident.anonymous_bytes;
+      member.bytes_then = is_fork ? 0 : member.resident.anonymous_bytes;
       unweighed_bytes_ += member.resident.bytes;
     }
     member.process = std::move(process);
     members_.push_back(std::move(member));
   }
   for (const auto& [pid, gone] : before) unweighed_bytes_ += gone.resident.bytes;
+  if (test_) note_departures(before);
 }
 
 void ProcessTree::weigh_if_affordable() {
@@ -88,7 +121,8 @@ void ProcessTree::weigh_if_affordable() {
 void ProcessTree::weigh() {
   std::vector<Member> weighed = members_;
   std::int64_t total = 0;
-  for (Member& member : weighed) total += member.bytes_then = memory_of(member.process.id.pid);
+  for (Member& member : weighed)
+    total += member.bytes_then = borrows_memory(member.process) ? 0 : memory_of(member.process.id.pid);
   // As sharers exit, the shares of the rest grow, and a sum taken meanwhile counts pages several times.
   std::int64_t freed = 0;
   for (Member& member : weighed) {

@@ -13,6 +13,9 @@
 
 namespace stoker {
 
+// Slurm's parent of a step's tasks.
+inline constexpr std::string_view kStepDaemon = "slurmstepd";
+
 class ProcessTree {
  public:
   struct Member {
@@ -31,6 +34,8 @@ class ProcessTree {
 
   // The caller and its own children do not count.
   explicit ProcessTree(pid_t root) : root_(root) {}
+  // Those that pass the test, and all below them.
+  explicit ProcessTree(std::function<bool(pid_t)> test) : test_(std::move(test)) {}
 
   void refresh();
   // Makes the memory figures exact, within 0.5% of a core.
@@ -38,12 +43,17 @@ class ProcessTree {
 
   // Parents come before their children.
   const std::vector<Member>& members() const { return members_; }
+  // Of a tree by test, as last seen: the members that have ended with no member to wait for them.
+  const Usage& departed() const { return departed_; }
 
  private:
-  std::vector<Process> list_family();
+  std::vector<Process> list_family(const std::map<pid_t, Member>& known);
+  void note_departures(const std::map<pid_t, Member>& gone);
   void weigh();
 
-  pid_t root_;
+  pid_t root_ = 0;
+  std::function<bool(pid_t)> test_;
+  Usage departed_;
   // A process that is not below the root never will be. Its folder in /proc tells it from a later one of its
   // id.
   std::unordered_map<pid_t, ino_t> strangers_;

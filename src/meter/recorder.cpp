@@ -32,7 +32,11 @@ Millis since(Steady::time_point then) { return std::chrono::floor<Millis>(Steady
 }  // namespace
 
 Recorder::Recorder(RecorderPlan plan)
-    : origin_(plan.started.value_or(Steady::now())), awaits_baseline_(!plan.started), tree_(plan.root) {
+    : origin_(plan.started.value_or(Steady::now())),
+      awaits_baseline_(!plan.started),
+      slurm_job_(std::move(plan.slurm_job)),
+      tree_(slurm_job_ ? ProcessTree{[this](pid_t pid) { return slurm_job_->has(pid); }}
+                       : ProcessTree{plan.root}) {
   if (plan.sensors) {
     plan.sensors->origin = origin_;
     sensors_.emplace(*std::move(plan.sensors));
@@ -52,6 +56,7 @@ std::vector<ProcessSample> Recorder::count(std::span<TaskUse> tasks, std::span<c
                                            Millis at) const {
   std::vector<Usage> by_node{ended.begin(), ended.end()};
   by_node.resize(tracks_.size());
+  add_usage(by_node.front(), tree_.departed());
   std::vector<ProcessSample> samples(tracks_.size());
   std::map<pid_t, TaskUse*> task_of;
   for (TaskUse& task : tasks) {
@@ -70,6 +75,9 @@ std::vector<ProcessSample> Recorder::count(std::span<TaskUse> tasks, std::span<c
     add_usage(task->usage, member.usage);
     task->usage.peak_memory_bytes += member.memory_bytes();
   }
+  if (const auto counted = slurm_job_ ? slurm_job_->cpu_time() : std::nullopt)
+    std::tie(by_node.front().user_cpu, by_node.front().system_cpu) =
+        std::tie(counted->user_cpu, counted->system_cpu);
   // A process that exits during a sweep may be missed by it, but counters do not fall.
   for (std::size_t node = 0; node < samples.size(); ++node) {
     const ProcessSample& last = tracks_[node].last;
@@ -84,9 +92,8 @@ std::vector<ProcessSample> Recorder::count(std::span<TaskUse> tasks, std::span<c
   return samples;
 }
 
-Usage Recorder::sample(std::span<TaskUse> tasks, std::span<const Usage> ended,
-                       std::optional<ExitStatus> exit) {
-  Millis at = since(origin_);
+Usage Recorder::sample(std::span<TaskUse> tasks, std::span<const Usage> ended, std::optional<End> end) {
+  Millis at = end ? std::chrono::floor<Millis>(end->at - origin_) : since(origin_);
   tree_.refresh();
   const auto is_real = [](const Track& track) { return !track.node.origin.is_virtual; };
   const auto real = static_cast<std::size_t>(std::ranges::find_if(tracks_, is_real) - tracks_.begin());
@@ -97,7 +104,7 @@ Usage Recorder::sample(std::span<TaskUse> tasks, std::span<const Usage> ended,
     at = lead_ = since(origin_);
     for (Track& track : tracks_) track.node.origin.started = wall_clock();
   }
-  if (!exit) tree_.weigh_if_affordable();
+  if (!end) tree_.weigh_if_affordable();
 
   const std::vector<ProcessSample> samples = count(tasks, ended, at);
   std::int64_t memory = 0;
@@ -114,11 +121,19 @@ Usage Recorder::sample(std::span<TaskUse> tasks, std::span<const Usage> ended,
     if (node == real) {
       for (const RecordingEntry& entry : readings) note(track, entry);
     }
-    if (exit) note(track, RecordedEnd{at, *exit, largest});
+    if (end) note(track, RecordedEnd{at, end->exit, largest});
     flush(track);
   }
   peak_memory_ = std::max(peak_memory_, memory);
   return summary();
+}
+
+bool Recorder::has_tasks() {
+  tree_.refresh();
+  return std::ranges::any_of(tree_.members(), [](const ProcessTree::Member& member) {
+    return !member.process.is_zombie &&
+           read_process(member.process.parent).value_or(Process{}).name == kStepDaemon;
+  });
 }
 
 void Recorder::note(Track& track, RecordingEntry entry) {
@@ -154,6 +169,7 @@ Usage Recorder::summary() const {
   Usage usage{.peak_memory_bytes = peak_memory_};
   Energy energy;
   bool has_sensor = false;
+  bool lacks_gpu = false;
   for (const Track& track : tracks_) {
     if (track.digest.empty()) continue;
     const ProcessSample& last = track.last;
@@ -165,14 +181,15 @@ Usage Recorder::summary() const {
     for (const GpuReport& gpu : found.gpus) {
       energy += gpu.energy;
       has_sensor = has_sensor || gpu.energy.is_known();
+      lacks_gpu = lacks_gpu || !gpu.energy.is_known();
       if (gpu.utilization_percent)
         usage.gpu_utilization_percent = std::lround(percent += *gpu.utilization_percent);
       if (gpu.memory_peak_bytes)
         usage.gpu_memory_bytes = usage.gpu_memory_bytes.value_or(0) + *gpu.memory_peak_bytes;
     }
   }
-  // Slurm's fields have no room to say that a figure is only a model's.
-  if (has_sensor) usage.joules = std::llround(energy.joules);
+  // Slurm's fields have no room to say that a figure is only a model's, or only a part.
+  if (has_sensor && !lacks_gpu) usage.joules = std::llround(energy.joules);
   return usage;
 }
 

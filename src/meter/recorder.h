@@ -5,6 +5,7 @@
 #include "meter/process_tree.h"
 #include "meter/recording_file.h"
 #include "meter/sensors.h"
+#include "meter/slurm_job.h"
 
 namespace stoker {
 
@@ -13,8 +14,9 @@ struct RecorderPlan {
     std::string file;
     RecordedNode origin;  // the recorder adds what it knows of the machine
   };
-  std::vector<Node> nodes;  // several, when they are virtual
-  pid_t root = 0;           // the job's processes are below it
+  std::vector<Node> nodes;            // several, when they are virtual
+  pid_t root = 0;                     // the job's processes are below it
+  std::optional<SlurmJob> slurm_job;  // or else they are this job's
   // Absent when the job has yet to start: then the first sample is its baseline, and time counts from there.
   std::optional<Steady::time_point> started;
   std::optional<SensorPlan> sensors;  // for the node that is real
@@ -22,11 +24,18 @@ struct RecorderPlan {
 
 class Recorder {
  public:
+  struct End {
+    ExitStatus exit;
+    Steady::time_point at = Steady::now();  // a sensor may have kept us since
+  };
+
   explicit Recorder(RecorderPlan plan);
 
   // Fills in the use of `tasks`, and returns that of the job so far. `ended` is by node, of the processes
-  // that the root has waited for. With `exit`, the recording ends.
-  Usage sample(std::span<TaskUse> tasks, std::span<const Usage> ended, std::optional<ExitStatus> exit);
+  // that the root has waited for.
+  Usage sample(std::span<TaskUse> tasks, std::span<const Usage> ended, std::optional<End> end);
+  // Whether slurmstepd still waits for any process of the job.
+  bool has_tasks();
 
  private:
   struct Track {
@@ -46,6 +55,7 @@ class Recorder {
   Steady::time_point origin_;
   bool awaits_baseline_;
   Millis lead_{0};  // from `origin_` to the job's start
+  std::optional<SlurmJob> slurm_job_;
   ProcessTree tree_;
   std::vector<Track> tracks_;
   std::optional<Sensors> sensors_;

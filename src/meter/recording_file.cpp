@@ -112,7 +112,7 @@ struct Layout {
   }
   bool operator()(RecordedGpu& x) {
     plain(x.number, x.uuid, x.model, x.pci_address, x.memory_bytes, x.power_limit_milliwatts, x.meter,
-          x.meter_parts);
+          x.meter_parts, x.partition);
     return is_gpu_number(x.number);
   }
   bool operator()(GpuSample& x) {

@@ -36,7 +36,8 @@ class GpuRoll {
                  .model = found.model.str(),
                  .pci_address = found.pci_address.str(),
                  .meter = found.meter.str(),
-                 .meter_parts = found.meter_parts};
+                 .meter_parts = found.meter_parts,
+                 .partition = found.partition};
     known.is_news = true;
   }
 

@@ -16,6 +16,7 @@ struct GpuReport {
 
   int samples = 0;                            // of its utilisation
   std::optional<double> utilization_percent;  // the mean over time
+  double watched_share = 0;                   // of the time, with a sensor that answered
   double busy_share = 0;                      // of the time, with any work at all
   std::optional<double> throttled_share;      // of the time, for heat or by the hardware
   std::optional<std::int64_t> memory_peak_bytes;
@@ -24,6 +25,9 @@ struct GpuReport {
   std::optional<double> power_limit_watts;
   std::optional<int> peak_celsius;
   Energy energy;
+
+  // Enough to say what it did throughout.
+  bool was_watched() const { return watched_share >= 0.9; }
 
   Trace utilization;  // percent
   Trace memory;       // bytes

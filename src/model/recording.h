@@ -55,6 +55,7 @@ struct RecordedGpu {
   // of all its parts add up to it.
   std::string meter;
   int meter_parts = 1;
+  int partition = 0;  // tells apart those of one card, which have the same UUID and address
 };
 
 // Why a GPU's clocks are held down. The numbers are stored.
@@ -89,6 +90,9 @@ struct HostEnergySample {
 struct RecordedNote {
   std::string text;
 };
+
+// From a recorder that is not the job's parent.
+inline constexpr ExitStatus kUnknownExit{-1};
 
 // The last entry, unless the meter was cut short.
 struct RecordedEnd {

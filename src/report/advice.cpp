@@ -17,7 +17,8 @@ using Gpus = std::vector<const GpuReport*>;
 Gpus watched_gpus(const JobReport& report, const std::function<bool(const GpuReport&)>& test) {
   Gpus gpus;
   for (const GpuReport& gpu : report.gpus) {
-    if (gpu.samples >= kLeastSamples && gpu.utilization_percent && test(gpu)) gpus.push_back(&gpu);
+    if (gpu.samples >= kLeastSamples && gpu.was_watched() && gpu.utilization_percent && test(gpu))
+      gpus.push_back(&gpu);
   }
   return gpus;
 }

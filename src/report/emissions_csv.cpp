@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include "report/figures.h"
+
 namespace stoker {
 namespace {
 
@@ -32,8 +34,6 @@ Figure figure(std::optional<std::int64_t> count) {
 
 Figure joules(const Energy& energy) { return energy.is_known() ? Figure{energy.joules} : std::nullopt; }
 
-double seconds(Millis time) { return std::chrono::duration<double>{time}.count(); }
-
 // Each different value, in the order of the nodes.
 std::string of_nodes(const JobReport& report, std::string NodeReport::*field) {
   Strings values;
@@ -47,25 +47,26 @@ std::string of_nodes(const JobReport& report, std::string NodeReport::*field) {
 struct GpuTotals {
   int count = 0;
   std::string models;  // "4 x NVIDIA H100"
-  Figure utilization_percent;
 };
 
 GpuTotals total_of(std::span<const GpuReport> gpus) {
   GpuTotals totals;
   std::map<std::string, int> models;
-  double percent_sum = 0;
-  double sampled = 0;
   for (const GpuReport& gpu : gpus) {
     if (gpu.is_virtual) continue;
     ++totals.count;
     if (!gpu.model.empty()) ++models[gpu.model];
-    percent_sum += gpu.utilization_percent.value_or(0);
-    sampled += gpu.utilization_percent ? 1 : 0;
   }
   for (const auto& [model, count] : models)
     totals.models += fmt::format("{}{} x {}", totals.models.empty() ? "" : ", ", count, model);
-  totals.utilization_percent = ratio(percent_sum, sampled);
   return totals;
+}
+
+// The same however and whenever the run is reported, and no other run's.
+std::string run_id(const JobReport& report) {
+  if (!report.started) return report.label;
+  const std::string& name = report.job || report.nodes.empty() ? report.label : report.nodes.front().name;
+  return fmt::format("{}@{}", name, report.started->time_since_epoch().count());
 }
 
 struct Cell {
@@ -75,19 +76,20 @@ struct Cell {
 
 std::vector<Cell> cells_of(const JobReport& report) {
   const Carbon& carbon = report.carbon;
-  const Figure duration = report.started ? Figure{seconds(report.elapsed)} : std::nullopt;
+  // Power is drawn while a job is suspended, too.
+  const Millis span = report.elapsed + (report.job ? report.job->suspended_for : 0ms);
+  const Figure duration = report.started ? Figure{in_seconds(span)} : std::nullopt;
   const Figure kilograms = ratio(carbon.grams, 1000);
-  const Figure cpu_seconds = report.cpu_time ? Figure{seconds(*report.cpu_time)} : std::nullopt;
+  const Figure cpu_seconds = report.cpu_time ? Figure{in_seconds(*report.cpu_time)} : std::nullopt;
   const GpuTotals gpus = total_of(report.gpus);
   const auto watts = [&](const Energy& energy) { return number(ratio(joules(energy), duration)); };
   const auto kwh = [&](const Energy& energy) {
     return number(ratio(joules(energy), kJoulesPerKwh / carbon.pue));
   };
   return {
-      {"timestamp",
-       report.started ? format_local(*report.started + report.elapsed, "%Y-%m-%dT%H:%M:%S") : ""},
+      {"timestamp", report.started ? format_local(*report.started + span, "%Y-%m-%dT%H:%M:%S") : ""},
       {"project_name", text(report.name)},
-      {"run_id", text(report.label)},
+      {"run_id", text(run_id(report))},
       {"experiment_id", text(report.account)},
       {"duration", number(duration)},
       {"emissions", number(kilograms)},
@@ -117,7 +119,7 @@ std::vector<Cell> cells_of(const JobReport& report) {
       {"ram_total_size", number(ratio(figure(report.memory_requested_bytes), kBytesPerGiB))},
       {"tracking_mode", "process"},
       {"cpu_utilization_percent", percent(ratio(cpu_seconds, duration), report.cpus)},
-      {"gpu_utilization_percent", number(gpus.utilization_percent)},
+      {"gpu_utilization_percent", number(mean_gpu_utilization(report))},
       {"ram_utilization_percent",
        percent(figure(report.memory_peak_bytes), figure(report.memory_requested_bytes))},
       {"ram_used_gb", number(ratio(figure(report.memory_peak_bytes), kBytesPerGiB))},
@@ -133,12 +135,12 @@ void add_line(std::string& csv, const std::vector<Cell>& cells, Part Cell::*part
   csv.back() = '\n';
 }
 
-// Its timestamp, project_name and run_id.
-std::string_view identity_of(std::string_view row) {
+// The third cell.
+std::string_view run_id_in(std::string_view row) {
   bool is_quoted = false;
   for (std::size_t i = 0, cells = 0; i < row.size(); ++i) {
     is_quoted = is_quoted != (row[i] == '"');
-    if (row[i] == ',' && !is_quoted && ++cells == 3) return row.substr(0, i);
+    if (row[i] == ',' && !is_quoted && ++cells == 2) return cut(row.substr(i + 1), ',').before;
   }
   return row;
 }
@@ -161,11 +163,11 @@ std::optional<std::string> merge_emissions(std::string_view file, std::string_vi
   const std::string_view line_end = old_header.ends_with('\r') ? "\r\n" : "\n";
   const Strings new_rows = words(rows.value_or(""), "\n");
   std::set<std::string_view> replaced;
-  for (const std::string& row : new_rows) replaced.insert(identity_of(row));
+  for (const std::string& row : new_rows) replaced.insert(run_id_in(row));
   std::string merged;
   for (std::string_view row : split(trim(file), '\n')) {
     if (row.ends_with('\r')) row.remove_suffix(1);
-    if (!replaced.contains(identity_of(row))) merged.append(row).append(line_end);
+    if (!replaced.contains(run_id_in(row))) merged.append(row).append(line_end);
   }
   for (const std::string& row : new_rows) merged.append(row).append(line_end);
   return merged;

@@ -99,17 +99,18 @@ Fact energy_fact(const JobReport& report) {
                                                          {"memory", report.memory_energy}};
   if (contains(report.gpus, false, &GpuReport::is_virtual))
     parts.insert(parts.begin(), {"GPUs", report.gpu_energy});
-  const bool are_alike = std::ranges::all_of(
-      parts, [&](const auto& part) { return part.second.basis == report.total_energy.basis; });
+  const Energy& total = report.total_energy;
+  if (std::ranges::none_of(parts, [](const auto& part) { return part.second.is_known(); }))
+    return {"Energy", describe(total)};
+  const bool are_alike =
+      std::ranges::all_of(parts, [&](const auto& part) { return part.second.basis == total.basis; });
   Strings texts;
   for (const auto& [name, energy] : parts)
-    texts.push_back(fmt::format("{} {}", name, are_alike ? human_energy(energy.joules) : describe(energy)));
-  return {"Energy",
-          fmt::format("{}: {}",
-                      are_alike ? describe(report.total_energy)
-                                : fmt::format("{} partly {}", human_energy(report.total_energy.joules),
-                                              basis_name(report.total_energy.basis)),
-                      join(texts, ", "))};
+    texts.push_back(
+        fmt::format("{} {}", name,
+                    are_alike ? human_energy(energy.joules, total.joules) : describe(energy, total.joules)));
+  return {"Energy", fmt::format("{} {}{}: {}", human_energy(total.joules), are_alike ? "" : "partly ",
+                                basis_name(total.basis), join(texts, ", "))};
 }
 
 Fact carbon_fact(const Carbon& carbon) {
@@ -149,8 +150,8 @@ std::string ending_of(const JobReport& report) {
     if (job->reason == Reason::JobLaunchFailure) return "it could not start: " + job->explanation;
     if (!job->explanation.empty()) return job->explanation;
   }
-  if (!report.exit)
-    return !report.state ? "it still runs, or was cut short" : report.job->ended ? "" : "figures so far";
+  if (!report.state) return "it still runs, or was cut short";
+  if (!report.exit) return is_finished(*report.state) ? "" : "figures so far";
   const int signal = report.exit->signal;
   std::string how = signal != 0 ? fmt::format("ended by signal {} ({})", signal, strsignal(signal))
                                 : fmt::format("exit code {}", report.exit->code);
@@ -170,7 +171,7 @@ std::vector<Fact> facts_of(const JobReport& report) {
     facts.push_back({"Disk", fmt::format("{} read, {} written", bytes_or_dash(report.read_bytes),
                                          bytes_or_dash(report.written_bytes))});
   // Without weights a unit is a CPU, and the line would say nothing new.
-  if (report.job && report.job->billing)
+  if (report.job && report.job->billing && (!report.job->site || report.job->billing != report.cpus))
     facts.push_back({"Billing", fmt::format("{} units, at {} an hour", human_number(billing_units(report)),
                                             *report.job->billing)});
   facts.push_back(
@@ -188,7 +189,7 @@ Table gpu_table(const JobReport& report) {
     table.rows.push_back({name_of(gpu, report), gpu.model + (gpu.is_virtual ? " (virtual)" : ""),
                           amount(gpu.utilization_percent, "%"), bytes_or_dash(gpu.memory_peak_bytes),
                           amount(gpu.mean_watts, " W"), amount(gpu.peak_celsius, " °C"),
-                          describe(gpu.energy)});
+                          describe(gpu.energy, report.gpu_energy.joules)});
   }
   return table;
 }
@@ -215,16 +216,20 @@ std::string human_number(double number) {
   return fmt::format("{:.{}f}", number, number == 0 || number >= 99.95 ? 0 : number >= 9.995 ? 1 : 2);
 }
 
-std::string human_energy(double joules) {
-  if (joules < 360) return human_number(joules) + " J";
-  if (joules < kJoulesPerKwh) return human_number(joules / 3600) + " Wh";
-  return joules < 1000 * kJoulesPerKwh ? human_number(joules / kJoulesPerKwh) + " kWh"
-                                       : human_number(joules / kJoulesPerKwh / 1000) + " MWh";
+std::string human_energy(double joules, double beside) {
+  constexpr std::array<std::pair<double, std::string_view>, 3> kUnits{
+      {{1000 * kJoulesPerKwh, "MWh"}, {kJoulesPerKwh, "kWh"}, {3600, "Wh"}}};
+  const double scale = std::max(joules, std::min(beside, kJoulesPerKwh - 1));
+  for (const auto& [size, unit] : kUnits) {
+    if (scale >= size) return fmt::format("{} {}", human_number(joules / size), unit);
+  }
+  return human_number(joules) + " J";
 }
 
-std::string describe(const Energy& energy) {
-  return energy.is_known() ? fmt::format("{} {}", human_energy(energy.joules), basis_name(energy.basis))
-                           : "unknown";
+std::string describe(const Energy& energy, double beside) {
+  return energy.is_known()
+             ? fmt::format("{} {}", human_energy(energy.joules, beside), basis_name(energy.basis))
+             : "unknown";
 }
 
 std::string_view basis_name(Basis basis) {

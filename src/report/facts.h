@@ -32,10 +32,10 @@ std::string name_of(const GpuReport& gpu, const JobReport& report);
 
 // To three figures.
 std::string human_number(double number);
-// 412 J, 3.4 Wh, 1.25 kWh.
-std::string human_energy(double joules);
+// 412 J, 3.4 Wh, 1.25 kWh. Not in joules `beside` a figure that is in watt-hours.
+std::string human_energy(double joules, double beside = 0);
 // "3.4 Wh measured", or "unknown".
-std::string describe(const Energy& energy);
+std::string describe(const Energy& energy, double beside = 0);
 std::string_view basis_name(Basis basis);
 // 12 mg, 3.4 g, 1.2 kg.
 std::string human_mass(double grams);

@@ -44,8 +44,8 @@ Json timestamp(std::optional<Time> time) { return time ? Json(unix_seconds(*time
 
 Json as_json(const JobRecord& job, Time now) {
   const Tres size = job.started ? totals(job.allocation) : job.requested;
-  const bool has_exited =
-      job.started && job.ended && job.reason != Reason::JobLaunchFailure && job.state != JobState::NodeFail;
+  const bool has_exited = job.started && job.ended && job.reason != Reason::JobLaunchFailure &&
+                          job.state != JobState::NodeFail && job.state != JobState::Unknown;
   Json gpus = Json::array();
   for (const NodeShare& share : job.allocation) {
     for (const HeldGpu& held : share.gpus) {
@@ -64,7 +64,7 @@ Json as_json(const JobRecord& job, Time now) {
       {"array_tasks", job.array ? Json(format_indices(job.array->tasks)) : Json()},
       {"name", job.request.name},
       {"state", state_name(job.state)},
-      {"reason", job.reason == Reason::None ? Json() : Json(reason_name(job))},
+      {"reason", reason_name(job) == "None" ? Json() : Json(reason_name(job))},
       {"explanation", or_null(job.explanation)},
       {"exit_code", has_exited ? Json(job.exit.shell_code()) : Json()},
       {"rehearsal", job.rehearsal != 0},
@@ -80,7 +80,8 @@ Json as_json(const JobRecord& job, Time now) {
       {"cpu", {{"count", size.cpus}, {"seconds", job.usage ? Json(in_seconds(job.usage->cpu())) : Json()}}},
       {"memory",
        {{"requested_bytes", size.memory * kBytesPerMiB},
-        {"peak_bytes", job.usage ? Json(job.usage->peak_memory_bytes) : Json()}}},
+        {"peak_bytes",
+         job.usage && job.usage->peak_memory_bytes > 0 ? Json(job.usage->peak_memory_bytes) : Json()}}},
       {"gpu_count", size.gpu_count()},
       {"gpus", std::move(gpus)},
       {"output", or_null(logs.output)},

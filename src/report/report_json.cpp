@@ -6,11 +6,7 @@
 namespace stoker {
 namespace {
 
-template <class T>
-Json known(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-Json known(const std::optional<Millis>& time) { return time ? Json(in_seconds(*time)) : Json(); }
+Json seconds(const std::optional<Millis>& time) { return time ? Json(in_seconds(*time)) : Json(); }
 
 Json as_json(const Energy& energy) {
   return {{"joules", energy.is_known() ? Json(energy.joules) : Json()}, {"basis", basis_name(energy.basis)}};
@@ -41,7 +37,7 @@ Json as_json(const GpuReport& gpu) {
 }
 
 void add_host_figures(Json& into, const HostFigures& host) {
-  into["cpu"] = {{"count", host.cpus > 0 ? Json(host.cpus) : Json()}, {"seconds", known(host.cpu_time)}};
+  into["cpu"] = {{"count", host.cpus > 0 ? Json(host.cpus) : Json()}, {"seconds", seconds(host.cpu_time)}};
   into["memory"] = {{"requested_bytes", known(host.memory_requested_bytes)},
                     {"peak_bytes", known(host.memory_peak_bytes)}};
   into["disk"] = {{"read_bytes", known(host.read_bytes)}, {"written_bytes", known(host.written_bytes)}};
@@ -94,7 +90,7 @@ Json as_json(const JobReport& report) {
 Json as_json(const Totals& totals) {
   return {{"jobs", totals.jobs},
           {"elapsed_s", in_seconds(totals.elapsed)},
-          {"cpu", {{"seconds", known(totals.cpu_time)}}},
+          {"cpu", {{"seconds", seconds(totals.cpu_time)}}},
           {"gpu_hours", totals.gpu_hours},
           {"energy", energies(totals)},
           {"carbon", {{"grams", known(totals.grams)}}},

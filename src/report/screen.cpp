@@ -29,7 +29,7 @@ std::string bar(double share, const Look& look) {
 std::string sparkline(const Trace& trace, Millis time, double full, const Look& look) {
   constexpr std::array kBlocks{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   constexpr std::array kAscii{"_", ".", ",", "-", "=", "+", "*", "#"};
-  const double step = std::chrono::duration<double>{time}.count() / kSparkWidth;
+  const double step = in_seconds(time) / kSparkWidth;
   const auto& points = trace.points();
   std::string line;
   auto next = points.begin();
@@ -43,6 +43,10 @@ std::string sparkline(const Trace& trace, Millis time, double full, const Look& 
     line += (look.ascii ? kAscii : kBlocks).at(std::lround(std::clamp(mean / full, 0.0, 1.0) * 7));
   }
   return line;
+}
+
+double highest(const Trace& trace) {
+  return trace.empty() ? 0 : std::ranges::max(trace.points(), {}, &Trace::Point::mean).mean;
 }
 
 // Of too many, those at both ends of `rank`, in their own order.
@@ -89,8 +93,7 @@ std::string node_section(const JobReport& report, const Look& look) {
     const NodeReport& node = report.nodes[i];
     const Strings& row = all.rows[i];
     table.rows.push_back({row[0], row[2], sparkline(node.busy_cpus, report.metered, node.cpus, look), row[3],
-                          sparkline(node.memory, report.metered,
-                                    static_cast<double>(node.memory_peak_bytes.value_or(0)), look)});
+                          sparkline(node.memory, report.metered, highest(node.memory), look)});
   }
   return section(table, report.nodes.size());
 }

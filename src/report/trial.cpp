@@ -79,7 +79,7 @@ std::string detail_of(const GpuTrial& trial) {
   }
   const Fit fit = fit_of(trial);
   if (fit == Fit::OutOfGpuMemory) return fmt::format("{} says that the GPU's memory ran out.", trial.log);
-  if (fit != Fit::Failed) return "";
+  if (fit != Fit::Failed) return fit == Fit::Unmeasured ? join(trial.report->notes, " ") : "";
   if (trial.report->state == JobState::OutOfMemory)
     return "The host's memory ran out, not the GPU's: raise --mem.";
   const std::string ending = ending_of(*trial.report);
@@ -93,8 +93,7 @@ std::string why_none(std::span<const GpuTrial> trials) {
   if (any(Fit::Tight)) {
     return fmt::format(
         "Where the job ran, it took over {} of the GPU's memory. Try a larger type or smaller batches. If "
-        "the "
-        "program reserves memory up front, as TensorFlow and vLLM do, turn that off for the trial.",
+        "the program reserves memory up front, as TensorFlow and vLLM do, turn that off for the trial.",
         human_share(kMostMemoryShare));
   }
   if (any(Fit::OutOfGpuMemory)) return "The GPU's memory ran out. Try a larger type or smaller batches.";
@@ -141,11 +140,6 @@ Strings cells_of(const GpuTrial& trial) {
   cells.resize(std::size(kHeadings) - 1, "-");
   cells.emplace_back(wording_of(fit_of(trial)).text);
   return cells;
-}
-
-template <class T>
-Json known(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
 }
 
 Json json_of(const GpuTrial& trial) {
@@ -232,7 +226,7 @@ Fit fit_of(const GpuTrial& trial) {
   const GpuReport& gpu = gpu_of(trial);
   if (gpu.is_virtual) return Fit::Virtual;
   const auto share = memory_share(gpu);
-  if (!share) return Fit::Unmeasured;
+  if (!share || !gpu.was_watched()) return Fit::Unmeasured;
   // A MIG instance tells its memory and no utilisation.
   if (gpu.utilization_percent ? gpu.busy_share == 0 : *share == 0) return Fit::Unused;
   return *share > kMostMemoryShare ? Fit::Tight : Fit::Fits;

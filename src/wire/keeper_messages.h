@@ -89,6 +89,7 @@ struct Sweep {
   std::vector<TaskUse> tasks;      // those that run; their use is for the meter to fill in
   std::vector<Usage> ended;        // by node, of the processes that have been waited for
   std::optional<ExitStatus> exit;  // in the last one
+  Millis asked_at{0};              // on the steady clock
 };
 
 // --- srun and salloc to keeper

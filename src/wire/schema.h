@@ -153,7 +153,7 @@ inline auto fields(EndStep& x) { return tie(x.signal); }
 inline auto fields(TaskEnded& x) { return tie(x.rank, x.exit); }
 inline auto fields(Revoked& x) { return tie(x.why); }
 inline auto fields(TaskUse& x) { return tie(x.pid, x.node, x.usage); }
-inline auto fields(Sweep& x) { return tie(x.tasks, x.ended, x.exit); }
+inline auto fields(Sweep& x) { return tie(x.tasks, x.ended, x.exit, x.asked_at); }
 inline auto fields(Swept& x) { return tie(x.tasks, x.job); }
 
 inline auto fields(Greeting& x) { return tie(x.protocol, x.version, x.uid, x.user); }

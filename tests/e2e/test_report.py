@@ -94,6 +94,17 @@ def test_shared_pages_count_once_and_private_ones_add_up(box, own):
     assert report(box, "r")["memory"]["peak_bytes"] < expected + 30 * MIB
 
 
+def test_a_vfork_does_not_count_its_parents_memory_again(box):
+    source = "#include <stdlib.h>\n#include <string.h>\n#include <unistd.h>\nint main() { char c, *p = malloc(1 << 27);"
+    box.write("v.c", source + " memset(p, 1, 1 << 27); if (!vfork()) _exit(write(1, p, 1) + read(0, &c, 1)); }")
+    box.sh("cc -O0 v.c -o v")
+    recorder = box.start("stoker record --output r -- ./v", stdin=-1)
+    recorder.stdout.read(1)
+    await_samples(box, "r", 2)
+    recorder.communicate("x")
+    assert report(box, "r")["memory"]["peak_bytes"] == pytest.approx(128 * MIB, rel=0.05)
+
+
 def test_orphans_and_disk_traffic_count(box):
     box.write("burn", BURN)
     orphan = "(setsid sh -c './burn 0.5 1; echo >done' &); until [ -e done ]; do sleep 0.05; done"

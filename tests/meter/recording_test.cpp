@@ -135,7 +135,7 @@ TEST(Digest, OutageIsAnEstimateUnlessACounterRanThroughIt) {
     EnergyTally tally{EnergyTally::Counter::Trusted};
     std::vector<RecordingEntry> entries{RecordedNode{.interval = 10s}};
     for (const Seconds at : {0s, 1s, 30s, 31s}) {
-      tally.add(at, has_counter ? std::optional{1.0 + 100 * as_seconds(at)} : std::nullopt, 100);
+      tally.add(at, has_counter ? std::optional{1.0 + 100 * in_seconds(at)} : std::nullopt, 100);
       entries.emplace_back(GpuSample{
           .at = at, .millijoules = 100'000 * at.count(), .guessed_milliseconds = tally.guessed().count()});
     }
@@ -156,6 +156,18 @@ TEST(Digest, SensorThatOpensLateIsFilledInAtItsFirstPower) {
   EXPECT_DOUBLE_EQ(energy_when_opened_at(500ms).joules, 1050);
   EXPECT_EQ(energy_when_opened_at(500ms).basis, Basis::Measured);
   EXPECT_EQ(energy_when_opened_at(5s).basis, Basis::Estimated);
+}
+
+TEST(Digest, WhatCameAfterTheEndIsNotTheJobs) {
+  const auto energy_until = [](Millis end) {
+    return findings_of({RecordedNode{.interval = 10s}, GpuSample{0, 900ms, {}, {}, 100'000, 0},
+                        GpuSample{0, 11s, {}, {}, 100'000, 1'010'000}, RecordedEnd{end}})
+        .gpus.at(0)
+        .energy;
+  };
+  EXPECT_DOUBLE_EQ(energy_until(10s).joules, 1000);
+  EXPECT_DOUBLE_EQ(energy_until(200ms).joules, 20);
+  EXPECT_EQ(energy_until(200ms).basis, Basis::Estimated);
 }
 
 TEST(Digest, PartsOfAMeterAreApportionedAndAllOfThemMeasured) {

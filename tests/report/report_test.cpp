@@ -136,6 +136,19 @@ TEST(Report, RanksRecordedApartCountTheirGpusOnce) {
   EXPECT_THAT(distinct_nodes(report), ElementsAre("gpu001"));
 }
 
+TEST(Report, RanksOnThePartitionsOfOneCardAddUpToIt) {
+  std::vector<NodeFindings> ranks;
+  for (const int partition : {128, 129}) {
+    std::vector<RecordingEntry> entries = Recipe{.gpu_percent = {100}}.entries();
+    entries.emplace_back(
+        RecordedGpu{.uuid = "GPU-0", .meter = "card", .meter_parts = 2, .partition = partition});
+    ranks.push_back(findings_of(entries));
+  }
+  const JobReport report = assemble("run", ranks);
+  EXPECT_DOUBLE_EQ(report.gpu_energy.joules, 2 * 600 * 3600);
+  EXPECT_EQ(report.gpu_energy.basis, Basis::Measured);
+}
+
 TEST(Report, ManyGpusStillFitOnAScreen) {
   Recipe recipe{.duration = 2min, .gpu_percent = std::vector(8, 90)};
   std::vector<NodeFindings> nodes;
@@ -171,6 +184,13 @@ TEST(Advice, IsSilentWithoutEvidence) {
   EXPECT_THAT(advice(flags, {.duration = 30s, .gpu_percent = {0}}), IsEmpty());
   EXPECT_THAT(advice(flags, {.duration = 2min, .gpu_percent = {0}}, {1}), IsEmpty());
   EXPECT_THAT(advice_for(assemble(finished({.usage = Usage{}}, flags), {}, kMorning)), IsEmpty());
+}
+
+TEST(Advice, IsSilentOnAGpuWhoseSensorDiedEarly) {
+  std::vector<RecordingEntry> entries =
+      Recipe{.duration = 5min, .gpu_percent = {0}, .has_end = false}.entries();
+  entries.emplace_back(RecordedEnd{1h});
+  EXPECT_THAT(advice_for(assemble("run", {findings_of(entries)})), IsEmpty());
 }
 
 TEST(Advice, IdleGpusAreGivenBackInTheFormThatAskedForThem) {

@@ -1,0 +1,56 @@
+#include "backend/log_file.h"
+
+#include <sys/stat.h>
+
+#include <array>
+
+#include "base/files.h"
+#include "meter/recording_file.h"
+#include "slurm/log_names.h"
+
+namespace stoker {
+namespace {
+
+// Showing such a log would feed it to itself.
+bool is_own_output(const struct stat& file) {
+  return std::ranges::any_of(std::array{STDOUT_FILENO, STDERR_FILENO}, [&](int fd) {
+    struct stat own {};
+    return fstat(fd, &own) == 0 && own.st_dev == file.st_dev && own.st_ino == file.st_ino;
+  });
+}
+
+}  // namespace
+
+Result<LogPiece> read_log_file(const JobRecord& job, LogStream stream, std::optional<std::int64_t> offset) {
+  LogPiece piece;
+  // Until the batch step is there, a file of that name is some other job's.
+  if (job.steps.empty() || job.steps.front().id != kBatchStep) return piece;
+  const LogPaths paths = log_paths(job);
+  const bool is_output = stream == LogStream::Output;
+  if (!is_output && paths.error == paths.output) return piece;
+  const Fd file = TRY(open_file(is_output ? paths.output : paths.error, O_RDONLY | O_NONBLOCK));
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || is_own_output(status)) return piece;
+
+  piece.next = offset.value_or(is_output ? job.steps.front().output_offset : job.steps.front().error_offset);
+  // `echo failed >/dev/stderr` in a script empties its log first.
+  if (piece.next > status.st_size) piece.next = 0;
+  lseek(file.get(), piece.next, SEEK_SET);
+  if (read_some(file.get(), piece.bytes) < 0) return fail_errno("cannot read the log of job {}", job.id);
+  piece.next += std::ssize(piece.bytes);
+  piece.was_written_since = job.ended && status.st_mtime > unix_seconds(*job.ended) + 1;
+  return piece;
+}
+
+Result<std::string> read_recording_file(const std::string& folder, const std::string& node,
+                                        std::int64_t offset) {
+  const std::string path = resolve(folder, node + std::string{kRecordingSuffix});
+  std::string piece;
+  if (!exists(path)) return piece;
+  const Fd file = TRY(open_file(path, O_RDONLY));
+  lseek(file.get(), offset, SEEK_SET);
+  if (read_some(file.get(), piece) < 0) return fail_errno("cannot read {}", path);
+  return piece;
+}
+
+}  // namespace stoker

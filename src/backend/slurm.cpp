@@ -1,0 +1,321 @@
+#include "backend/slurm.h"
+
+#include <sys/stat.h>
+
+#include <set>
+
+#include "backend/log_file.h"
+#include "backend/slurm_submit.h"
+#include "base/console.h"
+#include "base/files.h"
+#include "base/poller.h"
+#include "slurm/log_names.h"
+#include "slurm/quantities.h"
+
+namespace stoker {
+namespace {
+
+constexpr Millis kShortestPause{250};
+constexpr Millis kLongestPause = 30s;
+constexpr Millis kNewsInterval{250};
+// The clocks of a login node, the controller and a file server.
+constexpr Minutes kClockSlack{10};
+constexpr std::chrono::days kLately{7};
+constexpr std::chrono::days kLongAgo{365};
+
+using RunKey = std::pair<JobId, Time>;
+RunKey key_of(const JobRecord& run) { return {run.id, run.submitted}; }
+
+bool has_ended(const JobRecord& job) { return is_finished(job.state); }
+
+// `runs` are in the order of their keys.
+void keep_last_runs(std::vector<JobRecord>& runs) {
+  const auto earlier = std::ranges::unique(runs.rbegin(), runs.rend(), {}, &JobRecord::id);
+  runs.erase(runs.begin(), earlier.begin().base());
+}
+
+bool looks_the_same(const JobRecord& a, const JobRecord& b) {
+  return key_of(a) == key_of(b) && a.state == b.state;
+}
+
+void supersede(JobRecord& known, JobRecord run) {
+  if (!run.usage) run.usage = known.usage;
+  if (!run.cancelled_by) run.cancelled_by = known.cancelled_by;
+  if (run.site && known.site && !run.site->node_joules) run.site->node_joules = known.site->node_joules;
+  if (run.request.output.empty()) run.request.output = known.request.output;
+  if (run.request.error.empty()) run.request.error = known.request.error;
+  // Accounting before 24.05 has no count of restarts, and 22.05's keeps only seven bits of an exit code.
+  run.restarts = std::max(run.restarts, known.restarts);
+  if (known.exit.code > 127 && known.exit.code % 128 == run.exit.code) run.exit = known.exit;
+  known = std::move(run);
+}
+
+}  // namespace
+
+void QueryPace::note_query(Steady::time_point now) {
+  asked_ = now;
+  pause_ = std::clamp(2 * pause_, kShortestPause, kLongestPause);
+}
+
+void QueryPace::hurry() {
+  shortest_ = std::min(shortest_ * 5 / 4 + kShortestPause / 4, kLongestPause);
+  pause_ = std::min(pause_, std::max(shortest_, kShortestPause));
+}
+
+std::vector<JobRecord> merge_runs(std::initializer_list<std::span<const JobRecord>> history,
+                                  std::span<const JobRecord> queued) {
+  std::map<RunKey, JobRecord> runs;
+  for (const auto source : history) {
+    for (const JobRecord& run : source) {
+      JobRecord& known = runs[key_of(run)];
+      // Accounting lags, and a run does not come back to life.
+      if (!has_ended(known) || has_ended(run)) supersede(known, run);
+    }
+  }
+  for (const JobRecord& run : queued) supersede(runs[key_of(run)], run);
+  std::vector<JobRecord> merged;
+  for (auto& [key, run] : runs) merged.push_back(std::move(run));
+  return merged;
+}
+
+Result<Accepted> SlurmBackend::submit(Submission submission, const std::optional<Rehearsal>& rehearsal) {
+  if (rehearsal) return fail("a rehearsal runs on this machine, not on Slurm");
+  SlurmSubmitted submitted = TRY(submit_to_slurm(site_, store_, std::move(submission)));
+  const JobId id = submitted.job.id;
+  watched_[id] = {{std::move(submitted.job)}};
+  pace_ = {};
+  return Accepted{id, std::move(submitted.remarks)};
+}
+
+// scancel says nothing of a job that it does not know.
+Result<> SlurmBackend::cancel(const JobSelector& job) {
+  if (std::ranges::none_of(TRY(find(job.id)), [&](const JobRecord& record) {
+        return job.matches(record) && !has_ended(record);
+      }))
+    return fail("job {} is not in the queue", job.id);
+  TRY(site_.cancel(job));
+  pace_.hurry();
+  return {};
+}
+
+Result<SlurmBackend::Jobs> SlurmBackend::ask_queue(const Strings& filter) {
+  for (Patience patience;;) {
+    auto jobs = site_.queue(filter);
+    pace_.note_query(Steady::now());
+    if (jobs) return jobs;
+    if (!patience.allows_another_try(jobs.error().message))
+      return Failure{jobs.error()}.advise("Jobs that are running go on. Try again when `sinfo` answers.");
+  }
+}
+
+SlurmBackend::Jobs SlurmBackend::ask_accounting(const Strings& filter) {
+  auto jobs = site_.accounting(filter);
+  accounting_has_failed_ = !jobs;
+  if (!jobs) remark("warning: {}. What only accounting knows is left out.", jobs.error().message);
+  return jobs.value_or(Jobs{});
+}
+
+void SlurmBackend::add_what_we_know(JobRecord& run) const {
+  const auto asked = store_.submitted(run.named_id());
+  const auto saved = run.started ? store_.saved(run) : std::nullopt;
+  const bool is_ours = saved || (asked && run.uid == getuid() &&
+                                 (run.restarts > 0 || abs(run.submitted - asked->submitted) < kClockSlack));
+  if (!run.site) run.site.emplace();
+  if (!is_ours) {
+    run.site->recorder_trouble = "it was not submitted through stoker";
+    return;
+  }
+  if (asked) {
+    // The rest is Slurm's to say: a site may change it, and so may the user.
+    const JobRequest& written = asked->request;
+    JobRequest& request = run.request;
+    std::tie(request.resources, request.output, request.error, request.append, request.command,
+             request.submit_dir) = std::tie(written.resources, written.output, written.error, written.append,
+                                            written.command, written.submit_dir);
+    run.has_default_time_limit = asked->has_default_time_limit;
+    // sacct changes quotes.
+    if (request.name == replace_all(replace_all(written.name, "\"", "`"), "'", "`"))
+      request.name = written.name;
+  }
+  if (saved && node_names(saved->allocation) == node_names(run.allocation))
+    run.allocation = saved->allocation;
+  // Otherwise what is in the log before the script's output is the site's, and worth showing.
+  if (saved && (run.request.append || run.restarts > 0) && !saved->steps.empty() && !run.steps.empty()) {
+    run.steps.front().output_offset = saved->steps.front().output_offset;
+    run.steps.front().error_offset = saved->steps.front().error_offset;
+  }
+  if (!run.started) return;
+  const Strings said = complaints_in(read_file(store_.recorder_log(run), 0).value_or(""));
+  run.site->recorder_trouble =
+      !said.empty() ? fmt::format("the recorder could not start ({:.300})", said.front())
+      : saved || exists(store_.recorder_log(run))
+          ? "the recorder had not started yet"
+          : fmt::format("the job did not start, or its node cannot write in {}, which STOKER_HOME moves",
+                        store_.folder());
+}
+
+// The controller has answered, so what it does not list has ended, whatever we last heard.
+SlurmBackend::Jobs SlurmBackend::settled(Jobs runs, const Jobs& queued) const {
+  std::set<RunKey> in_queue;
+  for (const JobRecord& job : queued) in_queue.insert(key_of(job));
+  std::map<JobId, int> counts;
+  for (const JobRecord& run : runs) ++counts[run.named_id()];
+  const auto is_stale = [&](const JobRecord& run) {
+    return !has_ended(run) && !in_queue.contains(key_of(run));
+  };
+  std::erase_if(runs, [&](const JobRecord& run) {
+    return is_stale(run) && !run.started && counts[run.named_id()]-- > 1;
+  });
+  for (JobRecord& run : runs) {
+    add_what_we_know(run);
+    if (!is_stale(run)) continue;
+    run.state = JobState::Unknown;
+    run.ended = run.started.value_or(run.submitted);
+    run.explanation = "Slurm has forgotten it, and accounting does not say how it ended";
+  }
+  return runs;
+}
+
+void SlurmBackend::update(JobId id, Watched& watched, const Jobs& queued) {
+  // A task that has ended may leave the queue long before its array does.
+  const bool lacks_history = watched.records.empty() && std::ranges::any_of(queued, [](const JobRecord& job) {
+                               return job.array.has_value();
+                             });
+  watched.is_over = std::ranges::all_of(queued, has_ended);
+  const bool looks_back = watched.is_over || lacks_history;
+  Jobs runs = merge_runs({watched.records, looks_back ? store_.runs(id) : Jobs{},
+                          looks_back ? ask_accounting({fmt::format("--jobs={}", id)}) : Jobs{}},
+                         queued);
+  // An id comes round again.
+  if (const auto asked = store_.submitted(id))
+    std::erase_if(runs, [&](const JobRecord& run) { return run.submitted < asked->submitted - kClockSlack; });
+  keep_last_runs(runs);
+  watched.records = settled(std::move(runs), queued);
+}
+
+Result<SlurmBackend::Watched> SlurmBackend::first_look(JobId id) {
+  Watched watched{.news = store_.news_count(id)};
+  update(id, watched, TRY(ask_queue({fmt::format("--jobs={}", id)})));
+  if (!watched.records.empty()) return watched;
+  if (auto job = site_.description(id, std::nullopt).value_or(std::nullopt)) {
+    watched = {settled({*job}, {*job}), 0, has_ended(*job)};
+  } else if (accounting_has_failed_) {
+    return fail("job {} is not in the queue, and accounting does not answer", id).exit_code(kExitNoAnswer);
+  }
+  return watched;
+}
+
+// True if any job has changed. With no answer, all stay as they were.
+bool SlurmBackend::refresh() {
+  std::vector<JobId> ids;
+  for (const auto& [id, watched] : watched_) {
+    if (!watched.is_over) ids.push_back(id);
+  }
+  if (ids.empty() || Steady::now() < pace_.due()) return false;
+  const auto queued = site_.queue({"--jobs=" + join(ids, ",")});
+  pace_.note_query(Steady::now());
+  const std::string trouble = queued ? "" : queued.error().message;
+  if (trouble.empty() && !last_trouble_.empty()) remark("the controller answers again");
+  if (!trouble.empty() && last_trouble_.empty())
+    remark("{}. The job is not affected, and stoker keeps asking.", trouble);
+  last_trouble_ = trouble;
+  if (!queued) return false;
+
+  bool has_changed = false;
+  for (const JobId id : ids) {
+    Jobs own;
+    std::ranges::copy_if(*queued, std::back_inserter(own),
+                         [&](const JobRecord& job) { return JobSelector{id}.matches(job); });
+    Watched& watched = watched_.at(id);
+    const Jobs before = watched.records;
+    // What we made up at submission gives way to the first word from Slurm.
+    if (!own.empty())
+      std::erase_if(watched.records, [](const JobRecord& job) { return !job.started && !has_ended(job); });
+    update(id, watched, own);
+    has_changed = has_changed || !std::ranges::equal(before, watched.records, looks_the_same);
+  }
+  if (has_changed) pace_.hurry();
+  return has_changed;
+}
+
+Result<std::vector<JobRecord>> SlurmBackend::find(JobId id) {
+  if (watched_.contains(id)) {
+    refresh();
+  } else {
+    watched_[id] = TRY(first_look(id));
+  }
+  return watched_.at(id).records;
+}
+
+Result<bool> SlurmBackend::await_change(JobId id, Steady::time_point deadline, int interrupt) {
+  if (!watched_.contains(id)) return find(id).map([](const auto&) { return true; });
+  while (true) {
+    if (Steady::now() >= news_due_) {
+      for (auto& [watched_id, watched] : watched_) {
+        const std::int64_t count = watched.is_over ? watched.news : store_.news_count(watched_id);
+        if (std::exchange(watched.news, count) != count) pace_.hurry();
+      }
+      news_due_ = Steady::now() + kNewsInterval;
+    }
+    if (refresh()) return true;
+    if (Steady::now() >= deadline || wait_until_readable(interrupt, std::min(deadline, news_due_)))
+      return false;
+  }
+}
+
+Result<SlurmBackend::Jobs> SlurmBackend::own_runs(Time since, std::optional<int> newest) {
+  const Jobs queued = TRY(ask_queue({"--me"}));
+  const std::vector<JobId> ids = store_.ids_since(since);
+  Jobs saved;
+  for (const JobId id : std::span{ids}.last(std::min<std::size_t>(ids.size(), newest.value_or(kNoLimit))))
+    std::ranges::move(store_.runs(id), std::back_inserter(saved));
+  const Jobs accounted = ask_accounting(
+      {fmt::format("--uid={}", getuid()), "--starttime=" + format_date(since), "--endtime=now"});
+  return settled(merge_runs({saved, accounted}, queued), queued);
+}
+
+Result<std::vector<JobRecord>> SlurmBackend::recent(std::optional<int> finished) {
+  Jobs jobs = TRY(own_runs(wall_clock() - (finished ? kLately : kLongAgo), finished));
+  keep_last_runs(jobs);
+  std::ranges::stable_sort(jobs, std::greater{}, [](const JobRecord& job) {
+    return std::pair{job.ended.value_or(Time::max()), job.id};
+  });
+  const auto unfinished = static_cast<std::size_t>(std::ranges::count(jobs, false, has_ended));
+  jobs.resize(std::min(jobs.size(), unfinished + finished.value_or(kNoLimit)));
+  std::ranges::sort(jobs, {}, &JobRecord::id);
+  return jobs;
+}
+
+Result<std::vector<JobRecord>> SlurmBackend::runs_since(Time time) {
+  Jobs runs = TRY(own_runs(time, std::nullopt));
+  std::erase_if(runs, [&](const JobRecord& run) { return !run.started || (run.ended && *run.ended < time); });
+  // Accounting before 24.05 does not count restarts.
+  for (std::size_t i = 1; i < runs.size(); ++i) {
+    if (runs[i].id == runs[i - 1].id) runs[i].restarts = std::max(runs[i].restarts, runs[i - 1].restarts + 1);
+  }
+  std::ranges::sort(runs, {}, [](const JobRecord& run) { return std::pair{run.started, run.id}; });
+  return runs;
+}
+
+Result<LogPiece> SlurmBackend::read_log(const JobRecord& job, LogStream stream,
+                                        std::optional<std::int64_t> offset) {
+  // A job counts as running before its node has opened the log, which until then is missing, or an earlier
+  // job's.
+  const LogPaths paths = log_paths(job);
+  struct stat log {};
+  const bool is_there = stat((stream == LogStream::Output ? paths.output : paths.error).c_str(), &log) == 0;
+  const bool is_begun = exists(store_.folder_of_run(job)) ||
+                        (is_there && job.started && log.st_mtime > unix_seconds(*job.started));
+  if (!offset && !has_ended(job) && !is_begun) return LogPiece{};
+  if (offset || (!job.request.append && job.restarts == 0)) return read_log_file(job, stream, offset);
+  JobRecord known = job;
+  add_what_we_know(known);
+  return read_log_file(known, stream, offset);
+}
+
+Result<std::string> SlurmBackend::read_recording(const JobRecord& job, const std::string& node,
+                                                 std::int64_t offset) {
+  return read_recording_file(store_.folder_of_run(job), node, offset);
+}
+
+}  // namespace stoker

@@ -1,0 +1,78 @@
+// A real Slurm, through its own commands.
+//
+// Every query takes a lock in a controller that thousands share. So jobs that are being watched are asked
+// about together, and ever less often; the recorder's news in the shared folder says when it is worth asking
+// sooner.
+#pragma once
+
+#include <map>
+
+#include "backend/backend.h"
+#include "backend/slurm_site.h"
+#include "backend/slurm_store.h"
+
+namespace stoker {
+
+// When to ask next.
+class QueryPace {
+ public:
+  Steady::time_point due() const { return asked_ + pause_; }
+  void note_query(Steady::time_point now);
+  // Something has happened. Each time counts for less, or a large array would keep us asking.
+  void hurry();
+
+ private:
+  Steady::time_point asked_;
+  Millis pause_{0};
+  Millis shortest_{0};
+};
+
+// One record for each run, with all that any source knew. `history` has the least trusted first, and the
+// queue has the last word.
+std::vector<JobRecord> merge_runs(std::initializer_list<std::span<const JobRecord>> history,
+                                  std::span<const JobRecord> queued);
+
+class SlurmBackend final : public Backend {
+ public:
+  SlurmBackend(SlurmSite site, SlurmStore store) : site_(std::move(site)), store_(std::move(store)) {}
+
+  Judge judge() const override { return Judge::Site; }
+  Result<Accepted> submit(Submission submission, const std::optional<Rehearsal>& rehearsal) override;
+  Result<> cancel(const JobSelector& job) override;
+  Result<std::vector<JobRecord>> find(JobId id) override;
+  Result<std::vector<JobRecord>> recent(std::optional<int> finished) override;
+  Result<std::vector<JobRecord>> runs_since(Time time) override;
+  Result<bool> await_change(JobId id, Steady::time_point deadline, int interrupt) override;
+  Result<LogPiece> read_log(const JobRecord& job, LogStream stream,
+                            std::optional<std::int64_t> offset) override;
+  Result<std::string> read_recording(const JobRecord& job, const std::string& node,
+                                     std::int64_t offset) override;
+
+ private:
+  using Jobs = std::vector<JobRecord>;
+
+  struct Watched {
+    Jobs records;
+    std::int64_t news = 0;
+    bool is_over = false;
+  };
+
+  Result<Jobs> ask_queue(const Strings& filter);
+  Jobs ask_accounting(const Strings& filter);
+  Result<Jobs> own_runs(Time since, std::optional<int> newest);
+  Result<Watched> first_look(JobId id);
+  bool refresh();
+  void update(JobId id, Watched& watched, const Jobs& queued);
+  Jobs settled(Jobs runs, const Jobs& queued) const;
+  void add_what_we_know(JobRecord& run) const;
+
+  SlurmSite site_;
+  SlurmStore store_;
+  std::map<JobId, Watched> watched_;
+  QueryPace pace_;
+  Steady::time_point news_due_;
+  std::string last_trouble_;
+  bool accounting_has_failed_ = false;
+};
+
+}  // namespace stoker

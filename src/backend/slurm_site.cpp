@@ -1,0 +1,120 @@
+#include "backend/slurm_site.h"
+
+#include <random>
+
+#include "base/files.h"
+#include "slurm/answers/job_description.h"
+#include "slurm/answers/job_rows.h"
+#include "slurm/job_ids.h"
+
+namespace stoker {
+namespace {
+
+bool says(const Error& error, std::string_view phrase) {
+  return lower(error.message).find(phrase) != std::string::npos;
+}
+
+Strings joined(Strings first, const Strings& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace
+
+std::string random_word() {
+  std::random_device chance;
+  std::string word(16, ' ');
+  for (char& letter : word) letter = static_cast<char>('a' + chance() % 26);
+  return word;
+}
+
+Strings complaints_in(std::string_view errors) {
+  Strings lines = words(errors, "\n");
+  for (std::string& line : lines) {
+    for (const std::string_view prefix :
+         {"sbatch: ", "squeue: ", "sacct: ", "scancel: ", "scontrol: ", "srun: ", "error: "}) {
+      if (line.starts_with(prefix)) line.erase(0, prefix.size());
+    }
+  }
+  return lines;
+}
+
+SlurmSite::SlurmSite(std::string folder)
+    : folder_(std::move(folder)), environment_(Environment::current()), mark_(random_word()) {
+  // Sites and users set these to change what the commands select and print.
+  std::erase_if(environment_.entries, [](const std::string& entry) {
+    return entry.starts_with("SQUEUE_") || entry.starts_with("SACCT_") || entry.starts_with("SCANCEL_") ||
+           entry.starts_with("SCONTROL_") || entry.starts_with("SLURM_JSON=") ||
+           entry.starts_with("SLURM_YAML=");
+  });
+  environment_.set("SLURM_TIME_FORMAT", "%s");
+  environment_.set("SLURM_BITSTR_LEN", "0");
+}
+
+// A site may wrap only sbatch, in a folder of its own.
+std::string SlurmSite::program(std::string_view name) const {
+  const std::string beside = resolve(folder_, name);
+  return exists(beside) ? beside : std::string{name};
+}
+
+Result<std::string> SlurmSite::ask(std::string_view name, Strings arguments, Millis patience) const {
+  arguments.insert(arguments.begin(), program(name));
+  Answer answer = TRY(run_program({std::move(arguments), environment_, patience}));
+  if (answer.exit.succeeded()) return std::move(answer.output);
+  const Strings lines = complaints_in(answer.errors);
+  const std::string why = answer.timed_out ? fmt::format("no answer in {} s", patience / 1s)
+                          : lines.empty()  ? fmt::format("it ended with status {}", answer.exit.shell_code())
+                                           : join(lines, "; ");
+  return fail("{}: {}", name, why).exit_code(kExitNoAnswer);
+}
+
+Result<std::vector<JobRecord>> SlurmSite::queue(const Strings& filter, Millis patience) const {
+  const auto answer = ask("squeue", joined(answers::squeue_flags(mark_), filter), patience);
+  if (!answer && !says(answer.error(), "invalid job id")) return Failure{answer.error()};
+  return answers::read_squeue(answer.value_or(""), mark_, wall_clock());
+}
+
+Result<std::vector<JobRecord>> SlurmSite::accounting(const Strings& filter) {
+  while (has_accounting_) {
+    const auto logs = accounts_for_logs_ ? answers::LogNames::Ask : answers::LogNames::Leave;
+    const auto answer = ask("sacct", joined(answers::sacct_flags(mark_, logs), filter));
+    if (answer) return answers::read_sacct(*answer, mark_, logs);
+    if (says(answer.error(), "invalid field") && std::exchange(accounts_for_logs_, false)) continue;
+    if (!says(answer.error(), "disabled") && !says(answer.error(), "cannot run"))
+      return Failure{answer.error()};
+    has_accounting_ = false;
+  }
+  return std::vector<JobRecord>{};
+}
+
+Result<std::optional<JobRecord>> SlurmSite::description(JobId id,
+                                                        std::optional<std::string_view> name) const {
+  const auto answer = ask("scontrol", {"-d", "show", "job", std::to_string(id)});
+  if (!answer && !says(answer.error(), "invalid job id")) return Failure{answer.error()};
+  // An array's own id brings all its tasks, in any order.
+  const std::string all = "\n" + answer.value_or("");
+  const std::size_t own = all.find(fmt::format("\nJobId={} ", id));
+  return own == std::string::npos ? std::nullopt
+                                  : answers::read_job_description(all.substr(own), wall_clock(), name);
+}
+
+Result<> SlurmSite::release(JobId id) const {
+  const auto answer = ask("scontrol", {"release", std::to_string(id)});
+  if (!answer) return Failure{answer.error()}.advise("The job is held: run `scontrol release {}`.", id);
+  return {};
+}
+
+Result<> SlurmSite::cancel(const JobSelector& job) const {
+  std::string name = std::to_string(job.id);
+  if (job.tasks)
+    name += job.tasks->size() == 1 ? fmt::format("_{}", job.tasks->front())
+                                   : fmt::format("_[{}]", join(job.tasks->expand(), ","));
+  if (job.step) name += "." + format_step_id(*job.step);
+  const Answer answer = TRY(run_program({{program("scancel"), name}, environment_}));
+  // It exits with 0 on most failures.
+  if (answer.exit.succeeded() && answer.errors.find("error") == std::string::npos) return {};
+  return fail("scancel: {}", answer.timed_out ? "no answer" : join(complaints_in(answer.errors), "; "))
+      .exit_code(kExitNoAnswer);
+}
+
+}  // namespace stoker
