@@ -2,7 +2,6 @@
 
 #include <sched.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include <array>
 
@@ -21,9 +20,8 @@ std::vector<char*> pointers_to(const Strings& strings) {
 }
 
 void close_from(int first) {
-#ifdef SYS_close_range
-  if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
-#endif
+  constexpr long kCloseRange = 436;  // Linux 5.9, and so not in the headers that `make dist` builds with
+  if (syscall(kCloseRange, first, ~0U, 0) == 0) return;
   for (const std::string& name : list_folder("/proc/self/fd")) {
     if (const int fd = parse_number(name).value_or(-1); fd >= first) close(fd);
   }

@@ -5,7 +5,6 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 #include <atomic>
 #include <condition_variable>
@@ -168,7 +167,8 @@ Probe::Probe(const char* process_name, const std::vector<SensorSearch>& searches
 Probe::~Probe() {
   // Once it has been reaped, by whomever, its number may be another process's.
   if (pid_ == 0 || waitpid(pid_, nullptr, WNOHANG) != 0) return;
-  const Fd process{static_cast<int>(syscall(SYS_pidfd_open, pid_, 0))};
+  constexpr long kPidfdOpen = 434;  // Linux 5.3, and so not in the headers that `make dist` builds with
+  const Fd process{static_cast<int>(syscall(kPidfdOpen, pid_, 0))};
   kill(pid_, SIGKILL);
   // It takes a millisecond to die, unless it is stuck in a driver.
   if (process) wait_until_readable(process.get(), Steady::now() + 50ms);
