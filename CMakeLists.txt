@@ -26,7 +26,8 @@ find_library(AGG_ARCHIVE NAMES libagg_pic.a libagg.a REQUIRED)
 find_path(STB_HEADERS stb/stb_truetype.h REQUIRED)
 find_library(STB_ARCHIVE libstb.a REQUIRED)
 find_file(PLOT_FONT DejaVuSans.ttf REQUIRED PATHS /usr/share/fonts /usr/local/share/fonts
-  PATH_SUFFIXES truetype/dejavu dejavu-sans-fonts dejavu truetype TTF)
+  PATH_SUFFIXES truetype/dejavu dejavu-sans-fonts dejavu truetype TTF NO_CMAKE_FIND_ROOT_PATH)
+find_package(Threads REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
 # CI's compiler is the judge. A newer one's new warnings must not stop a user's build.
@@ -41,7 +42,8 @@ target_include_directories(stoker_core PUBLIC src)
 target_include_directories(stoker_core SYSTEM PUBLIC
   ${FMT_HEADERS} ${EXPECTED_HEADERS} ${JSON_HEADERS} ${BOOST_HEADERS} ${SQLITE_HEADERS} ${AGG_HEADERS}
   ${STB_HEADERS})
-target_link_libraries(stoker_core PUBLIC ${SQLITE_ARCHIVE} ${AGG_ARCHIVE} ${STB_ARCHIVE} ${CMAKE_DL_LIBS} m)
+target_link_libraries(stoker_core PUBLIC
+  ${SQLITE_ARCHIVE} ${AGG_ARCHIVE} ${STB_ARCHIVE} Threads::Threads ${CMAKE_DL_LIBS} m)
 target_precompile_headers(stoker_core PRIVATE
   <algorithm> <chrono> <functional> <map> <memory> <optional> <set> <span> <string> <unordered_map>
   <variant> <vector> <fmt/core.h> <tl/expected.hpp>)

@@ -1,5 +1,5 @@
 # A short way to the CMake presets. Each target first installs the packages that it lacks.
-.PHONY: all demo test test-slurm test-clients bench lint install clean
+.PHONY: all demo dist test test-slurm test-clients test-dist bench lint install clean
 
 PREFIX ?= $(HOME)/.local
 
@@ -13,6 +13,10 @@ demo: all
 	@mkdir -p build/demo
 	build/stoker run --rehearse --output=build/demo/%j.out examples/two-nodes/train.sh
 
+dist:
+	@scripts/install-packages build dist
+	@packaging/dist
+
 test:
 	@scripts/install-packages build demo test
 	@cmake --preset release -DSTOKER_TESTS=ON --log-level=WARNING >/dev/null
@@ -21,7 +25,7 @@ test:
 	tests/pytest tests/e2e
 
 test-slurm: all
-	@scripts/install-packages test
+	@scripts/install-packages test slurm
 	tests/pytest -n0 tests/slurm_lab
 
 test-clients:
@@ -30,6 +34,10 @@ test-clients:
 	@cmake --build --preset release --target stoker fake_nvml
 	@tests/clients/install >/dev/null
 	tests/pytest tests/clients
+
+test-dist: dist
+	@scripts/install-packages test test-dist
+	tests/pytest -n0 tests/dist
 
 bench:
 	@scripts/install-packages build demo test
@@ -40,11 +48,11 @@ bench:
 
 lint:
 	@scripts/install-packages build test lint
-	@cmake --preset release -DSTOKER_TESTS=ON --log-level=WARNING >/dev/null
 	scripts/lint
+	tests/pytest -n0 tests/lint
 
 install: all
 	cmake --install build --prefix $(PREFIX)
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-dist dist

@@ -1,5 +1,7 @@
 """The checks that CI makes of the project can fail."""
 
+import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -28,3 +30,21 @@ def test_layer_check(tmp_path, source, include, allowed):
 def test_library_check(tree):
     assert subprocess.run([SCRIPTS / "check-libraries", tree / "bin/stoker"]).returncode == 0
     assert subprocess.run([SCRIPTS / "check-libraries", tree / "fakes/libnvidia-ml.so.1"]).returncode == 1
+
+
+def test_debians_build_is_too_new_to_ship(tree):
+    def check(glibc):
+        return subprocess.run([SCRIPTS / "check-libraries", tree / "bin/stoker", glibc], capture_output=True, text=True)
+
+    assert check(os.confstr("CS_GNU_LIBC_VERSION").split()[1]).returncode == 0
+    refusal = check("2.28")
+    assert refusal.returncode == 1
+    assert re.search(r"lacks GLIBC_2\.34:.* __libc_start_main", refusal.stderr)
+    assert "GLIBC_2.3:" not in refusal.stderr  # versions are not decimals
+
+
+def test_a_search_path_is_refused(tmp_path):
+    program = tmp_path / "program"
+    subprocess.run(["cc", "-xc", "-", "-Wl,-rpath,/opt/lib", "-o", program], input=b"int main() {}", check=True)
+    refusal = subprocess.run([SCRIPTS / "check-libraries", program], capture_output=True, text=True)
+    assert (refusal.returncode, refusal.stderr) == (1, f"{program} looks for libraries in: /opt/lib\n")
