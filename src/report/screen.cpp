@@ -63,7 +63,7 @@ std::vector<std::size_t> extremes(const std::vector<Item>& items, std::size_t mo
 }
 
 std::string section(const Table& table, std::size_t of) {
-  const std::string text = "\n" + aligned(table, "  ");
+  std::string text = "\n" + aligned(table, "  ");
   if (table.rows.size() == of) return text;
   return text +
          fmt::format("  These are the least and the most used of {}; --html and --json have all.\n", of);

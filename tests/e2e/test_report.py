@@ -126,7 +126,8 @@ def test_record_exits_as_its_command_did(box, command, code):
 
 def test_record_changes_nothing_for_its_command(box):
     box.write("show", "#!/bin/sh\ncat; env | grep -v ^_= | sort; ls /proc/self/fd; grep '^Sig[BI]' /proc/self/status")
-    plain, recorded = (box.sh(f"trap '' USR1; {how} ./show 7<&0", input="in\n") for how in ("env", "stoker record -o r"))
+    ways = ("env", "stoker record -o r")
+    plain, recorded = (box.sh(f"trap '' USR1; {how} ./show 7<&0", input="in\n") for how in ways)
     assert (recorded.stdout, recorded.stderr) == (plain.stdout, "")
 
 
@@ -165,7 +166,8 @@ def test_the_command_outlives_its_meter(box, fate):
 
 
 def test_a_full_disk_costs_the_recording_and_not_the_command(box):
-    done = box.sh("mkdir r; (ulimit -f 0; stoker record --output r -- sh -c 'exit 4') 2>&1 | cat >&2; exit ${PIPESTATUS[0]}", check=False)
+    script = "mkdir r; (ulimit -f 0; stoker record --output r -- sh -c 'exit 4') 2>&1 | cat >&2; exit ${PIPESTATUS[0]}"
+    done = box.sh(script, check=False)
     assert done.returncode == 4 and "cannot write" in done.stderr
 
 
