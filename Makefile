@@ -1,5 +1,5 @@
 # A short way to the CMake presets. Each target first installs the packages that it lacks.
-.PHONY: all demo dist test test-slurm test-clients test-dist bench lint install clean
+.PHONY: all demo dist test-build test test-slurm test-clients test-dist bench lint install clean
 
 PREFIX ?= $(HOME)/.local
 
@@ -17,21 +17,22 @@ dist:
 	@scripts/install-packages build dist
 	@packaging/dist
 
-test:
+# What every suite runs: the binary, and the stand-in for NVIDIA's library.
+test-build:
 	@scripts/install-packages build demo test
 	@cmake --preset release -DSTOKER_TESTS=ON --log-level=WARNING >/dev/null
+	@cmake --build --preset release --target stoker fake_nvml
+
+test: test-build
 	@cmake --build --preset release
 	build/tests/unit_tests --gtest_brief=1
 	tests/pytest tests/e2e
 
-test-slurm: all
-	@scripts/install-packages test slurm
+test-slurm: test-build
+	@scripts/install-packages slurm
 	tests/pytest -n0 tests/slurm_lab
 
-test-clients:
-	@scripts/install-packages build demo test
-	@cmake --preset release -DSTOKER_TESTS=ON --log-level=WARNING >/dev/null
-	@cmake --build --preset release --target stoker fake_nvml
+test-clients: test-build
 	@tests/clients/install >/dev/null
 	tests/pytest tests/clients
 
@@ -39,10 +40,7 @@ test-dist: dist
 	@scripts/install-packages test test-dist
 	tests/pytest -n0 tests/dist
 
-bench:
-	@scripts/install-packages build demo test
-	@cmake --preset release -DSTOKER_TESTS=ON --log-level=WARNING >/dev/null
-	@cmake --build --preset release --target stoker fake_nvml
+bench: test-build
 	bench/report build/stoker
 	bench/meter build
 
