@@ -2,6 +2,7 @@
 
 #include "backend/local.h"
 #include "backend/slurm.h"
+#include "backend/ssh.h"
 #include "base/files.h"
 #include "base/process.h"
 
@@ -59,6 +60,7 @@ Result<std::unique_ptr<Backend>> open_backend(std::optional<std::string> on) {
   if (!on) on = TRY(usual_backend());
   if (on == "local") return std::make_unique<LocalBackend>();
   if (on == "slurm") return open_slurm_backend();
+  if (lower(*on).starts_with("ssh:")) return open_ssh_backend(*on);
   return fail("there is no back end \"{}\"", *on)
       .advise("Give --on local, --on slurm or --on ssh://HOST.")
       .exit_code(kExitMisuse);

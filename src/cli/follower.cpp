@@ -1,5 +1,6 @@
 #include "cli/follower.h"
 
+#include "backend/ssh.h"
 #include "base/console.h"
 #include "base/fd.h"
 #include "base/poller.h"
@@ -47,11 +48,12 @@ void Follower::show_wait() {
   }
 }
 
-bool Follower::show_some(const JobRecord& job, LogStream stream) {
+Result<bool> Follower::show_some(const JobRecord& job, LogStream stream) {
   const LogPaths paths = log_paths(job);
   const bool is_output = stream == LogStream::Output;
   Position& position = positions_[{is_output ? paths.output : paths.error, job.restarts}];
   auto piece = backend_.read_log(job, stream, position.offset);
+  if (!piece && is_link_failure(piece.error())) return Failure{piece.error()};
   if (!piece && !trouble_) trouble_ = piece.error();
   if (!piece || piece->bytes.empty()) return false;
   if (!position.offset && piece->was_written_since && !job.array) {
@@ -71,42 +73,49 @@ bool Follower::show_some(const JobRecord& job, LogStream stream) {
 
 // A finished run is shown to its end. Of a running one comes a piece, so that the others and Ctrl-C get their
 // turn.
-bool Follower::show_logs() {
+Result<bool> Follower::show_logs() {
   bool showed_any = false;
   for (const JobRecord& job : records_) {
     const bool is_over = is_finished(job.state);
-    if (!job.started || (is_over && !shown_runs_.emplace(job.id, job.restarts).second)) continue;
+    if (!job.started || (is_over && shown_runs_.contains({job.id, job.restarts}))) continue;
     for (const LogStream stream : {LogStream::Output, LogStream::Error}) {
-      while (show_some(job, stream)) {
+      while (TRY(show_some(job, stream))) {
         showed_any = true;
         if (!is_over) break;
       }
     }
+    if (is_over) shown_runs_.emplace(job.id, job.restarts);
   }
   return showed_any;
 }
 
 Result<> Follower::catch_up() {
   TRY(refresh());
-  while (show_logs()) {
+  while (TRY(show_logs())) {
   }
   return {};
 }
 
 Result<bool> Follower::follow(int interrupt) {
+  auto has_ended = keep_up(interrupt);
+  if (!has_ended && has_ended.error().exit_code == kExitInterrupted) return false;
+  return has_ended;
+}
+
+Result<bool> Follower::keep_up(int interrupt) {
   Millis pause = kShortestPause;
   Steady::time_point refresh_at;
   for (bool has_changed = true;;) {
     const auto now = Steady::now();
     if (has_changed || now >= refresh_at || std::ranges::any_of(records_, is_starting)) {
       // What a run wrote just before it was requeued is found only through its old record.
-      show_logs();
+      TRY(show_logs());
       TRY(refresh());
       // A large array takes a while to fetch.
       refresh_at = now + std::max<Steady::duration>(records_.front().array ? kLongestPause : kRefreshInterval,
                                                     10 * (Steady::now() - now));
     }
-    const bool showed_any = show_logs();
+    const bool showed_any = TRY(show_logs());
     if (std::ranges::all_of(records_, is_finished, &JobRecord::state)) return true;
     pause = showed_any || has_changed ? kShortestPause : std::min(2 * pause, kLongestPause);
     has_changed =

@@ -28,8 +28,9 @@ class Follower {
   };
 
   Result<> refresh();
-  bool show_logs();
-  bool show_some(const JobRecord& job, LogStream stream);
+  Result<bool> keep_up(int interrupt);
+  Result<bool> show_logs();
+  Result<bool> show_some(const JobRecord& job, LogStream stream);
   void show_wait();
 
   Backend& backend_;

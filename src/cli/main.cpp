@@ -1,6 +1,7 @@
 // One binary with many names: it acts on the name that it was called by, or else on its first argument.
 #include <array>
 
+#include "backend/ssh_far_end.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/version.h"
@@ -95,6 +96,7 @@ Result<int> dispatch(std::string_view name, Arguments arguments) {
     set_program_name(std::string{name});
     return run_verb(*kSiteVerbs.at(site - kSiteCommands.begin()), arguments);
   }
+  if (name == kFarEndMode) return far_end(arguments);
   Strings names{kSlurmCommands.begin(), kSlurmCommands.end()};
   for (const Verb* verb : kVerbs) {
     if (verb->name == name) return run_verb(*verb, arguments);

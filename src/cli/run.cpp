@@ -1,5 +1,6 @@
 #include <array>
 
+#include "backend/ssh.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/poller.h"
@@ -21,7 +22,6 @@ constexpr auto kFlags = std::to_array<Flag>({
     kOnFlag,
 });
 
-constexpr int kExitInterrupted = 128 + SIGINT;
 // When standard input is not a terminal, there may be nobody to ask.
 constexpr Seconds kPipedAnswerPatience{2};
 
@@ -86,9 +86,44 @@ Result<> mention_offspring(Backend& backend, const JobRecord& job) {
   return {};
 }
 
-Result<int> watch(Backend& backend, JobId job, const Grid& grid, SignalSource& interrupts) {
+// What a later command must be given to reach the same back end.
+std::string on_option(const CommandLine& line) {
+  std::optional<std::string> on = line.value("on");
+  if (line.has("rehearse")) {
+    const auto chosen = variable("STOKER_ON");
+    on = (chosen ? chosen != "local" : find_real_slurm().has_value()) ? std::optional{"local"} : std::nullopt;
+  }
+  return on ? " --on " + shell_quote(*on) : "";
+}
+
+std::string hint_for(JobId job, std::string_view on) {
+  return fmt::format(
+      "job {0} goes on. Watch it with `stoker logs -f {0}{1}`, or end it with `stoker cancel {0}{1}`", job,
+      on);
+}
+
+Result<int> conclude(Backend& backend, std::span<const JobRecord> jobs, const Grid& grid) {
+  std::map<JobId, JobRecord> seen_from_here;
+  for (const JobRecord& job : jobs) seen_from_here[job.id] = bring_back_logs(backend, job);
+  const auto report_of = [&](const JobRecord& job) {
+    JobReport report = report_on(backend, job, grid, Detail::Sparklines);
+    if (report.job) report.job->request = seen_from_here[job.id].request;
+    return report;
+  };
+  std::ignore = write_all(STDERR_FILENO, "\n" + summarize(jobs, report_of, Look::of(STDERR_FILENO)));
+  TRY(mention_offspring(backend, jobs.front()));
+  return exit_code_of(jobs);
+}
+
+Result<int> watch(Backend& backend, JobId job, const std::string& hint, const Grid& grid,
+                  SignalSource& interrupts) {
   Follower follower{backend, {job}};
-  while (!TRY(follower.follow(interrupts.fd()))) {
+  while (true) {
+    const auto has_ended = follower.follow(interrupts.fd());
+    if (!has_ended && is_link_failure(has_ended.error()))
+      return Failure{has_ended.error()}.advise("Meanwhile {}", hint);
+    if (!has_ended) return Failure{has_ended.error()};
+    if (*has_ended) return conclude(backend, follower.records(), grid);
     interrupts.next();
     const Choice choice = ask_what_to_do(job, interrupts);
     // It may have ended by itself meanwhile, and the report will say so.
@@ -97,18 +132,9 @@ Result<int> watch(Backend& backend, JobId job, const Grid& grid, SignalSource& i
       remark("{} job {}", choice == Choice::Cancel ? "cancelling" : "still watching", job);
       continue;
     }
-    const std::string_view on = find_real_slurm() && !variable("STOKER_ON") ? " --on local" : "";
-    remark("job {0} goes on. Watch it with `stoker logs -f {0}{1}`, or end it with `stoker cancel {0}{1}`",
-           job, on);
+    remark("{}", hint);
     return choice == Choice::Detach ? 0 : kExitInterrupted;
   }
-  const auto report_of = [&](const JobRecord& one) {
-    return report_on(backend, one, grid, Detail::Sparklines);
-  };
-  std::ignore =
-      write_all(STDERR_FILENO, "\n" + summarize(follower.records(), report_of, Look::of(STDERR_FILENO)));
-  TRY(mention_offspring(backend, follower.records().front()));
-  return exit_code_of(follower.records());
 }
 
 Result<int> run(const CommandLine& line, Arguments arguments) {
@@ -126,7 +152,7 @@ Result<int> run(const CommandLine& line, Arguments arguments) {
     return misuse("`stoker run` has no --test-only").advise("Use `stoker sbatch --test-only`.");
   job->submission.request.submit_line = submit_line("stoker run", arguments);
   Submission submission = TRY(suited_to_following(std::move(job->submission), backend->judge()));
-  mention_log_folders(submission.request);
+  if (!is_remote(*backend)) mention_log_folders(submission.request);
 
   const Grid grid = TRY(Grid::locate(Home::locate().config, {}));
   // From here on there may be a job, and Ctrl-C must not leave it behind unmentioned.
@@ -138,7 +164,7 @@ Result<int> run(const CommandLine& line, Arguments arguments) {
     return 0;
   }
   if (!job->options.quiet) remark("submitted job {}", accepted.id);
-  return watch(*backend, accepted.id, grid, interrupts);
+  return watch(*backend, accepted.id, hint_for(accepted.id, on_option(line)), grid, interrupts);
 }
 
 }  // namespace

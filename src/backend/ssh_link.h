@@ -1,0 +1,102 @@
+// The way to the stoker at the far end: logging in, putting it there, and finding it again after a break.
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "backend/ssh_address.h"
+#include "base/poller.h"
+#include "wire/channel.h"
+
+namespace stoker {
+
+// A child in a process group of its own, so that Ctrl-C, which is a question to us, ends neither it nor the
+// jump host's ssh below it. It ends with us.
+class Companion {
+ public:
+  // `fds` become its 0, 1, 2...
+  static Result<std::unique_ptr<Companion>> start(const Strings& argv, const std::vector<int>& fds);
+  explicit Companion(pid_t pid) : pid_(pid) {}
+  Companion(const Companion&) = delete;
+  Companion& operator=(const Companion&) = delete;
+  ~Companion();
+
+  // Does not wait. A child that has stopped to prompt is lent the terminal.
+  std::optional<ExitStatus> check();
+  void take_terminal_back();
+  // With all that it has started.
+  void abort() const;
+
+ private:
+  void lend_terminal();
+
+  pid_t pid_;
+  std::optional<ExitStatus> exit_;
+  Fd lent_terminal_;
+};
+
+struct Patience {
+  int interrupt = -1;      // besides signals
+  Millis grace = 2s;       // for the answer, once interrupted
+  bool may_repeat = true;  // after a break
+};
+
+// It holds one session at a time, since some sites allow no more on a connection.
+class SshLink {
+ public:
+  explicit SshLink(SshAddress address);
+  SshLink(const SshLink&) = delete;
+  SshLink& operator=(const SshLink&) = delete;
+  ~SshLink() { hang_up(); }
+
+  const SshAddress& address() const { return address_; }
+
+  // The first connection is tried once, and later ones for an hour.
+  Result<> connect(int interrupt = -1);
+  // An answer may take any time: only ssh says when the connection is dead.
+  Result<Message> exchange(Message request, const Patience& patience = {});
+  template <class Request>
+  Result<typename Request::Reply> ask(Request request, const Patience& patience = {}) {
+    return expect<typename Request::Reply>(TRY(exchange(std::move(request), patience)));
+  }
+
+  // The session's socket, for another program to speak on until `hang_up`.
+  Result<Fd> hand_over();
+  // One round of `poller` that also passes on what ssh says. An error once we are interrupted.
+  Result<> wait(Poller poller, int interrupt = -1);
+  // How ssh ended, if it did so by itself.
+  std::optional<ExitStatus> hang_up();
+
+ private:
+  Result<> start_ssh(const std::string& script, int input, int output);
+  Result<ExitStatus> await_exit();
+  Result<std::optional<ExitStatus>> start_far_end(const std::string& script);
+  Result<> copy_binary(const std::string& folder, std::size_t size);
+  Result<> log_in();
+  Result<std::optional<Message>> await_reply(const Patience& patience);
+  void note_break();
+  void relay_errors();
+  Failure unreachable() const;
+
+  SshAddress address_;
+  Fd signals_;
+  Strings ssh_command_;
+  std::string start_script_;  // that worked; empty until one has
+
+  std::unique_ptr<Companion> ssh_;
+  std::optional<Channel> channel_;
+  int unanswered_ = 0;
+  Fd errors_;
+  std::string unfinished_line_;
+  std::set<std::string> said_at_login_;
+  bool was_turned_away_ = false;
+
+  struct Outage {
+    Steady::time_point since = Steady::now();
+    Steady::time_point retry_at = since;
+    Millis pause = 500ms;
+  };
+  std::optional<Outage> outage_;
+};
+
+}  // namespace stoker
