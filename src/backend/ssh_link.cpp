@@ -40,8 +40,11 @@ std::string copy_script(std::string_view folder, std::size_t size) {
       folder, size);
 }
 
+// Only the search is made in a login shell, whose profile might read from the session.
 std::string installed_script() {
-  return fmt::format(R"(case $SHELL in *csh) l=;; *) l=-l;; esac; "$SHELL" $l -c "stoker {}"; exit $?)",
+  return fmt::format(R"(p=$(case $SHELL in (*csh) echo "echo; which stoker" | "$SHELL" -l;; )"
+                     R"((*) "$SHELL" -l -c "echo; command -v stoker" </dev/null;; esac 2>/dev/null | )"
+                     R"(grep -x "/.*/stoker" | tail -n 1); test -n "$p" && "$p" {}; exit $?)",
                      kFarEndMode);
 }
 
@@ -193,14 +196,14 @@ Result<> SshLink::start_ssh(const std::string& script, int input, int output) {
   return {};
 }
 
-// The remote command's status. That of ssh itself is an error.
 Result<ExitStatus> SshLink::await_exit() {
   while (!ssh_->check()) {
     Poller poller;
     poller.until(Steady::now() + kTick);
     TRY(wait(std::move(poller)));
   }
-  const ExitStatus exit = *hang_up();
+  const ExitStatus exit = *ssh_->check();
+  hang_up();
   // The terminal was ssh's, so Ctrl-C went there.
   if (exit.signal == SIGINT) raise(SIGINT);
   if (exit.signal != 0 || exit.code == kExitNoAnswer) return unreachable();
@@ -345,10 +348,10 @@ Result<Fd> SshLink::hand_over() {
   return socket;
 }
 
-std::optional<ExitStatus> SshLink::hang_up() {
+void SshLink::hang_up() {
   channel_.reset();
   unanswered_ = 0;
-  if (!ssh_) return std::nullopt;
+  if (!ssh_) return;
   // The far end's last remarks may still be on their way.
   const auto deadline = Steady::now() + kFarewellPatience;
   while (Steady::now() < deadline) {
@@ -360,7 +363,7 @@ std::optional<ExitStatus> SshLink::hang_up() {
     }
   }
   errors_.close();
-  return std::exchange(ssh_, nullptr)->check();
+  ssh_.reset();
 }
 
 }  // namespace stoker

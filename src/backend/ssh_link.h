@@ -60,16 +60,16 @@ class SshLink {
     return expect<typename Request::Reply>(TRY(exchange(std::move(request), patience)));
   }
 
-  // The session's socket, for another program to speak on until `hang_up`.
+  // The session's socket, for another program to speak on until `await_exit`.
   Result<Fd> hand_over();
   // One round of `poller` that also passes on what ssh says. An error once we are interrupted.
   Result<> wait(Poller poller, int interrupt = -1);
-  // How ssh ended, if it did so by itself.
-  std::optional<ExitStatus> hang_up();
+  // The remote command's status. That of ssh itself is an error.
+  Result<ExitStatus> await_exit();
 
  private:
+  void hang_up();
   Result<> start_ssh(const std::string& script, int input, int output);
-  Result<ExitStatus> await_exit();
   Result<std::optional<ExitStatus>> start_far_end(const std::string& script);
   Result<> copy_binary(const std::string& folder, std::size_t size);
   Result<> log_in();

@@ -191,6 +191,8 @@ Result<ExitStatus> run_rsync(SshLink& link, const Strings& argv) {
   return Failure{waited.error()};
 }
 
+bool went_well(ExitStatus rsync) { return rsync.succeeded() || rsync.code == kRsyncFilesVanished; }
+
 void copy_stream(int from, int to) {
   set_nonblocking(from, false);
   for (std::string bytes; read_some(from, bytes) > 0 && write_all(to, bytes);) bytes.clear();
@@ -227,15 +229,17 @@ Result<SyncedProject> sync_project(SshLink& link) {
                              "--omit-dir-times", "--info=progress2,skip1", shell});
   argv.insert(argv.end(), {project.near_root + "/", "far:."});
   for (int attempt = 1;; ++attempt) {
-    const ExitStatus exit = TRY(run_rsync(link, argv));
-    const auto ssh_exit = link.hang_up();
-    if (exit.succeeded() || exit.code == kRsyncFilesVanished) return project;
-    const bool was_cut_off = ssh_exit && (ssh_exit->code == kExitNoAnswer || ssh_exit->signal != 0);
-    if (!was_cut_off || attempt == kAttempts) {
-      return fail("rsync failed with status {}, so nothing was submitted", exit.shell_code())
-          .advise("See that {} on {} is yours to write and has room. Both ends need rsync 3.1 or later.",
-                  project.far_root, address.host);
+    const ExitStatus here = TRY(run_rsync(link, argv));
+    // Of some failures there, rsync would learn only from the status of an ssh of its own.
+    const auto there = link.await_exit();
+    if (there && went_well(here) && went_well(*there)) return project;
+    if (there) {
+      return fail("rsync could not copy everything, so nothing was submitted")
+          .advise("See that {} on {} is yours to write and has room, or put what failed in .gitignore.",
+                  project.far_root, address.host)
+          .advise("Both ends need rsync 3.1 or later.");
     }
+    if (there.error().exit_code != kExitNoAnswer || attempt == kAttempts) return Failure{there.error()};
     remark("lost the connection to {}. Syncing again", address.host);
   }
 }

@@ -224,19 +224,36 @@ def test_nothing_is_lost_at_either_end(laptop):
     laptop.script("cat config; echo $1")
     laptop.put("config", "first\n")
     laptop.put("old")
-    laptop.put("data/small")
     laptop.far.write(laptop.far_project / "results", "precious")
-    scratch = laptop.far.write(f"{laptop.folder.name}/scratch/large", "").parent
-    (laptop.far_project / "data").symlink_to(scratch)
-    laptop.sh(f"touch -d yesterday config; stoker run {laptop.on} -o log job.sh one; rm old")
+    laptop.sh(f"touch -d yesterday config && stoker run {laptop.on} -o log job.sh one && rm old")
 
     (laptop.far_project / "config").write_text("edited there\n")
     again = laptop.sh(f"stoker run {laptop.on} -o log job.sh two")
     assert "kept as it is there: config." in again.stderr and "copying stoker" not in again.stderr
     assert {"old", "results"} <= laptop.far_files()
-    assert (laptop.far_project / "data").is_symlink() and sorted(os.listdir(scratch)) == ["large", "small"]
     assert (laptop.project / "log").read_text() == "first\none\n"
     assert (laptop.project / "log.1").read_text() == "edited there\ntwo\n" and "is in log.1" in again.stderr
+
+
+def test_no_job_runs_without_its_files(laptop):
+    laptop.script("touch ran")
+    laptop.put("locked/input")
+    os.chown(laptop.far.write(laptop.far_project / "locked/other", "").parent, 0, 0)
+    done = laptop.sh(f"stoker run {laptop.on} job.sh", check=False)
+    assert done.returncode == 1 and "locked/input" in done.stderr and "nothing was submitted" in done.stderr
+
+
+def test_a_folder_that_is_a_link_there_stays_one(laptop):
+    laptop.script("ls data/")
+    laptop.put("data/small")
+    scratch = laptop.far.write(f"{laptop.folder.name}/scratch/large", "").parent
+    laptop.far_project.mkdir()
+    os.chown(laptop.far_project, laptop.far.uid, -1)
+    (laptop.far_project / "data").symlink_to(scratch)
+    done = laptop.sh(f"stoker run {laptop.on} job.sh", check=False)
+    assert (laptop.far_project / "data").is_symlink()
+    # A new rsync does not write through a link that leaves the folder.
+    assert done.stdout == "large\nsmall\n" or "nothing was submitted" in done.stderr
 
 
 def test_two_projects_of_one_name_under_tcsh(laptop, site):
