@@ -6,10 +6,10 @@
 
 namespace stoker {
 
-// Of errors that say nothing of what was asked.
-inline constexpr int kExitInterrupted = 130;  // a signal that the command has blocked is waiting for it
-inline constexpr int kExitNoAnswer = 255;     // as ssh's own
+// Of an error that gave up waiting, since a signal that the command has blocked is there for it to take.
+inline constexpr int kExitInterrupted = 130;
 
+// It says nothing of what was asked.
 inline bool is_link_failure(const Error& error) {
   return error.exit_code == kExitInterrupted || error.exit_code == kExitNoAnswer;
 }

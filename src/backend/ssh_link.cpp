@@ -17,6 +17,7 @@ namespace stoker {
 namespace {
 
 constexpr const char* kOwnBinary = "/proc/self/exe";  // even after an upgrade has replaced the file
+constexpr int kExitOfSshItself = 255;
 constexpr int kExitNotCopiedYet = 97;
 constexpr int kMostRepeats = 5;
 constexpr Millis kTick{20};  // no descriptor tells that a child has stopped
@@ -104,7 +105,7 @@ Result<std::unique_ptr<Companion>> Companion::start(const Strings& argv, const s
     arrange_descriptors(fds);
     const int error_number = exec_command(argv, Environment::current());
     return complain(
-        fail("cannot run {}", argv.front()).because(error_number).exit_code(kExitNoAnswer).error());
+        fail("cannot run {}", argv.front()).because(error_number).exit_code(kExitOfSshItself).error());
   }));
   setpgid(child, child);
   return std::make_unique<Companion>(child);
@@ -206,7 +207,7 @@ Result<ExitStatus> SshLink::await_exit() {
   hang_up();
   // The terminal was ssh's, so Ctrl-C went there.
   if (exit.signal == SIGINT) raise(SIGINT);
-  if (exit.signal != 0 || exit.code == kExitNoAnswer) return unreachable();
+  if (exit.signal != 0 || exit.code == kExitOfSshItself) return unreachable();
   return exit;
 }
 

@@ -378,4 +378,4 @@ def test_refusals_name_the_next_step(laptop):
 
     laptop.write("known_hosts", "")
     status, said = refusal("stoker jobs --on ssh://jump")
-    assert status == 255 and "Host key verification failed" in said and "`ssh jump`" in said
+    assert status == 69 and "Host key verification failed" in said and "`ssh jump`" in said
