@@ -303,7 +303,7 @@ void SshLink::note_break() {
 }
 
 // To the latest request: those before it were given up. Nothing when the connection breaks.
-Result<std::optional<Message>> SshLink::await_reply(const Patience& patience) {
+Result<std::optional<Message>> SshLink::await_reply(const Waiting& waiting) {
   Result<> waited;
   Steady::time_point give_up_at;
   while (true) {
@@ -316,8 +316,8 @@ Result<std::optional<Message>> SshLink::await_reply(const Patience& patience) {
     Poller poller;
     poller.on(channel_->fd(), POLLIN | (channel_->has_output() ? POLLOUT : 0), [&] { channel_->fill(); });
     if (waited) {
-      waited = wait(std::move(poller), patience.interrupt);
-      give_up_at = Steady::now() + patience.grace;
+      waited = wait(std::move(poller), waiting.interrupt);
+      give_up_at = Steady::now() + waiting.grace;
     } else {
       poller.until(give_up_at);
       poller.wait();
@@ -325,13 +325,13 @@ Result<std::optional<Message>> SshLink::await_reply(const Patience& patience) {
   }
 }
 
-Result<Message> SshLink::exchange(Message request, const Patience& patience) {
-  for (int repeats = 0; repeats <= (patience.may_repeat ? kMostRepeats : 0); ++repeats) {
+Result<Message> SshLink::exchange(Message request, const Waiting& waiting) {
+  for (int repeats = 0; repeats <= (waiting.may_repeat ? kMostRepeats : 0); ++repeats) {
     if (repeats > 0) note_break();
-    TRY(connect(patience.interrupt));
+    TRY(connect(waiting.interrupt));
     channel_->post(request);
     ++unanswered_;
-    if (auto reply = TRY(await_reply(patience))) return *std::move(reply);
+    if (auto reply = TRY(await_reply(waiting))) return *std::move(reply);
     hang_up();
     if (auto* submission = std::get_if<Submit>(&request)) submission->is_repeat = true;
   }

@@ -35,7 +35,7 @@ class Companion {
   Fd lent_terminal_;
 };
 
-struct Patience {
+struct Waiting {
   int interrupt = -1;      // besides signals
   Millis grace = 2s;       // for the answer, once interrupted
   bool may_repeat = true;  // after a break
@@ -54,10 +54,10 @@ class SshLink {
   // The first connection is tried once, and later ones for an hour.
   Result<> connect(int interrupt = -1);
   // An answer may take any time: only ssh says when the connection is dead.
-  Result<Message> exchange(Message request, const Patience& patience = {});
+  Result<Message> exchange(Message request, const Waiting& waiting = {});
   template <class Request>
-  Result<typename Request::Reply> ask(Request request, const Patience& patience = {}) {
-    return expect<typename Request::Reply>(TRY(exchange(std::move(request), patience)));
+  Result<typename Request::Reply> ask(Request request, const Waiting& waiting = {}) {
+    return expect<typename Request::Reply>(TRY(exchange(std::move(request), waiting)));
   }
 
   // The session's socket, for another program to speak on until `await_exit`.
@@ -73,7 +73,7 @@ class SshLink {
   Result<std::optional<ExitStatus>> start_far_end(const std::string& script);
   Result<> copy_binary(const std::string& folder, std::size_t size);
   Result<> log_in();
-  Result<std::optional<Message>> await_reply(const Patience& patience);
+  Result<std::optional<Message>> await_reply(const Waiting& waiting);
   void note_break();
   void relay_errors();
   Failure unreachable() const;

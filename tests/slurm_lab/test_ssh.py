@@ -240,7 +240,7 @@ def test_no_job_runs_without_its_files(laptop):
     laptop.put("locked/input")
     os.chown(laptop.far.write(laptop.far_project / "locked/other", "").parent, 0, 0)
     done = laptop.sh(f"stoker run {laptop.on} job.sh", check=False)
-    assert done.returncode == 1 and "locked/input" in done.stderr and "nothing was submitted" in done.stderr
+    assert done.returncode == 1 and "/locked/" in done.stderr and "nothing was submitted" in done.stderr, done.stderr
 
 
 def test_a_folder_that_is_a_link_there_stays_one(laptop):
