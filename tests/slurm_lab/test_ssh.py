@@ -167,7 +167,6 @@ class Laptop(Box):
 
 @pytest.fixture(scope="module")
 def site(slurm):
-    subprocess.run([CHECKOUT / "scripts/install-packages", "ssh"], check=True)
     with contextlib.ExitStack() as cleanup:
         yield Site(slurm, cleanup)
 
