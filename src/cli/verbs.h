@@ -29,6 +29,7 @@ extern const Verb kProfilePlotVerb;
 extern const Verb kRecordVerb;
 extern const Verb kLaunchVerb;
 extern const Verb kSandboxVerb;
+extern const Verb kClusterVerb;
 extern const Verb kEngineVerb;
 extern const Verb kLinkVerb;
 

@@ -24,6 +24,8 @@ Result<Cluster> load_files(const std::string& slurm_conf, const NodeMaker& make_
   ClusterFiles files{.slurm_conf = *real};
   if (std::string gres = resolve(folder_of(*real), "gres.conf"); is_present(gres))
     files.gres_conf = std::move(gres);
+  if (std::string site = resolve(folder_of(*real), "site.conf"); is_present(site))
+    files.site_conf = std::move(site);
   return read_cluster(files, read_config_file, make_node);
 }
 
@@ -71,7 +73,7 @@ Result<Cluster> load_virtual_cluster(const std::string& folder) {
     return fail("there is no slurm.conf in {}{}", folder, is_folder(folder) ? "" : ", which does not exist")
         .advise(
             "Name a folder that has the cluster's slurm.conf, and its gres.conf if it has one. On a "
-            "cluster they are usually in /etc/slurm.");
+            "cluster they are usually in /etc/slurm, and `stoker cluster import DIR` makes such a folder.");
   }
   return load_files(slurm_conf, virtual_node);
 }

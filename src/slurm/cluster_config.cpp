@@ -2,6 +2,7 @@
 
 #include "slurm/billing.h"
 #include "slurm/partition_config.h"
+#include "slurm/site_config.h"
 
 namespace stoker {
 namespace {
@@ -42,27 +43,45 @@ Result<std::vector<ConfigSetting>> gather_settings(std::span<const ConfigLine> l
   return settings;
 }
 
-Result<bool> read_enforcement(const ConfigSetting& setting) {
-  if (const auto answer = read_yes_or_no(setting)) return *answer;
-  return TRY(read_choice(setting, {"NO", "ALL", "ANY"})) != "NO";
+Result<> read_enforcement(const ConfigSetting& setting, ClusterSettings& settings) {
+  const auto answer = read_yes_or_no(setting);
+  settings.refuses_over_limits = answer ? *answer : TRY(read_choice(setting, {"NO", "ALL", "ANY"})) != "NO";
+  settings.needs_every_partition = equal_ignoring_case(setting.value, "ALL");
+  return {};
 }
 
-Strings read_license_names(const ConfigSetting& setting) {
-  Strings names;
+// Every kind of enforcement brings that of associations with it.
+Accounting read_accounting(std::span<const ConfigSetting> given) {
+  const ConfigSetting* setting = find_setting(given, "AccountingStorageEnforce");
+  const Strings kinds = words(setting != nullptr ? lower(setting->value) : "", ", ");
+  const auto any_of = [&](std::string_view names) {
+    return std::ranges::any_of(words(names), [&](const std::string& name) { return contains(kinds, name); });
+  };
+  return {.enforces_associations = any_of("associations limits safe qos wckeys all 1 2"),
+          .enforces_qos = any_of("qos all"),
+          .enforces_limits = any_of("limits safe all 2")};
+}
+
+void read_licenses(const ConfigSetting& setting, ClusterSettings& settings) {
+  settings.licenses.clear();
+  settings.license_totals.clear();
   for (const std::string& license : words(setting.value, ",;| ")) {
-    names.push_back(license.substr(0, license.find_first_of(":*=")));
+    const std::size_t end = license.find_first_of(":*=");
+    settings.licenses.push_back(license.substr(0, end));
+    if (const auto total = end == license.npos ? 1 : parse_count(license.substr(end + 1)))
+      settings.license_totals.push_back({"license/" + lower(settings.licenses.back()), *total});
   }
-  return names;
 }
 
 Result<> apply(const ConfigSetting& setting, ClusterSettings& settings) {
-  if (setting.is("EnforcePartLimits")) settings.refuses_over_limits = TRY(read_enforcement(setting));
+  if (setting.is("EnforcePartLimits")) TRY(read_enforcement(setting, settings));
   if (setting.is("JobRequeue")) settings.requeues = TRY(read_yes_or_no(setting));
   if (setting.is("FirstJobId")) settings.first_job_id = TRY(read_number(setting, 1, kMaxJobId));
   if (setting.is("KillWait")) settings.kill_wait = Seconds{TRY(read_number(setting, 0, kMaxKillWait))};
   if (setting.is("MailProg")) settings.mail_program = setting.value;
   if (setting.is("MpiDefault")) settings.default_mpi = replace_all(lower(setting.value), "mpi/", "");
-  if (setting.is("Licenses")) settings.licenses = read_license_names(setting);
+  if (setting.is("Licenses")) read_licenses(setting, settings);
+  if (setting.is("MaxTasksPerNode")) settings.max_tasks_per_node = TRY(read_limit(setting, 1));
   if (setting.is("PriorityFlags")) settings.billing_rule = read_billing_rule(setting);
   // A site may allow more than stoker can hold. Its file still loads, and the job is what gets refused.
   if (setting.is("MaxArraySize")) {
@@ -119,6 +138,8 @@ Result<Cluster> read_cluster(const ClusterFiles& files, const FileReader& read, 
   cluster.name = name != nullptr && !name->value.empty() ? lower(name->value) : kDefaultClusterName;
   cluster.settings = TRY(read_settings(given, whole_nodes));
 
+  cluster.accounting = read_accounting(given);
+
   GresConfig gres;
   if (files.gres_conf) gres = TRY(GresConfig::read(TRY(read_config(*files.gres_conf, read, cluster.name))));
   const auto declared = TRY(read_nodes(lines, gres));
@@ -133,6 +154,7 @@ Result<Cluster> read_cluster(const ClusterFiles& files, const FileReader& read, 
         .advise("Add one, such as: PartitionName=main Nodes=ALL Default=YES");
   }
   for (Partition& partition : cluster.partitions) partition.whole_nodes |= whole_nodes;
+  if (files.site_conf) TRY(read_site(TRY(read_config(*files.site_conf, read, cluster.name)), cluster));
 
   for (const NodeDeclaration& node : declared) {
     if (!node.is_future()) cluster.nodes.push_back(TRY(make_node(node)));

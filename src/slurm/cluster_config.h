@@ -1,5 +1,5 @@
-// slurm.conf and gres.conf as a Cluster. Settings that mean nothing here are skipped, so a site's own
-// files load.
+// slurm.conf, gres.conf and site.conf as a Cluster. Settings that mean nothing here are skipped, so a site's
+// own files load.
 #pragma once
 
 #include "slurm/declared_node.h"
@@ -12,6 +12,7 @@ inline constexpr std::string_view kDefaultClusterName = "stoker";
 struct ClusterFiles {
   std::string slurm_conf;
   std::optional<std::string> gres_conf;
+  std::optional<std::string> site_conf;
 };
 
 using NodeMaker = std::function<Result<Node>(const NodeDeclaration&)>;

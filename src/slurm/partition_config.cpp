@@ -130,6 +130,8 @@ Result<> apply(const ConfigSetting& setting, const NodeIndex& index, Partition& 
   if (setting.is("DenyAccounts")) partition.deny_accounts = read_names(setting);
   if (setting.is("AllowQos")) partition.allow_qos = read_allowed(setting);
   if (setting.is("DenyQos")) partition.deny_qos = read_names(setting);
+  if (setting.is("QOS")) partition.qos = lower(setting.value);
+  if (setting.is("ReqResv")) partition.needs_reservation = TRY(read_yes_or_no(setting));
   if (setting.is("TRESBillingWeights")) partition.billing = TRY(read_billing_weights(setting));
   if (setting.is("OverSubscribe") || setting.is("Shared")) {
     partition.whole_nodes = TRY(read_is_exclusive(setting));

@@ -10,10 +10,10 @@ inline constexpr Vocabulary kPartitionKeys{
         "PartitionName Nodes Default Hidden OverSubscribe Shared State PriorityTier Priority MaxTime "
         "DefaultTime MinNodes MaxNodes MaxCPUsPerNode AllowAccounts DenyAccounts AllowQos DenyQos "
         "DefMemPerCPU DefMemPerNode DefMemPerGPU DefCpuPerGPU MaxMemPerCPU MaxMemPerNode JobDefaults "
-        "TRESBillingWeights",
+        "TRESBillingWeights QOS ReqResv",
     .skipped =
         "AllocNodes AllowGroups Alternate CpuBind DisableRootJobs ExclusiveTopo ExclusiveUser GraceTime LLN "
-        "MaxCPUsPerSocket OverTimeLimit PowerDownOnIdle PreemptMode PriorityJobFactor QOS ReqResv "
+        "MaxCPUsPerSocket OverTimeLimit PowerDownOnIdle PreemptMode PriorityJobFactor "
         "ResumeTimeout RootOnly SelectTypeParameters SuspendTime SuspendTimeout Topology"};
 
 // `inherited`, changed by the DefMemPerCPU and its like among `settings`.

@@ -79,6 +79,12 @@ std::string accounted_tres(const Cluster& cluster) {
   return join(names, ",");
 }
 
+std::string enforcement(const Accounting& accounting) {
+  if (!accounting.enforces_associations) return "none";
+  return fmt::format("associations{}{}", accounting.enforces_limits ? ",limits" : "",
+                     accounting.enforces_qos ? ",qos" : "");
+}
+
 const char* priority_flags(BillingRule rule) {
   if (rule == BillingRule::Sum) return "";
   return rule == BillingRule::MaxTres ? "MAX_TRES" : "MAX_TRES_GRES";
@@ -146,7 +152,7 @@ std::string show_partition(const Cluster& cluster, const Partition& partition, c
   out.line("AllowGroups=ALL {} {}",
            access_list("Accounts", partition.allow_accounts, partition.deny_accounts),
            access_list("Qos", partition.allow_qos, partition.deny_qos));
-  out.line("AllocNodes=ALL Default={} QoS=N/A", yes_no(partition.is_default));
+  out.line("AllocNodes=ALL Default={} QoS={}", yes_no(partition.is_default), text_or(partition.qos, "N/A"));
   out.line("DefaultTime={} DisableRootJobs=NO Exclusive={} GraceTime=0 Hidden={}",
            partition.default_time ? format_limit(*partition.default_time) : "NONE",
            partition.whole_nodes ? "NODE" : "NO", yes_no(partition.hidden));
@@ -154,8 +160,9 @@ std::string show_partition(const Cluster& cluster, const Partition& partition, c
            count_limit(partition.max_nodes).text, format_limit(partition.max_time), partition.min_nodes,
            count_limit(partition.max_cpus_per_node).text);
   out.line("Nodes={}", or_null(fold_hostlist(nodes)));
-  out.line("PriorityJobFactor=1 PriorityTier={} RootOnly=NO ReqResv=NO OverSubscribe={}",
-           partition.priority_tier, partition.whole_nodes ? "EXCLUSIVE" : "NO");
+  out.line("PriorityJobFactor=1 PriorityTier={} RootOnly=NO ReqResv={} OverSubscribe={}",
+           partition.priority_tier, yes_no(partition.needs_reservation),
+           partition.whole_nodes ? "EXCLUSIVE" : "NO");
   out.line("OverTimeLimit=NONE PreemptMode=OFF");
   out.line("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
            kStates.at(static_cast<std::size_t>(partition.state)), size.cpus, size.nodes);
@@ -170,7 +177,7 @@ std::string show_config(const ClusterStatus& status, const Host& host, const Sty
   const Cluster& cluster = status.cluster;
   const ClusterSettings& settings = cluster.settings;
   const std::vector<Setting> shown{
-      {"AccountingStorageEnforce", "none"},
+      {"AccountingStorageEnforce", enforcement(cluster.accounting)},
       {"AccountingStorageTRES", accounted_tres(cluster)},
       // Clients read this to learn whether sacct works.
       {"AccountingStorageType", "accounting_storage/slurmdbd"},
@@ -179,7 +186,9 @@ std::string show_config(const ClusterStatus& status, const Host& host, const Sty
       {"ClusterName", cluster.name},
       default_memory(settings.defaults),
       {"DependencyParameters", settings.kills_invalid_dependents ? "kill_invalid_depend" : "(null)"},
-      {"EnforcePartLimits", settings.refuses_over_limits ? "ALL" : "NO"},
+      {"EnforcePartLimits", !settings.refuses_over_limits    ? "NO"
+                            : settings.needs_every_partition ? "ALL"
+                                                             : "ANY"},
       {"FirstJobId", std::to_string(settings.first_job_id)},
       {"GresTypes", gres_types(cluster)},
       gpu_defaults(settings.defaults),
