@@ -299,8 +299,7 @@ std::optional<Breach> check_allocation(Want& want, const Cluster& cluster,
   Tres size = placement ? size_of(*placement, inventory) : Tres{.nodes = want.demand.max_nodes + 1};
   size.billing =
       billing_of(size, cluster.partitions[want.partition].billing, cluster.settings.billing_rule, request);
-  auto breach = policy.check_start();
-  return breach ? breach : policy.check_size(size, want.time_limit);
+  return policy.check_size(size, want.time_limit);
 }
 
 Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory> inventory, int position,
@@ -332,6 +331,11 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
     admission.explanation = std::move(explanation);
     return admission;
   };
+  const auto over = [&](const Breach& breach) {
+    admission.limit = breach.limit;
+    admission.refusal = refusal_for(breach);
+    return blocked(Reason::PartitionConfig, admission.refusal->advice);
+  };
 
   if (!welcome) {
     admission.refusal = welcome.error();
@@ -342,6 +346,11 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
   const Reason misfit = kind_of_misfit(
       admission, partition, is_stricter(cluster) && !partition_refuses ? kUnlimitedTime : bounds.max_time,
       inventory);
+  // These are judged before Slurm looks for nodes, so such a job waits even if none could hold it.
+  if (const auto breach = policy.check_outline(admission.demand.min_nodes, admission.time_limit);
+      breach && misfit == Reason::BadConstraints && !partition_refuses) {
+    return over(*breach);
+  }
   if (admission.demand.tasks_per_node > cluster.settings.max_tasks_per_node) {
     return blocked(misfit, fmt::format("The cluster allows at most --ntasks-per-node={}.",
                                        cluster.settings.max_tasks_per_node));
@@ -367,11 +376,7 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
   if (partition.state == PartitionState::Down)
     return blocked(Reason::PartitionDown, fmt::format("Partition {} is down.", partition.name));
   if (policy.has_limits()) {
-    if (const auto breach = check_allocation(want, cluster, inventory, policy, request)) {
-      admission.limit = breach->limit;
-      admission.refusal = refusal_for(*breach);
-      return blocked(Reason::PartitionConfig, admission.refusal->advice);
-    }
+    if (const auto breach = check_allocation(want, cluster, inventory, policy, request)) return over(*breach);
   }
   admission.wants.push_back(std::move(want));
   return admission;

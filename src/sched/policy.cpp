@@ -197,6 +197,16 @@ std::optional<Breach> Policy::check(const TresRule& rule, const Tres& size, Minu
   return std::nullopt;
 }
 
+std::optional<Breach> Policy::check_wall(Minutes time_limit) const {
+  if (const auto most = max_wall(); most && time_limit > *most) {
+    const Authority& authority = *setter_of(&Limits::max_wall);
+    return Breach{fmt::format("{}MaxWallDurationPerJobLimit", authority.kind),
+                  fmt::format("Its time limit is {}, and {} allows at most --time={}.",
+                              format_limit(time_limit), authority.name, format_limit(*most))};
+  }
+  return std::nullopt;
+}
+
 std::optional<Breach> Policy::check_size(const Tres& size, Minutes time_limit) const {
   static constexpr TresRule kRules[] = {{&Limits::per_user, "MaxTRESPU", "Max", "PerUser"},
                                         {&Limits::per_account, "MaxTRESPA", "Max", "PerAccount"},
@@ -205,12 +215,7 @@ std::optional<Breach> Policy::check_size(const Tres& size, Minutes time_limit) c
                                         {&Limits::per_job, "MaxTRES", "Max", "PerJob"},
                                         {&Limits::per_node, "MaxTRESPerNode", "Max", "PerNode"},
                                         {&Limits::min_per_job, "MinTRES", "Min", ""}};
-  if (const auto most = max_wall(); most && time_limit > *most) {
-    const Authority& authority = *setter_of(&Limits::max_wall);
-    return Breach{fmt::format("{}MaxWallDurationPerJobLimit", authority.kind),
-                  fmt::format("Its time limit is {}, and {} allows at most --time={}.",
-                              format_limit(time_limit), authority.name, format_limit(*most))};
-  }
+  if (auto breach = check_wall(time_limit)) return breach;
   for (const TresRule& rule : kRules) {
     if (auto breach = check(rule, size, time_limit)) return breach;
   }
@@ -238,12 +243,13 @@ std::optional<Breach> Policy::check_submission() const {
   return check(kRules, request_->array ? static_cast<std::int64_t>(request_->array->indices.size()) : 1);
 }
 
-std::optional<Breach> Policy::check_start() const {
+std::optional<Breach> Policy::check_outline(int nodes, Minutes time_limit) const {
   static constexpr JobRule kRules[] = {
       {&Limits::running_in_all, "QOSGrpJobsLimit", "AssocGrpJobsLimit", "to run"},
       {&Limits::running_per_account, "MaxJobsPerAccount", "AssocMaxJobsLimit", "to run for an account"},
       {&Limits::running_per_user, "QOSMaxJobsPerUserLimit", "AssocMaxJobsLimit", "to run for a user"}};
-  return check(kRules, 1);
+  if (auto breach = check(kRules, 1)) return breach;
+  return nodes > max_nodes() ? check_size({.nodes = nodes}, time_limit) : check_wall(time_limit);
 }
 
 }  // namespace stoker

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "base/subprocess.h"
-#include "slurm/site_answers.h"
+#include "slurm/answers/site_facts.h"
 
 namespace stoker {
 

@@ -50,6 +50,7 @@ CHOSEN = """
 -q strict -t121; -q strict -c17; -q strict --exclusive -p cpu; -q strict --mem=0; -q strict --mem=100G
 -q strict --gres=gpu:3; -q strict -N2 --gres=gpu:a100:2; -q strict -a 1-6
 -q big; -q big -G2 -n41; -q big -G7; -q big -G2 -t601; -t601; -G8
+-t601 --gres=gpu:5; -q lax -t5 --gres=gpu:5; -q lax -t5 -N2 --gres=gpu:5
 """
 
 

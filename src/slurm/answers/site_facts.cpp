@@ -1,4 +1,4 @@
-#include "slurm/site_answers.h"
+#include "slurm/answers/site_facts.h"
 
 #include <set>
 
