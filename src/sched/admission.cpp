@@ -288,6 +288,13 @@ Reason kind_of_misfit(const Admission& admission, const Partition& partition, Mi
              : Reason::BadConstraints;
 }
 
+bool has_memory(const Partition& partition, std::span<const NodeInventory> inventory,
+                const JobRequest& request) {
+  const MiB asked = request.resources.memory_per_node.value_or(0);
+  return std::ranges::any_of(partition.nodes,
+                             [&](int node) { return inventory[node].total.memory >= asked; });
+}
+
 // Slurm holds the limits against what the job would be given, which may be more than it asks for. A range of
 // nodes is first narrowed to what they allow.
 std::optional<Breach> check_allocation(Want& want, const Cluster& cluster,
@@ -299,7 +306,8 @@ std::optional<Breach> check_allocation(Want& want, const Cluster& cluster,
   Tres size = placement ? size_of(*placement, inventory) : Tres{.nodes = want.demand.max_nodes + 1};
   size.billing =
       billing_of(size, cluster.partitions[want.partition].billing, cluster.settings.billing_rule, request);
-  return policy.check_size(size, want.time_limit);
+  const auto breach = policy.check_outline(size.nodes, want.time_limit);
+  return breach ? breach : policy.check_size(size, want.time_limit);
 }
 
 Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory> inventory, int position,
@@ -346,10 +354,12 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
   const Reason misfit = kind_of_misfit(
       admission, partition, is_stricter(cluster) && !partition_refuses ? kUnlimitedTime : bounds.max_time,
       inventory);
-  // These are judged before Slurm looks for nodes, so such a job waits even if none could hold it.
-  if (const auto breach = policy.check_outline(admission.demand.min_nodes, admission.time_limit);
-      breach && misfit == Reason::BadConstraints && !partition_refuses) {
-    return over(*breach);
+  // Slurm judges MaxWall first of all, and the rest of the outline once some node has the features
+  // and the memory. Such a job waits, even if it would not have fitted.
+  const auto early = policy.check_outline(admission.demand.min_nodes, admission.time_limit);
+  if (early && misfit == Reason::BadConstraints && !partition_refuses &&
+      (policy.check_wall(admission.time_limit) || (choices && has_memory(partition, inventory, request)))) {
+    return over(*early);
   }
   if (admission.demand.tasks_per_node > cluster.settings.max_tasks_per_node) {
     return blocked(misfit, fmt::format("The cluster allows at most --ntasks-per-node={}.",

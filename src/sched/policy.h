@@ -36,6 +36,7 @@ class Policy {
 
   // Slurm refuses these whatever the flags.
   std::optional<Breach> check_submission() const;
+  std::optional<Breach> check_wall(Minutes time_limit) const;
   std::optional<Breach> check_size(const Tres& size, Minutes time_limit) const;
   // What needs no choice of nodes: their number, the time, and MaxJobs=0 and its like.
   std::optional<Breach> check_outline(int nodes, Minutes time_limit) const;
@@ -54,7 +55,6 @@ class Policy {
   // The first that sets the limit, or null.
   template <class T>
   const Authority* setter_of(std::optional<T> Limits::*limit) const;
-  std::optional<Breach> check_wall(Minutes time_limit) const;
   std::optional<Breach> check(const TresRule& rule, const Tres& size, Minutes time_limit) const;
   std::optional<Breach> check(std::span<const JobRule> rules, std::int64_t jobs) const;
 

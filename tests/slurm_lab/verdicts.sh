@@ -11,7 +11,7 @@ while read -r -a options; do
     verdict=runs
     [[ ! $reason ]] || { verdict=waits; scancel "$id"; }
   else
-    verdict="refused $?: $(sed -n 's/.*submission failed: //p' said)"
+    verdict="refused $?: $(grep 'error: ' said | tail -n 1 | sed 's/.*: //')"
   fi
   echo "$verdict|$(grep -ohE '\b(QOS|Assoc)(Max|Min|Grp)\w+' said - <<<"$reason" | head -n 1)"
 done
