@@ -1,6 +1,6 @@
 #include <array>
 
-#include "backend/backend.h"
+#include "backend/ssh.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "cli/verbs.h"
@@ -31,6 +31,7 @@ Result<SiteShell> reach_site(const CommandLine& line) {
   const std::string on = line.value("on").value_or(variable("STOKER_ON").value_or("slurm"));
   // STOKER_ON=local says where jobs run, and is no reason not to look at the Slurm beside it.
   if (on == "slurm" || (on == "local" && !line.has("on"))) return run_here;
+  if (on.starts_with("ssh://")) return [on](const Invocation& call) { return run_on(on, call.argv); };
   return misuse("cannot import from \"{}\"", on).advise("Give --on slurm or --on ssh://HOST.");
 }
 

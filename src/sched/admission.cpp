@@ -306,6 +306,8 @@ std::optional<Breach> check_allocation(Want& want, const Cluster& cluster,
   Tres size = placement ? size_of(*placement, inventory) : Tres{.nodes = want.demand.max_nodes + 1};
   size.billing =
       billing_of(size, cluster.partitions[want.partition].billing, cluster.settings.billing_rule, request);
+  // As in Slurm, a job that names no type of GPU escapes the limits on types.
+  size.gpus = {{want.demand.gpu_type, size.gpu_count()}};
   const auto breach = policy.check_outline(size.nodes, want.time_limit);
   return breach ? breach : policy.check_size(size, want.time_limit);
 }

@@ -48,7 +48,7 @@ CHOSEN = """
 -p short; -p short -t60; -p short -q strict; -p short -G3 -t5; -p short -G2 -c11 -t5; -p short -G4 -t5 -q big
 -p debug -q lax; -p debug -q big -G2 -t100; -q lax -c8 -t100; -q lax -N2 -t5; -q lax -N1-2 -t5; -q lax -t121
 -q strict -t121; -q strict -c17; -q strict --exclusive -p cpu; -q strict --mem=0; -q strict --mem=100G
--q strict --gres=gpu:3; -q strict -N2 --gres=gpu:a100:2; -q strict -a 1-6
+-q strict --gres=gpu:3; -q strict -N2 --gres=gpu:2; -q strict -N2 --gres=gpu:a100:2; -q strict -a 1-6
 -t601 --mem=300G; -q lax -t121 --mem=300G; -q lax -t5 -N2 -C amd
 -q big; -q big -G2 -n41; -q big -G7; -q big -G2 -t601; -t601; -G8
 -t601 --gres=gpu:5; -q lax -t5 --gres=gpu:5; -q lax -t5 -N2 --gres=gpu:5
