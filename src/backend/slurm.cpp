@@ -137,6 +137,8 @@ void SlurmBackend::add_what_we_know(JobRecord& run) const {
     if (request.name == replace_all(replace_all(written.name, "\"", "`"), "'", "`"))
       request.name = written.name;
   }
+  // Slurm counts a restart while the run before it is still completing.
+  if (saved) run.restarts = saved->restarts;
   if (saved && node_names(saved->allocation) == node_names(run.allocation))
     run.allocation = saved->allocation;
   // Otherwise what is in the log before the script's output is the site's, and worth showing.
@@ -299,15 +301,19 @@ Result<std::vector<JobRecord>> SlurmBackend::runs_since(Time time) {
 
 Result<LogPiece> SlurmBackend::read_log(const JobRecord& job, LogStream stream,
                                         std::optional<std::int64_t> offset) {
+  if (offset) return read_log_file(job, stream, offset);
   // A job counts as running before its node has opened the log, which until then is missing, or an earlier
   // job's.
   const LogPaths paths = log_paths(job);
   struct stat log {};
   const bool is_there = stat((stream == LogStream::Output ? paths.output : paths.error).c_str(), &log) == 0;
-  const bool is_begun = exists(store_.folder_of_run(job)) ||
-                        (is_there && job.started && log.st_mtime > unix_seconds(*job.started));
-  if (!offset && !has_ended(job) && !is_begun) return LogPiece{};
-  if (offset || (!job.request.append && job.restarts == 0)) return read_log_file(job, stream, offset);
+  const bool is_fresh = !job.request.append && job.restarts == 0;
+  // Where this run's part of an old log begins only its recorder can say, which takes a moment.
+  const Time after = job.started.value_or(Time{}) + (is_fresh ? 0s : 5s);
+  const bool is_begun = store_.saved(job) ||
+                        (is_there && (is_fresh ? log.st_mtime > unix_seconds(after) : wall_clock() > after));
+  if (!has_ended(job) && !is_begun) return LogPiece{};
+  if (is_fresh) return read_log_file(job, stream, offset);
   JobRecord known = job;
   add_what_we_know(known);
   return read_log_file(known, stream, offset);

@@ -43,6 +43,10 @@ ResidentMemory resident_memory_of(pid_t pid) {
   return {resident * page_bytes, (resident - nth_number(pages, 2)) * page_bytes};
 }
 
+std::int64_t peak_memory_of(pid_t pid) {
+  return number_after(read_proc(pid, "status"), "VmHWM:").value_or(0) * 1024;
+}
+
 bool is_bare_fork(pid_t pid) {
   constexpr std::size_t kFlagsAfterName = 7;
   constexpr std::int64_t kForkedWithoutExec = 0x40;

@@ -19,6 +19,9 @@ struct ResidentMemory {
 };
 ResidentMemory resident_memory_of(pid_t pid);
 
+// The most that it has had resident.
+std::int64_t peak_memory_of(pid_t pid);
+
 // Whether it was forked and has run no program since, and so began with its parent's pages.
 bool is_bare_fork(pid_t pid);
 

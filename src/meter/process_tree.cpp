@@ -62,7 +62,10 @@ std::vector<Process> ProcessTree::list_family(const std::map<pid_t, Member>& kno
 // What a member waits for shows in its own count.
 void ProcessTree::note_departures(const std::map<pid_t, Member>& gone) {
   std::set<pid_t> staying;
-  for (const Member& member : members_) staying.insert(member.process.id.pid);
+  for (const Member& member : members_) {
+    staying.insert(member.process.id.pid);
+    add_usage(departed_, {.peak_memory_bytes = peak_memory_of(member.process.id.pid)});
+  }
   for (const auto& [pid, member] : gone) {
     pid_t ancestor = member.process.parent;
     for (std::size_t steps = 0; gone.contains(ancestor) && steps < gone.size(); ++steps)

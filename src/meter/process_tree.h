@@ -43,7 +43,8 @@ class ProcessTree {
 
   // Parents come before their children.
   const std::vector<Member>& members() const { return members_; }
-  // Of a tree by test, as last seen: the members that have ended with no member to wait for them.
+  // Of a tree by test, as last seen: the members that have ended with no member to wait for them, and
+  // the peak of the largest member.
   const Usage& departed() const { return departed_; }
 
  private:

@@ -111,7 +111,8 @@ Usage Recorder::sample(std::span<TaskUse> tasks, std::span<const Usage> ended, s
   for (std::size_t node = 0; node < tracks_.size(); ++node) {
     Track& track = tracks_[node];
     const ProcessSample& sample = track.last = samples[node];
-    const std::int64_t largest = node < ended.size() ? ended[node].peak_memory_bytes : 0;
+    const std::int64_t largest =
+        node < ended.size() ? ended[node].peak_memory_bytes : tree_.departed().peak_memory_bytes;
     memory += sample.memory_bytes;
     // A virtual node has no file until something has run on it.
     if (track.digest.empty() && node != 0 && node != real && sample.memory_bytes == 0 && largest == 0)

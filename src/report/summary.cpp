@@ -36,6 +36,7 @@ int exit_code_of(std::span<const JobRecord> jobs) {
 
 std::string describe_wait(const JobRecord& job, Time now) {
   std::string text = reason_name(job);
+  if (text == "None" && job.explanation.empty()) text = "The scheduler has yet to look at it";
   if (!job.explanation.empty()) text += ": " + job.explanation;
   if (!job.expected_start || job.reason == Reason::BeginTime) return text;
   return fmt::format(

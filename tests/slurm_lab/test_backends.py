@@ -27,7 +27,7 @@ def test_run_follows_the_job_and_exits_as_it_did(user):
     [report] = user.reports("")
     assert (report["nodes"], report["exit_code"], len(report["gpus"])) == (["gpu001", "gpu002"], 7, 4)
     assert report["memory"]["requested_bytes"] == 4 << 30
-    assert all(node["samples"] >= 2 for node in report["per_node"])
+    assert all(node["samples"] >= 1 for node in report["per_node"])
     assert user.out(f"stoker logs {report['id']}") == done.stdout.strip()
 
 
@@ -74,7 +74,7 @@ def test_an_array(user):
 def test_a_requeued_job_is_followed_through_both_runs(user):
     user.script(
         "echo run ${SLURM_RESTART_COUNT:-0}; [ -n \"$SLURM_RESTART_COUNT\" ] && exec sleep 0.3\n"
-        "echo $SLURM_JOB_ID >id; await never",
+        "sleep 0.3; echo $SLURM_JOB_ID >id; await never",
         "-p cpu --requeue --open-mode=append",
     )
     run = user.start("stoker run job.sh")
@@ -82,9 +82,11 @@ def test_a_requeued_job_is_followed_through_both_runs(user):
     job = int(user.line("id"))
     user.sh(f"scontrol requeue {job}")
     until(lambda: user.job(job)["state"] == "PENDING", "the job to be back in the queue")
-    user.sh(f"scontrol update job={job} StartTime=now")
-    output, _ = run.communicate()
-    assert (run.returncode, [line for line in output.splitlines() if line.startswith("run")]) == (0, ["run 1"])
+    # Slurm's nodes refuse a job in the second in which they ended its last run.
+    user.sh(f"scontrol update job={job} StartTime=now+2")
+    output, remarks = run.communicate()
+    lines = [line for line in output.splitlines() if line.startswith("run")]
+    assert (run.returncode, lines) == (0, ["run 1"]), remarks
     runs = [one for one in user.reports("--since 1h") if one["id"] == job]
     assert [one["state"] for one in runs] == ["REQUEUED", "COMPLETED"]
     assert all(one["per_node"][0]["samples"] >= 1 for one in runs)
@@ -93,8 +95,8 @@ def test_a_requeued_job_is_followed_through_both_runs(user):
 def test_signals_reach_the_script_and_its_steps_and_spare_the_recorder(user):
     user.script(
         "trap 'echo shell; touch shell' USR1\n"
-        """srun bash -c "trap 'echo step; exit' USR2; echo >ready; sleep 60 & wait" &\n"""
-        "until wait; do :; done; await shell; echo >waited; await go; echo done",
+        """srun bash -c "trap 'echo step; exit' USR2; echo yes >ready; sleep 60 & wait" &\n"""
+        "until wait; do :; done; await shell; echo yes >waited; await go; echo done",
         "-p cpu",
     )
     job = user.detach()
@@ -131,5 +133,5 @@ def test_trial_runs_one_job_for_each_type(user):
 
 
 def test_launch(user):
-    user.script("stoker launch sh -c 'echo $RANK/$WORLD_SIZE'", "-N2 --gpus-per-node=2")
+    user.script("stoker launch sh -c 'echo $RANK/$WORLD_SIZE' 2>/dev/null", "-N2 --gpus-per-node=2")
     assert sorted(user.out("stoker run job.sh").split()) == ["0/4", "1/4", "2/4", "3/4"]

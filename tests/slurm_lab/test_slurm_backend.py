@@ -11,7 +11,7 @@ import os, sys, time
 held = bytearray(b"x") * (100 << 20)
 while time.process_time() < 1:
     pass
-print(file=open("burnt", "w"), flush=True)
+print("yes", file=open("burnt", "w"), flush=True)
 while not os.path.exists("go"):
     time.sleep(0.05)
 """
@@ -154,7 +154,7 @@ def test_a_site_without_accounting_that_has_forgotten_the_jobs(user):
     user.shim("sacct", "echo 'Slurm accounting storage is disabled' >&2; exit 1")
     for name in ("squeue", "scontrol"):
         user.shim(name, FORGETFUL)
-    user.script("echo $1; trap 'exit 0' TERM; [ $1 != cancel ] || { echo >ready; await never; }; exit $1", "-p cpu")
+    user.script("echo $1; trap 'exit 0' TERM; [ $1 != cancel ] || { echo yes >ready; await never; }; exit $1", "-p cpu")
     jobs = [user.detach(f"job.sh {how}") for how in ("0", "137", "cancel")]
     user.line("ready")
     user.sh(f"stoker cancel {jobs[2]}")
