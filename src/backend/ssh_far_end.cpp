@@ -138,11 +138,10 @@ class FarEnd {
     const bool is_locked = TEMP_FAILURE_RETRY(flock(receipt.get(), LOCK_EX)) == 0;
     if (auto said = read_frames(TRY(read_all(receipt.get()))); !said.empty()) return std::move(said.back());
 
-    const Refusal doubt{
-        fail("the connection broke while the job was being submitted")
-            .advise("It may be in the queue: look with `stoker jobs` before you submit again.")
-            .exit_code(kExitMaybeSubmitted)
-            .error()};
+    Refusal doubt{fail("the connection broke while the job was being submitted")
+                      .advise("It may be in the queue: look with `stoker jobs` before you submit again.")
+                      .exit_code(kExitMaybeSubmitted)
+                      .error()};
     if (request.is_repeat && !is_locked) return doubt;
     if (!send(receipt.get(), doubt) || fdatasync(receipt.get()) != 0)
       return fail_errno("cannot write {}", path).advise("Is your home folder on {} full?", host_name());

@@ -262,7 +262,7 @@ Result<> SshLink::log_in() {
                           "processor, build stoker there and put it on your PATH.")
                       .error();
   if (exit && exit->code == kExitNotCopiedYet) {
-    const auto copied = copy_binary(folder, binary.size());
+    auto copied = copy_binary(folder, binary.size());
     if (copied) {
       exit = TRY(start_far_end(start_script(folder)));
     } else if (trouble = copied.error(); is_link_failure(trouble)) {

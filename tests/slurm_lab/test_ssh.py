@@ -202,6 +202,13 @@ def test_a_whole_run_and_later_commands_on_one_login(laptop, site, far_end):
     assert (site.jump.logins(), site.login.logins()) == (before[0] + 1, before[1] + 1)
 
 
+def test_a_trial_syncs_once(laptop):
+    laptop.far.profile("slurm")
+    laptop.script("true")
+    done = laptop.sh(f"stoker trial {laptop.on} --json --gpus a100,mi250x -p gpu,amd --mem=1G job.sh")
+    assert done.stderr.count("ended as COMPLETED") == 2 and done.stderr.count("syncing") == 1, done.stderr
+
+
 @pytest.mark.parametrize("is_repository", [True, False])
 def test_what_git_ignores_stays_here(laptop, is_repository):
     sent = {".gitignore", "job.sh", "keep.ckpt", "#notes", "-a\nb", "src/.gitignore", "src/a.ckpt", "src/build/x"}
