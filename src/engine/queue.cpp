@@ -56,6 +56,8 @@ std::int64_t priority_of(const JobRecord& job) {
 
 void apply_admission(JobRecord& job, const Admission& admission) {
   job.request.partitions = admission.partitions;
+  if (job.request.account.empty()) job.request.account = admission.account;
+  if (job.request.qos.empty()) job.request.qos = admission.qos;
   job.request.time_limit = admission.time_limit;
   job.requested = admission.requested;
   const Demand& demand = admission.demand;

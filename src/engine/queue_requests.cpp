@@ -80,6 +80,11 @@ Result<Submitted> Queue::submit(NewJob job, Time now) {
         .advise("To submit for real, unset STOKER_REHEARSAL.");
   }
   TRY(check_limits(job.request, *stage, now));
+  if (forgives_unknown_dependencies(stage->cluster())) {
+    std::erase_if(job.request.dependencies.terms, [&](const Dependency& term) {
+      return term.kind != Dependency::Kind::Singleton && records_of(term.job, table_, history_).empty();
+    });
+  }
   TRY(resolve_dependencies(job.request.dependencies, next_id_, table_, history_));
   const Admission admission = TRY(admit(stage->cluster(), stage->inventory(), job.request));
   Submitted reply;

@@ -63,6 +63,9 @@ Result<Submitted> Engine::submit(Client& client, Submit& request) {
     return Submitted{.lower_limits = Inheritance::current(),
                      .engine_is_replaceable = idle_limit_.has_value()};
 
+  TRY(check_options(request.rehearse_on ? *request.rehearse_on : stage_for(request.rehearsal).cluster(),
+                    submission.options));
+
   Belongings belongings;
   belongings[kInheritance] = spool_.intern(encoded(submission.inheritance));
   if (is_batch) {

@@ -54,6 +54,16 @@ def test_import_asks_the_real_slurm_and_keeps_earlier_files(site):
     assert site.out("stoker sandbox --cluster 'my site' -- sinfo -h -o %P").split() == ["gpu*", "debug", "amd", "cpu"]
 
 
+def test_a_twin_has_its_sites_release_and_defaults(box):
+    box.write("twin/slurm.conf", "NodeName=n RealMemory=9 Gres=gpu:2\nPartitionName=p Nodes=n Default=YES\n")
+    box.write("job.sh", "#!/bin/sh\n#SBATCH --gres=gpu:1\necho $SLURM_JOB_ACCOUNT $SLURM_JOB_QOS\n")
+    for version, accepts in [("22.05.8", True), ("26.05.4", False)]:
+        box.write("twin/site.conf", f"SlurmVersion={version}\nDefaultAccount=mine\nAccount=mine QOS=only\n")
+        for options in ["--gpus-per-node=1", "-d afterok:99999"]:
+            result = box.sh(f"stoker run --rehearse --cluster twin {options} job.sh", check=False)
+            assert (result.returncode == 0, "mine only" in result.stdout) == (accepts, accepts), result.stderr
+
+
 def test_a_controller_that_is_down_leaves_nothing_behind(site):
     site.write("site/scontrol", "#!/bin/sh\necho 'error: Unable to contact slurm controller' >&2; exit 1\n")
     result = site.sh("stoker cluster import twin", check=False)

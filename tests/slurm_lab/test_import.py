@@ -52,6 +52,7 @@ CHOSEN = """
 -t601 --mem=300G; -q lax -t121 --mem=300G; -q lax -t5 -N2 -C amd
 -q big; -q big -G2 -n41; -q big -G7; -q big -G2 -t601; -t601; -G8
 -t601 --gres=gpu:5; -q lax -t5 --gres=gpu:5; -q lax -t5 -N2 --gres=gpu:5
+-d afterok:99999; --gres=gpu:1 --gpus-per-node=1
 """
 
 
