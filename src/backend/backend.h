@@ -21,6 +21,14 @@ inline constexpr int kExitMaybeSubmitted = 75;
 // Of an error that is the back end's and not the job's: Slurm's controller is down, say.
 inline constexpr int kExitNoAnswer = 69;
 
+// Of an error that gave up waiting, since a signal that the command has blocked is there for it to take.
+inline constexpr int kExitInterrupted = 130;
+
+// It says nothing of what was asked.
+inline bool is_link_failure(const Error& error) {
+  return error.exit_code == kExitInterrupted || error.exit_code == kExitNoAnswer;
+}
+
 struct Accepted {
   JobId id = 0;
   Strings remarks;
@@ -64,6 +72,12 @@ class Backend {
   // Some of one node's file of the job's recording. Nothing at its end, or when there is none.
   virtual Result<std::string> read_recording(const JobRecord& job, const std::string& node,
                                              std::int64_t offset) = 0;
+
+  // Whether jobs see other files than we do.
+  virtual bool is_remote() const { return false; }
+  // Copies the logs of a finished job that this back end submitted into the project here, if they are
+  // elsewhere. Returns the record with its logs named by where they are to be found from here.
+  virtual JobRecord bring_back_logs(JobRecord job) { return job; }
 };
 
 // `on` is the value of --on, if it was given.

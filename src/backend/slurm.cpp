@@ -5,7 +5,7 @@
 #include <set>
 
 #include "backend/log_file.h"
-#include "backend/slurm_submit.h"
+#include "backend/slurm/submit.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/poller.h"

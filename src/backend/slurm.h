@@ -8,8 +8,8 @@
 #include <map>
 
 #include "backend/backend.h"
-#include "backend/slurm_site.h"
-#include "backend/slurm_store.h"
+#include "backend/slurm/site.h"
+#include "backend/slurm/store.h"
 
 namespace stoker {
 

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "backend/ssh_link.h"
-#include "backend/ssh_sync.h"
+#include "backend/ssh/link.h"
+#include "backend/ssh/sync.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "slurm/log_names.h"
@@ -125,6 +125,20 @@ class SshBackend final : public Backend {
     return TRY(link_.ask(ReadRecording{job, node, offset})).bytes;
   }
 
+  bool is_remote() const override { return true; }
+
+  JobRecord bring_back_logs(JobRecord job) override {
+    if (!job.started) return job;
+    const LogPaths paths = log_paths(job);
+    const std::string output = bring_back(job, LogStream::Output, paths.output);
+    const std::string error = bring_back(job, LogStream::Error, paths.error);
+    job.request.output = replace_all(output, "%", "%%");
+    job.request.error = replace_all(error, "%", "%%");
+    job.request.work_dir = job.request.submit_dir;
+    return job;
+  }
+
+ private:
   // The log's name as a person here would write it.
   std::string bring_back(const JobRecord& job, LogStream stream, const std::string& far_path) {
     if (far_path == "/dev/null") return far_path;
@@ -144,7 +158,6 @@ class SshBackend final : public Backend {
     return known->second = path_within(current_folder().value_or("/"), *copy).value_or(*copy);
   }
 
- private:
   Result<> download(const JobRecord& job, LogStream stream, const std::string& path) {
     LogPiece piece = TRY(read_log(job, stream, 0));
     const Fd file = TRY(open_log(path, true));
@@ -168,20 +181,6 @@ Result<Answer> run_on(const std::string& url, const Strings& argv) {
   SshLink link{TRY(SshAddress::parse(url))};
   ProgramAnswer answer = TRY(link.ask(RunProgram{argv}, {.may_repeat = false}));
   return Answer{answer.exit, std::move(answer.output), std::move(answer.errors), answer.timed_out};
-}
-
-bool is_remote(const Backend& backend) { return dynamic_cast<const SshBackend*>(&backend) != nullptr; }
-
-JobRecord bring_back_logs(Backend& backend, JobRecord job) {
-  auto* remote = dynamic_cast<SshBackend*>(&backend);
-  if (remote == nullptr || !job.started) return job;
-  const LogPaths paths = log_paths(job);
-  const std::string output = remote->bring_back(job, LogStream::Output, paths.output);
-  const std::string error = remote->bring_back(job, LogStream::Error, paths.error);
-  job.request.output = replace_all(output, "%", "%%");
-  job.request.error = replace_all(error, "%", "%%");
-  job.request.work_dir = job.request.submit_dir;
-  return job;
 }
 
 }  // namespace stoker

@@ -19,7 +19,7 @@ Result<int> run(const CommandLine& line, Arguments) {
   for (const JobSelector& job : *jobs) {
     const auto cancelled = backend->cancel(job);
     if (cancelled) continue;
-    if (cancelled.error().exit_code == kExitNoAnswer) return Failure{cancelled.error()};
+    if (is_link_failure(cancelled.error())) return Failure{cancelled.error()};
     const bool is_known = std::ranges::any_of(TRY(backend->find(job.id)),
                                               [&](const JobRecord& record) { return job.matches(record); });
     if (is_known && !job.step) {

@@ -1,6 +1,5 @@
 #include "cli/follower.h"
 
-#include "backend/ssh.h"
 #include "base/console.h"
 #include "base/fd.h"
 #include "base/poller.h"

@@ -1,7 +1,7 @@
 // One binary with many names: it acts on the name that it was called by, or else on its first argument.
 #include <array>
 
-#include "backend/ssh_far_end.h"
+#include "backend/ssh/far_end.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/version.h"

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "backend/slurm_recorder.h"
+#include "backend/slurm/recorder.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/identity.h"

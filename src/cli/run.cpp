@@ -1,6 +1,5 @@
 #include <array>
 
-#include "backend/ssh.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/poller.h"
@@ -104,7 +103,7 @@ std::string hint_for(JobId job, std::string_view on) {
 
 Result<int> conclude(Backend& backend, std::span<const JobRecord> jobs, const Grid& grid) {
   std::map<JobId, JobRecord> seen_from_here;
-  for (const JobRecord& job : jobs) seen_from_here[job.id] = bring_back_logs(backend, job);
+  for (const JobRecord& job : jobs) seen_from_here[job.id] = backend.bring_back_logs(job);
   const auto report_of = [&](const JobRecord& job) {
     JobReport report = report_on(backend, job, grid, Detail::Sparklines);
     if (report.job) report.job->request = seen_from_here[job.id].request;
@@ -152,7 +151,7 @@ Result<int> run(const CommandLine& line, Arguments arguments) {
     return misuse("`stoker run` has no --test-only").advise("Use `stoker sbatch --test-only`.");
   job->submission.request.submit_line = submit_line("stoker run", arguments);
   Submission submission = TRY(suited_to_following(std::move(job->submission), backend->judge()));
-  if (!is_remote(*backend)) mention_log_folders(submission.request);
+  if (!backend->is_remote()) mention_log_folders(submission.request);
 
   const Grid grid = TRY(Grid::locate(Home::locate().config, {}));
   // From here on there may be a job, and Ctrl-C must not leave it behind unmentioned.

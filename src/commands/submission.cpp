@@ -174,7 +174,13 @@ Inheritance inheritance_for(const Options& options) {
 }
 
 Result<BatchJob> prepare_batch_job(const CommandLine& line, ScriptReading reading, Judge judge) {
-  Script script = TRY(read_script(line));
+  // Before the script is looked for: what follows an unknown option may be its value.
+  const auto unknown = line.value("");
+  if (unknown && judge == Judge::Stoker) TRY(parse_slurm_flags(kSbatch, {&*unknown, 1}));
+  auto read = read_script(line);
+  if (!read && unknown && !contains(*unknown, '='))
+    return Failure{read.error()}.advise("If that is the value of {0}, write {0}=VALUE.", *unknown);
+  Script script = TRY(std::move(read));
   if (reading == ScriptReading::AsMeant && script.text.size() <= kMaxScriptBytes && !line.has("wrap")) {
     RepairedScript repaired = repair_script(script.text);
     for (const std::string& repair : repaired.repairs)

@@ -66,7 +66,7 @@ Result<> Meter::start() {
 
 void Meter::send(Sweep order) {
   if (!channel_) return;
-  order.asked_at = std::chrono::ceil<Millis>(Steady::now().time_since_epoch());
+  order.asked_at = std::chrono::floor<Millis>(Steady::now().time_since_epoch());
   if (unanswered_++ == 0) asked_at_ = Steady::now();
   channel_->post(order);
   channel_->flush();

@@ -1,4 +1,4 @@
-#include "backend/ssh_address.h"
+#include "backend/ssh/address.h"
 
 #include <gmock/gmock.h>
 

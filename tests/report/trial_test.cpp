@@ -18,7 +18,7 @@ GpuTrial ran(const char* type, std::int64_t peak_gib, std::int64_t gib,
   JobReport report{.state = state, .started = kMorning, .elapsed = 10min, .billing = 10};
   GpuReport& gpu = report.gpus.emplace_back();
   gpu.utilization_percent = 70;
-  gpu.busy_share = 1;
+  gpu.watched_share = gpu.busy_share = 1;
   gpu.memory_peak_bytes = peak_gib << 30;
   gpu.memory_bytes = gib << 30;
   return {type, report};
@@ -75,6 +75,10 @@ TEST(Recommendation, IsTheSmallestWithHeadroomInAnyOrder) {
   EXPECT_THAT(advice.reason, HasSubstr("time limit"));
   EXPECT_THAT(trials_text(trials), AllOf(HasSubstr("too tight"), HasSubstr("b200: no such type"),
                                          HasSubstr("1.67 (10/h)"), HasSubstr("Use a100.")));
+}
+
+TEST(Recommendation, NeedsASensorThatLasted) {
+  EXPECT_EQ(fit_of(with(&GpuReport::watched_share, 0.5)), Fit::Unmeasured);
 }
 
 TEST(Recommendation, WeighsWhatTheTypesCost) {

@@ -126,9 +126,9 @@ def test_names_stay_names(user):
 
 
 def test_trial_runs_one_job_for_each_type(user):
-    user.script("echo $SLURM_JOB_NUM_NODES $SLURM_GPUS_ON_NODE $SLURM_ARRAY_TASK_ID", "-N2 -n8 --gpus-per-task=1 -a 4-9")
+    user.script("echo $SLURM_NNODES $SLURM_GPUS_ON_NODE $SLURM_ARRAY_TASK_ID", "-N2 -n8 --gpus-per-task=1 -a 4-9")
     found = json.loads(user.out("stoker trial --json --gpus a100,mi250x,t4 -p gpu,amd job.sh"))["trials"]
-    assert [(one["type"], one["state"]) for one in found] == [("a100", "COMPLETED"), ("mi250x", "COMPLETED"), ("t4", None)]
+    assert {one["type"]: one["state"] for one in found} == {"a100": "COMPLETED", "mi250x": "COMPLETED", "t4": None}
     assert [user.read(one["log"]) for one in found[:2]] == ["1 1 4\n"] * 2
 
 

@@ -99,7 +99,7 @@ def test_the_job_runs_without_the_binary(user):
 
 
 def test_a_plug_ins_options_pass_through(user):
-    user.shim("sbatch", """cp "${@: -1}" $here/sent; echo "$@" >$here/flags; echo 'sbatch: error: enough' >&2; exit 1""")
+    user.shim("sbatch", """cp "${@: -1}" $here/sent; echo "$@" >$here/flags; echo enough >&2; exit 1""")
     user.script("true", "--container-image='a#b' --site-scratch 10G\n--gres=shard:2 --site-flag\n--bb 'size=1G x'")
     assert "enough" in user.sh("stoker run --site-colour=red --mem=1.5G job.sh", check=False).stderr
     assert user.read("sent").splitlines()[1:6] == [
@@ -170,7 +170,7 @@ def test_a_site_without_accounting_that_has_forgotten_the_jobs(user):
 def test_a_job_that_was_not_ours_is_reported_from_accounting(user):
     user.write("burn", BURN)
     user.write("go", "")
-    job = int(user.out("sbatch --parsable --wait -p amd -c4 --gres=gpu:mi250x:2 --mem=3G --wrap 'srun ./burn; echo end'"))
+    job = user.submit("--wait -p amd -c4 --gres=gpu:mi250x:2 --mem=3G --wrap 'srun ./burn; echo end'")
     user.shim("sbatch", 'exec $real "$@"')
     user.shim("squeue", FORGETFUL)
     user.write("forgotten", "")

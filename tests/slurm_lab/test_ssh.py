@@ -202,6 +202,13 @@ def test_a_whole_run_and_later_commands_on_one_login(laptop, site, far_end):
     assert (site.jump.logins(), site.login.logins()) == (before[0] + 1, before[1] + 1)
 
 
+def test_a_site_is_imported_from_afar(laptop):
+    laptop.far.profile("slurm")
+    laptop.sh(f"stoker cluster import {laptop.on} twin")
+    rehearsal = "stoker run --rehearse --cluster twin -p amd --gres=gpu:8 --wrap 'echo $SLURM_NODELIST'"
+    assert laptop.out(rehearsal) == "amd001"
+
+
 def test_a_trial_syncs_once(laptop):
     laptop.far.profile("slurm")
     laptop.script("true")

@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 
-#include "backend/ssh_address.h"
+#include "backend/ssh/address.h"
 #include "base/poller.h"
 #include "wire/channel.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "backend/slurm_site.h"
-#include "backend/slurm_store.h"
+#include "backend/slurm/site.h"
+#include "backend/slurm/store.h"
 
 namespace stoker {
 

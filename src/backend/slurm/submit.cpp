@@ -1,10 +1,10 @@
-#include "backend/slurm_submit.h"
+#include "backend/slurm/submit.h"
 
 #include <csignal>
 #include <set>
 #include <thread>
 
-#include "backend/slurm_recorder.h"
+#include "backend/slurm/recorder.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/process.h"

@@ -1,4 +1,4 @@
-#include "backend/ssh_sync.h"
+#include "backend/ssh/sync.h"
 
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -6,8 +6,8 @@
 #include <csignal>
 
 #include "backend/ssh.h"
-#include "backend/ssh_far_end.h"
-#include "backend/ssh_link.h"
+#include "backend/ssh/far_end.h"
+#include "backend/ssh/link.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/identity.h"

@@ -1,4 +1,4 @@
-#include "backend/slurm_recorder.h"
+#include "backend/slurm/recorder.h"
 
 #include <array>
 #include <thread>

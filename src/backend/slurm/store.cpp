@@ -1,4 +1,4 @@
-#include "backend/slurm_store.h"
+#include "backend/slurm/store.h"
 
 #include <sys/stat.h>
 

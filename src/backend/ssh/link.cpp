@@ -1,11 +1,11 @@
-#include "backend/ssh_link.h"
+#include "backend/ssh/link.h"
 
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
 #include "backend/ssh.h"
-#include "backend/ssh_far_end.h"
+#include "backend/ssh/far_end.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/identity.h"

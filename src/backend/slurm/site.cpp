@@ -1,4 +1,4 @@
-#include "backend/slurm_site.h"
+#include "backend/slurm/site.h"
 
 #include <random>
 

@@ -1,8 +1,8 @@
 // Recording a job from inside a real Slurm, with no privilege: a step on every node that overlaps the user's.
 #pragma once
 
-#include "backend/slurm_site.h"
-#include "backend/slurm_store.h"
+#include "backend/slurm/site.h"
+#include "backend/slurm/store.h"
 
 namespace stoker {
 

@@ -1,11 +1,11 @@
-#include "backend/ssh_far_end.h"
+#include "backend/ssh/far_end.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include "backend/backend.h"
-#include "backend/ssh_address.h"
-#include "backend/ssh_sync.h"
+#include "backend/ssh/address.h"
+#include "backend/ssh/sync.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/identity.h"
