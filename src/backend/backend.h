@@ -73,8 +73,6 @@ class Backend {
   virtual Result<std::string> read_recording(const JobRecord& job, const std::string& node,
                                              std::int64_t offset) = 0;
 
-  // Whether jobs see other files than we do.
-  virtual bool is_remote() const { return false; }
   // Copies the logs of a finished job that this back end submitted into the project here, if they are
   // elsewhere. Returns the record with its logs named by where they are to be found from here.
   virtual JobRecord bring_back_logs(JobRecord job) { return job; }

@@ -23,15 +23,45 @@ constexpr Minutes kClockSlack{10};
 constexpr std::chrono::days kLately{7};
 constexpr std::chrono::days kLongAgo{365};
 
+constexpr std::string_view kForgotten = "Slurm has forgotten it, and accounting does not say how it ended";
+// What slurmstepd reports when it cannot open the job's files.
+constexpr ExitStatus kFileFailure{0, 53};
+
 using RunKey = std::pair<JobId, Time>;
 RunKey key_of(const JobRecord& run) { return {run.id, run.submitted}; }
 
 bool has_ended(const JobRecord& job) { return is_finished(job.state); }
 
-// `runs` are in the order of their keys.
+// `runs` are in the order of their keys. Of a job that was cancelled between two runs, the last that ran is
+// kept.
 void keep_last_runs(std::vector<JobRecord>& runs) {
-  const auto earlier = std::ranges::unique(runs.rbegin(), runs.rend(), {}, &JobRecord::id);
-  runs.erase(runs.begin(), earlier.begin().base());
+  std::vector<JobRecord> kept;
+  for (JobRecord& run : runs) {
+    if (kept.empty() || kept.back().id != run.id) {
+      kept.push_back(std::move(run));
+    } else if (has_ended(run) && !run.started && kept.back().started) {
+      kept.back().state = run.state;
+      kept.back().ended = kept.back().ended.value_or(run.submitted);
+      kept.back().explanation = "it was requeued after this run, and never started again";
+    } else {
+      kept.back() = std::move(run);
+    }
+  }
+  runs = std::move(kept);
+}
+
+// Slurm keeps no record of a task that is cancelled while it waits with others, and without accounting none
+// at all.
+void add_the_unaccounted(std::vector<JobRecord>& runs, JobRecord asked, bool slurm_remembers) {
+  if (!runs.empty() && (!asked.array || !runs.front().array)) return;
+  for (const JobRecord& run : runs) {
+    if (run.array && asked.array) asked.array->tasks.erase(run.array->tasks);
+  }
+  if (asked.array && asked.array->tasks.empty()) return;
+  asked.state = slurm_remembers ? JobState::Cancelled : JobState::Unknown;
+  asked.explanation = slurm_remembers ? "" : kForgotten;
+  asked.ended = asked.submitted;
+  runs.push_back(std::move(asked));
 }
 
 bool looks_the_same(const JobRecord& a, const JobRecord& b) {
@@ -93,9 +123,13 @@ Result<> SlurmBackend::cancel(const JobSelector& job) {
         return job.matches(record) && !has_ended(record);
       }))
     return fail("job {} is not in the queue", job.id);
-  TRY(site_.cancel(job));
+  auto cancelled = site_.cancel(job);
+  if (!cancelled && is_link_failure(cancelled.error())) {
+    remark("job {} could not be cancelled. While stoker watches it, that is tried again.", job.id);
+    owed_cancels_.push_back(job);
+  }
   pace_.hurry();
-  return {};
+  return cancelled;
 }
 
 Result<SlurmBackend::Jobs> SlurmBackend::ask_queue(const Strings& filter) {
@@ -169,11 +203,16 @@ SlurmBackend::Jobs SlurmBackend::settled(Jobs runs, const Jobs& queued) const {
     return is_stale(run) && !run.started && counts[run.named_id()]-- > 1;
   });
   for (JobRecord& run : runs) {
-    add_what_we_know(run);
+    // Most of a large array has been through here before, and each costs three files.
+    if (!run.site || run.site->recorder_trouble.empty() || !has_ended(run)) add_what_we_know(run);
+    if (run.state == JobState::Failed && run.exit == kFileFailure) {
+      run.reason = Reason::JobLaunchFailure;
+      run.explanation = "its node could not open its log or its input";
+    }
     if (!is_stale(run)) continue;
     run.state = JobState::Unknown;
     run.ended = run.started.value_or(run.submitted);
-    run.explanation = "Slurm has forgotten it, and accounting does not say how it ended";
+    run.explanation = kForgotten;
   }
   return runs;
 }
@@ -185,14 +224,16 @@ void SlurmBackend::update(JobId id, Watched& watched, const Jobs& queued) {
                              });
   watched.is_over = std::ranges::all_of(queued, has_ended);
   const bool looks_back = watched.is_over || lacks_history;
-  Jobs runs = merge_runs({watched.records, looks_back ? store_.runs(id) : Jobs{},
-                          looks_back ? ask_accounting({fmt::format("--jobs={}", id)}) : Jobs{}},
-                         queued);
+  const Jobs accounted = looks_back ? ask_accounting({fmt::format("--jobs={}", id)}) : Jobs{};
+  Jobs runs = merge_runs({watched.records, looks_back ? store_.runs(id) : Jobs{}, accounted}, queued);
+  const auto asked = store_.submitted(id);
   // An id comes round again.
-  if (const auto asked = store_.submitted(id))
+  if (asked)
     std::erase_if(runs, [&](const JobRecord& run) { return run.submitted < asked->submitted - kClockSlack; });
   keep_last_runs(runs);
   watched.records = settled(std::move(runs), queued);
+  if (asked && watched.is_over)
+    add_the_unaccounted(watched.records, *asked, !queued.empty() || !accounted.empty());
 }
 
 Result<SlurmBackend::Watched> SlurmBackend::first_look(JobId id) {
@@ -208,25 +249,41 @@ Result<SlurmBackend::Watched> SlurmBackend::first_look(JobId id) {
 }
 
 // True if any job has changed. With no answer, all stay as they were.
-bool SlurmBackend::refresh() {
-  std::vector<JobId> ids;
-  for (const auto& [id, watched] : watched_) {
-    if (!watched.is_over) ids.push_back(id);
+bool SlurmBackend::refresh(Steady::time_point deadline, int interrupt) {
+  if (!query_) {
+    queried_ids_.clear();
+    for (const auto& [id, watched] : watched_) {
+      if (!watched.is_over) queried_ids_.push_back(id);
+    }
+    if (queried_ids_.empty() || Steady::now() < pace_.due()) return false;
+    auto query = site_.begin_queue({"--jobs=" + join(queried_ids_, ",")});
+    if (!query) return false;
+    query_.emplace(*std::move(query));
   }
-  if (ids.empty() || Steady::now() < pace_.due()) return false;
-  const auto queued = site_.queue({"--jobs=" + join(ids, ",")});
+  auto answer = query_->await(deadline, interrupt);
+  if (!answer) return false;
+  query_.reset();
   pace_.note_query(Steady::now());
+  const auto queued = site_.read_queue(*std::move(answer));
   const std::string trouble = queued ? "" : queued.error().message;
   if (trouble.empty() && !last_trouble_.empty()) remark("the controller answers again");
   if (!trouble.empty() && last_trouble_.empty())
     remark("{}. The job is not affected, and stoker keeps asking.", trouble);
   last_trouble_ = trouble;
   if (!queued) return false;
+  std::erase_if(owed_cancels_, [&](const JobSelector& job) {
+    const auto cancelled = site_.cancel(job);
+    pace_.hurry();
+    return cancelled || !is_link_failure(cancelled.error());
+  });
+  return take_in(queried_ids_, *queued);
+}
 
+bool SlurmBackend::take_in(const std::vector<JobId>& ids, const Jobs& queued) {
   bool has_changed = false;
   for (const JobId id : ids) {
     Jobs own;
-    std::ranges::copy_if(*queued, std::back_inserter(own),
+    std::ranges::copy_if(queued, std::back_inserter(own),
                          [&](const JobRecord& job) { return JobSelector{id}.matches(job); });
     Watched& watched = watched_.at(id);
     const Jobs before = watched.records;
@@ -242,7 +299,8 @@ bool SlurmBackend::refresh() {
 
 Result<std::vector<JobRecord>> SlurmBackend::find(JobId id) {
   if (watched_.contains(id)) {
-    refresh();
+    // What was made up at submission should not be shown if the controller is well.
+    refresh(Steady::now() + (last_trouble_.empty() && !query_ ? 1s : 0s), -1);
   } else {
     watched_[id] = TRY(first_look(id));
   }
@@ -259,9 +317,9 @@ Result<bool> SlurmBackend::await_change(JobId id, Steady::time_point deadline, i
       }
       news_due_ = Steady::now() + kNewsInterval;
     }
-    if (refresh()) return true;
-    if (Steady::now() >= deadline || wait_until_readable(interrupt, std::min(deadline, news_due_)))
-      return false;
+    const Steady::time_point pause_end = std::min(deadline, news_due_);
+    if (refresh(pause_end, interrupt)) return true;
+    if (Steady::now() >= deadline || wait_until_readable(interrupt, pause_end)) return false;
   }
 }
 
@@ -269,11 +327,20 @@ Result<SlurmBackend::Jobs> SlurmBackend::own_runs(Time since, std::optional<int>
   const Jobs queued = TRY(ask_queue({"--me"}));
   const std::vector<JobId> ids = store_.ids_since(since);
   Jobs saved;
-  for (const JobId id : std::span{ids}.last(std::min<std::size_t>(ids.size(), newest.value_or(kNoLimit))))
-    std::ranges::move(store_.runs(id), std::back_inserter(saved));
+  const auto latest = std::span{ids}.last(std::min<std::size_t>(ids.size(), newest.value_or(kNoLimit)));
+  for (const JobId id : latest) std::ranges::move(store_.runs(id), std::back_inserter(saved));
   const Jobs accounted = ask_accounting(
       {fmt::format("--uid={}", getuid()), "--starttime=" + format_date(since), "--endtime=now"});
-  return settled(merge_runs({saved, accounted}, queued), queued);
+  Jobs runs = settled(merge_runs({saved, accounted}, queued), queued);
+  std::set<JobId> known;
+  for (const JobRecord& run : runs) known.insert(run.named_id());
+  for (const JobId id : latest) {
+    Jobs forgotten;
+    if (const auto asked = known.contains(id) ? std::nullopt : store_.submitted(id))
+      add_the_unaccounted(forgotten, *asked, false);
+    std::ranges::move(forgotten, std::back_inserter(runs));
+  }
+  return runs;
 }
 
 Result<std::vector<JobRecord>> SlurmBackend::recent(std::optional<int> finished) {

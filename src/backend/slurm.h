@@ -61,7 +61,8 @@ class SlurmBackend final : public Backend {
   Jobs ask_accounting(const Strings& filter);
   Result<Jobs> own_runs(Time since, std::optional<int> newest);
   Result<Watched> first_look(JobId id);
-  bool refresh();
+  bool refresh(Steady::time_point deadline, int interrupt);
+  bool take_in(const std::vector<JobId>& ids, const Jobs& queued);
   void update(JobId id, Watched& watched, const Jobs& queued);
   Jobs settled(Jobs runs, const Jobs& queued) const;
   void add_what_we_know(JobRecord& run) const;
@@ -70,6 +71,10 @@ class SlurmBackend final : public Backend {
   SlurmStore store_;
   std::map<JobId, Watched> watched_;
   QueryPace pace_;
+  // Logs and Ctrl-C do not wait for a slow controller.
+  std::optional<RunningProgram> query_;
+  std::vector<JobId> queried_ids_;
+  std::vector<JobSelector> owed_cancels_;
   Steady::time_point news_due_;
   std::string last_trouble_;
   bool accounting_has_failed_ = false;

@@ -125,8 +125,6 @@ class SshBackend final : public Backend {
     return TRY(link_.ask(ReadRecording{job, node, offset})).bytes;
   }
 
-  bool is_remote() const override { return true; }
-
   JobRecord bring_back_logs(JobRecord job) override {
     if (!job.started) return job;
     const LogPaths paths = log_paths(job);

@@ -1,10 +1,12 @@
 // Running another program for its answer.
 #pragma once
 
+#include <array>
+
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/exit_status.h"
-#include "base/result.h"
+#include "base/fd.h"
 
 namespace stoker {
 
@@ -22,7 +24,26 @@ struct Answer {
   bool timed_out = false;
 };
 
-// Its standard input is empty.
+// Its standard input is empty. It is killed if nobody waits for its answer.
+class RunningProgram {
+ public:
+  static Result<RunningProgram> start(const Invocation& invocation);
+  RunningProgram(RunningProgram&& other) noexcept;
+  RunningProgram& operator=(RunningProgram&&) = delete;
+  ~RunningProgram();
+
+  // Comes once. Absent at the deadline, or when `interrupt` is readable.
+  std::optional<Answer> await(Steady::time_point deadline, int interrupt = -1);
+
+ private:
+  RunningProgram() = default;
+
+  pid_t pid_ = 0;
+  std::array<Fd, 2> streams_;
+  Steady::time_point kill_at_;
+  Answer answer_;
+};
+
 Result<Answer> run_program(const Invocation& invocation);
 
 }  // namespace stoker

@@ -20,9 +20,11 @@ Result<int> run(const CommandLine& line, Arguments) {
     const auto cancelled = backend->cancel(job);
     if (cancelled) continue;
     if (is_link_failure(cancelled.error())) return Failure{cancelled.error()};
-    const bool is_known = std::ranges::any_of(TRY(backend->find(job.id)),
-                                              [&](const JobRecord& record) { return job.matches(record); });
-    if (is_known && !job.step) {
+    std::vector<JobRecord> records = TRY(backend->find(job.id));
+    std::erase_if(records, [&](const JobRecord& record) { return !job.matches(record); });
+    if (!job.step && !std::ranges::all_of(records, is_finished, &JobRecord::state)) {
+      exit_code = complain(cancelled.error());
+    } else if (!records.empty() && !job.step) {
       remark("job {} has ended already", job.id);
     } else {
       exit_code = complain(fail("there is no {} {}",

@@ -34,8 +34,11 @@ Result<> Follower::refresh() {
 }
 
 void Follower::show_wait() {
-  const auto running = std::ranges::find_if(records_, holds_resources, &JobRecord::state);
   const auto waiting = std::ranges::find(records_, JobState::Pending, &JobRecord::state);
+  // A brief job may have started and ended between two looks.
+  const auto running = std::ranges::find_if(records_, [&](const JobRecord& job) {
+    return holds_resources(job.state) || (job.started && waiting == records_.end());
+  });
   if (running != records_.end()) {
     if (!std::exchange(last_wait_, {}).empty())
       remark("job {} has started on {}", format_job_id(*running),

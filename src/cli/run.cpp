@@ -148,10 +148,11 @@ Result<int> run(const CommandLine& line, Arguments arguments) {
   auto job = prepare_batch_job(line, ScriptReading::AsMeant, backend->judge());
   if (!job) return Failure{job.error()}.exit_code(job.error().exit_code == kExitBadOption ? kExitMisuse : 1);
   if (job->options.test_only)
-    return misuse("`stoker run` has no --test-only").advise("Use `stoker sbatch --test-only`.");
+    return misuse("`stoker run` has no --test-only")
+        .advise("Use `{}sbatch --test-only`.", backend->judge() == Judge::Site ? "" : "stoker ");
   job->submission.request.submit_line = submit_line("stoker run", arguments);
   Submission submission = TRY(suited_to_following(std::move(job->submission), backend->judge()));
-  if (!backend->is_remote()) mention_log_folders(submission.request);
+  if (backend->judge() == Judge::Stoker) mention_log_folders(submission.request);
 
   const Grid grid = TRY(Grid::locate(Home::locate().config, {}));
   // From here on there may be a job, and Ctrl-C must not leave it behind unmentioned.

@@ -50,7 +50,8 @@ Result<Submission> prepare(CommandLine line, Arguments arguments, Judge judge) {
   auto job = prepare_batch_job(line, ScriptReading::AsMeant, judge);
   if (!job) return Failure{job.error()}.exit_code(job.error().exit_code == kExitBadOption ? kExitMisuse : 1);
   if (job->options.test_only)
-    return misuse("`stoker trial` has no --test-only").advise("Use `stoker sbatch --test-only`.");
+    return misuse("`stoker trial` has no --test-only")
+        .advise("Use `{}sbatch --test-only`.", judge == Judge::Site ? "" : "stoker ");
   for (const std::string_view name : kOverruled) {
     if (line.has(name)) remark("warning: --{} does not apply to a trial", name);
   }

@@ -9,18 +9,23 @@ namespace {
 constexpr auto kNotPassedOn = std::to_array<std::string_view>({"wrap", "wait", "quiet", "parsable"});
 
 // Parsed whole before it runs, since it overwrites its own file, which is slurmd's copy. With -p, bash reads
-// no BASH_ENV and passes exported functions on untouched, where dash would drop them.
+// no BASH_ENV and passes exported functions on untouched, where dash would drop them. The job's PATH may lack
+// even chmod.
 constexpr std::string_view kBody =
     R"(# Written by stoker, which records the job and then runs the script that is quoted here.
 {{
   stoker_script={script}
   stoker_log={folder}/${{SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}}
-  ({{ mkdir -p "$stoker_log" && exec 2>>"$stoker_log/$SLURM_JOB_ID.log" &&
-    STOKER_LOG_SIZES=$(stat -Lc %s /proc/$$/fd/[12] 2>/dev/null) exec {recorder}; }} &) 2>/dev/null | read -r -t 0.9
-  for stoker_file in "$0" "${{TMPDIR:-/tmp}}/.stoker-$SLURM_JOB_ID-$RANDOM" "$PWD/.stoker-$SLURM_JOB_ID-$RANDOM"; do
-    (set -C; [[ $stoker_file == "$0" ]] || : >"$stoker_file") && chmod 700 "$stoker_file" &&
-      printf %s "$stoker_script" >"$stoker_file" && [[ -x $stoker_file ]] && break
-  done 2>/dev/null
+  ({{ command -p mkdir -p "$stoker_log" && exec 2>>"$stoker_log/$SLURM_JOB_ID.log" &&
+    STOKER_LOG_SIZES=$(command -p stat -Lc %s /proc/$$/fd/[12] 2>/dev/null) exec {recorder}; }} &) 2>/dev/null | read -r -t 0.9
+  stoker_fill() {{ command -p chmod 700 "$1" && printf %s "$stoker_script" >"$1" && [[ -x $1 ]]; }} 2>/dev/null
+  stoker_file=$0
+  for stoker_folder in "${{TMPDIR:-/tmp}}" "$PWD"; do
+    stoker_fill "$stoker_file" && break
+    [[ $stoker_file == "$0" ]] || command -p rm -f "$stoker_file"
+    stoker_file=$(command -p mktemp -p "$stoker_folder" .stoker-script-XXXXXX 2>/dev/null)
+  done
+  [[ -s $stoker_file ]] || stoker_fill "$stoker_file" || {{ echo "stoker: there is nowhere to put the script" >&2; exit 1; }}
   exec "$stoker_file" "$@"
 }}
 )";

@@ -71,6 +71,15 @@ def test_an_array(user):
     assert user.out(f"stoker logs {array}_3") == "task 3"
 
 
+def test_a_task_that_was_cancelled_while_it_waited_is_not_forgotten(user):
+    user.script("await go", "-p cpu --array=1-3%1")
+    array = user.detach()
+    user.sh(f"stoker cancel {array}_2")
+    user.write("go", "")
+    user.follow(array)
+    assert [one["state"] for one in user.reports(array)] == ["COMPLETED", "CANCELLED", "COMPLETED"]
+
+
 def test_a_requeued_job_is_followed_through_both_runs(user):
     user.script(
         "echo run ${SLURM_RESTART_COUNT:-0}; [ -n \"$SLURM_RESTART_COUNT\" ] && exec sleep 0.3\n"

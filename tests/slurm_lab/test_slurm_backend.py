@@ -1,5 +1,7 @@
 """What only a real Slurm can do to stoker, as an ordinary user."""
 
+import signal
+
 import pytest
 from tenant import Tenant
 
@@ -98,6 +100,12 @@ def test_the_job_runs_without_the_binary(user):
     assert "could not start" in user.out(f"stoker report {job}")
 
 
+def test_the_job_runs_with_next_to_nothing_on_its_path(user):
+    user.write("job.sh", "#!/bin/bash\necho $PATH")
+    done = user.sh("stoker run -p cpu -J a/b -o 'logs/%x.out' --export=PATH=/nowhere job.sh")
+    assert done.stdout == "/nowhere\n" and "no recording" not in done.stderr
+
+
 def test_a_plug_ins_options_pass_through(user):
     user.shim("sbatch", """cp "${@: -1}" $here/sent; echo "$@" >$here/flags; echo enough >&2; exit 1""")
     user.script("true", "--container-image='a#b' --site-scratch 10G\n--gres=shard:2 --site-flag\n--bb 'size=1G x'")
@@ -140,6 +148,18 @@ def test_the_controller_is_stopped_and_started_mid_job(user, slurm):
     assert run.returncode == 4 and "FAILED: exit code 4" in remarks
 
 
+def test_a_cancel_that_did_not_get_through_is_tried_again(user):
+    user.shim("sbatch", 'exec $real "$@"')
+    refusal = "echo 'scancel: error: Unable to contact slurm controller (connect failure)' >&2; exit 1"
+    user.shim("scancel", f'[ -e $here/tried ] || {{ touch $here/tried; {refusal}; }}; exec $real "$@"')
+    user.script("echo started; await never", "-p cpu")
+    run = user.start("stoker run job.sh", stdin=-1)
+    assert run.stdout.readline() == "started\n"
+    run.send_signal(signal.SIGINT)
+    _, remarks = run.communicate("c\n")
+    assert "could not be cancelled" in remarks and ") CANCELLED" in remarks
+
+
 def test_a_watched_job_is_asked_about_ever_less_often(user):
     user.shim("sbatch", 'exec $real "$@"')
     user.shim("squeue", 'date +%s.%N >>$here/queries; exec $real "$@"')
@@ -157,14 +177,16 @@ def test_a_site_without_accounting_that_has_forgotten_the_jobs(user):
     user.script("echo $1; trap 'exit 0' TERM; [ $1 != cancel ] || { echo yes >ready; await never; }; exit $1", "-p cpu")
     jobs = [user.detach(f"job.sh {how}") for how in ("0", "137", "cancel")]
     user.line("ready")
-    user.sh(f"stoker cancel {jobs[2]}")
+    held = user.detach("--hold job.sh")
+    user.sh(f"stoker cancel {jobs[2]} {held}")
     until(lambda: not user.out("squeue --me -h"), "the jobs to end")
     user.write("forgotten", "")
     reports = user.reports(" ".join(map(str, jobs)))
     assert [one["state"] for one in reports] == ["COMPLETED", "FAILED", "CANCELLED"]
     assert reports[1]["exit_code"] == 137 and all(one["per_node"][0]["samples"] >= 2 for one in reports)
     assert user.out(f"stoker logs {jobs[1]}") == "137"
-    assert len(user.out("stoker jobs").splitlines()) == 4
+    assert (user.job(held)["state"], user.job(held)["exit_code"]) == ("UNKNOWN", None)
+    assert len(user.out("stoker jobs").splitlines()) == 5
 
 
 def test_a_job_that_was_not_ours_is_reported_from_accounting(user):

@@ -19,6 +19,15 @@ Strings joined(Strings first, const Strings& second) {
   return first;
 }
 
+Result<std::string> output_of(std::string_view name, Answer answer) {
+  if (answer.exit.succeeded()) return std::move(answer.output);
+  const Strings lines = complaints_in(answer.errors);
+  const std::string why = answer.timed_out ? "it gave no answer"
+                          : lines.empty()  ? fmt::format("it ended with status {}", answer.exit.shell_code())
+                                           : join(lines, "; ");
+  return fail("{}: {}", name, why).exit_code(kExitNoAnswer);
+}
+
 }  // namespace
 
 std::string random_word() {
@@ -57,21 +66,25 @@ std::string SlurmSite::program(std::string_view name) const {
   return exists(beside) ? beside : std::string{name};
 }
 
-Result<std::string> SlurmSite::ask(std::string_view name, Strings arguments, Millis patience) const {
+Result<std::string> SlurmSite::ask(std::string_view name, Strings arguments) const {
   arguments.insert(arguments.begin(), program(name));
-  Answer answer = TRY(run_program({std::move(arguments), environment_, patience}));
-  if (answer.exit.succeeded()) return std::move(answer.output);
-  const Strings lines = complaints_in(answer.errors);
-  const std::string why = answer.timed_out ? fmt::format("no answer in {} s", patience / 1s)
-                          : lines.empty()  ? fmt::format("it ended with status {}", answer.exit.shell_code())
-                                           : join(lines, "; ");
-  return fail("{}: {}", name, why).exit_code(kExitNoAnswer);
+  return output_of(name, TRY(run_program({std::move(arguments), environment_})));
+}
+
+Result<RunningProgram> SlurmSite::begin_queue(const Strings& filter, Millis patience) const {
+  // Ctrl-C at a terminal must not pass for a controller that is down.
+  return RunningProgram::start({joined(joined({program("squeue")}, answers::squeue_flags(mark_)), filter),
+                                environment_, patience, true});
+}
+
+Result<std::vector<JobRecord>> SlurmSite::read_queue(Answer answer) const {
+  const auto output = output_of("squeue", std::move(answer));
+  if (!output && !says(output.error(), "invalid job id")) return Failure{output.error()};
+  return answers::read_squeue(output.value_or(""), mark_, wall_clock());
 }
 
 Result<std::vector<JobRecord>> SlurmSite::queue(const Strings& filter, Millis patience) const {
-  const auto answer = ask("squeue", joined(answers::squeue_flags(mark_), filter), patience);
-  if (!answer && !says(answer.error(), "invalid job id")) return Failure{answer.error()};
-  return answers::read_squeue(answer.value_or(""), mark_, wall_clock());
+  return read_queue(TRY(begin_queue(filter, patience)).await(Steady::time_point::max()).value_or(Answer{}));
 }
 
 Result<std::vector<JobRecord>> SlurmSite::accounting(const Strings& filter) {
@@ -113,8 +126,12 @@ Result<> SlurmSite::cancel(const JobSelector& job) const {
   const Answer answer = TRY(run_program({{program("scancel"), name}, environment_}));
   // It exits with 0 on most failures.
   if (answer.exit.succeeded() && answer.errors.find("error") == std::string::npos) return {};
-  return fail("scancel: {}", answer.timed_out ? "no answer" : join(complaints_in(answer.errors), "; "))
-      .exit_code(kExitNoAnswer);
+  Error error =
+      fail("scancel: {}", answer.timed_out ? "it gave no answer" : join(complaints_in(answer.errors), "; "))
+          .error();
+  if (answer.timed_out || says(error, "unable to contact") || says(error, "timed out"))
+    error.exit_code = kExitNoAnswer;
+  return Failure{std::move(error)};
 }
 
 }  // namespace stoker

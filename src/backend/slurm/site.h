@@ -18,6 +18,9 @@ class SlurmSite {
 
   // Each is one query. `filter` is flags such as --me. A job that Slurm does not know is no error.
   Result<std::vector<JobRecord>> queue(const Strings& filter, Millis patience = 2min) const;
+  // The same in two halves, for a caller with other things to do.
+  Result<RunningProgram> begin_queue(const Strings& filter, Millis patience = 2min) const;
+  Result<std::vector<JobRecord>> read_queue(Answer answer) const;
   // Nothing where there is no accounting.
   Result<std::vector<JobRecord>> accounting(const Strings& filter);
   Result<std::optional<JobRecord>> description(JobId id, std::optional<std::string_view> name) const;
@@ -25,7 +28,7 @@ class SlurmSite {
   Result<> release(JobId id) const;
 
  private:
-  Result<std::string> ask(std::string_view name, Strings arguments, Millis patience = 2min) const;
+  Result<std::string> ask(std::string_view name, Strings arguments) const;
 
   std::string folder_;
   Environment environment_;

@@ -38,7 +38,7 @@ bool never_arrived(const Answer& answer) {
 
 bool may_have_arrived(const Answer& answer) {
   return answer.timed_out || answer.exit.signal != 0 || answer.exit.succeeded() ||
-         mentions(answer, {"timed out", "timeout", "(send failure)", "(receive failure)",
+         mentions(answer, {"socket timed out", "connection timed out", "(send failure)", "(receive failure)",
                            "(shutdown failure)", "zero bytes", "connection reset", "broken pipe"});
 }
 
@@ -85,7 +85,9 @@ Result<JobId> run_sbatch(SlurmSite& site, const Invocation& sbatch, const std::s
     if (!never_arrived(answer))
       return fail("{}", trouble).exit_code(answer.exit.code == kExitBadOption ? kExitMisuse : 1);
     if (!patience.allows_another_try(trouble))
-      return fail("{}", trouble).advise("Nothing was submitted. Try again when `sinfo` answers.");
+      return fail("{}", trouble)
+          .advise("Nothing was submitted. Try again when `sinfo` answers.")
+          .exit_code(kExitNoAnswer);
   }
 }
 
@@ -104,18 +106,22 @@ void give_id(JobRecord& job, JobId id) {
   if (job.array) job.array->array_id = id;
 }
 
-// Of all its tasks. Those that depend on where or as which id a task runs cannot be known.
+// It depends on where a task runs, or as which id.
+bool has_unknowable_folder(const std::string& log, const JobRecord& job) {
+  const std::string pattern = folder_of(log);
+  return pattern.find("%N") != std::string::npos ||
+         (job.array && lower(pattern).find("%j") != std::string::npos);
+}
+
+// Of all its tasks.
 std::set<std::string> log_folders(JobRecord job) {
   std::set<std::string> folders;
   const std::vector<int> tasks = job.array ? job.array->tasks.expand() : std::vector{0};
   for (const std::string& log : {job.request.output, job.request.error}) {
-    const std::string pattern = folder_of(log);
-    if (pattern.find("%N") != std::string::npos ||
-        (job.array && lower(pattern).find("%j") != std::string::npos))
-      continue;
-    for (const int task : std::span{tasks}.first(contains(pattern, '%') ? tasks.size() : 1)) {
+    if (has_unknowable_folder(log, job)) continue;
+    for (const int task : std::span{tasks}.first(contains(folder_of(log), '%') ? tasks.size() : 1)) {
       if (job.array) job.array->tasks = IndexSet::of({task});
-      folders.insert(resolve(job.request.work_dir, expand_log_pattern(pattern, job, {})));
+      folders.insert(resolve(job.request.work_dir, folder_of(expand_log_pattern(log, job, {}))));
     }
   }
   return folders;
@@ -190,6 +196,11 @@ Result<SlurmSubmitted> submit_to_slurm(SlurmSite& site, const SlurmStore& store,
     if (!step)
       result.remarks.push_back(fmt::format("warning: {}. {}", step.error().message, step.error().advice));
   };
+  for (const std::string& log : {job.request.output, job.request.error}) {
+    if (has_unknowable_folder(log, result.job))
+      warn(fail("the folder of {} cannot be made in advance", log)
+               .advise("Before 23.02, Slurm fails the job without it."));
+  }
   warn(store.note_submitted(result.job));
   if (folders_need_id) warn(make_log_folders(result.job));
   if (holds) warn(site.release(*id));

@@ -99,7 +99,9 @@ JobRecord queued_job(const Row& row, Time now) {
     job.started = start;
   }
   if (is_finished(job.state)) job.ended = read_time(row["EndTime"]).value_or(now);
-  job.exit = ExitStatus::from_wait(row.number("exit_code"));
+  // Before 23.02 it is the number that wait(2) gave.
+  job.exit = contains(row["exit_code"], ':') ? read_exit(row["exit_code"])
+                                             : ExitStatus::from_wait(row.number("exit_code"));
   read_time_used(job, read_duration(row["TimeUsed"]), now);
   read_resources(job, row["tres-alloc"], row["NodeList"]);
   job.requested.tasks = row.number("NumTasks");

@@ -112,6 +112,19 @@ TEST(Squeue, OnlyAnEndIsAnEnd) {
   }
 }
 
+TEST(Squeue, ReadsAnExitCodeOfEitherAge) {
+  const auto exit_in = [](std::string_view cell) {
+    return read_squeue(
+               fmt::format("4|4|N/A|a|FAILED|None|p|||1|1|100|100|110|170|5:00|0:09|g1|1|cpu=1|{}|0|||/w||1|",
+                           cell),
+               "|", kMorning)
+        .at(0)
+        .exit;
+  };
+  EXPECT_TRUE(exit_in("768").code == 3 && exit_in("3:0").code == 3);
+  EXPECT_TRUE(exit_in("11").signal == 11 && exit_in("0:11").signal == 11);
+}
+
 TEST(MergeRuns, AccountingThatLagsDoesNotReviveARunButTheQueueIsBelieved) {
   const std::vector<JobRecord> ended{{.id = 1, .state = JobState::Failed, .usage = Usage{5s}}};
   const std::vector<JobRecord> running{{.id = 1, .state = JobState::Running}};
