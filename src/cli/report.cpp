@@ -89,7 +89,7 @@ class Subjects {
   // What is named twice must not count twice.
   void add(std::vector<JobRecord> jobs) {
     for (JobRecord& job : jobs) {
-      if (seen_.insert(fmt::format("{}.{}", job.id, job.restarts)).second)
+      if (seen_.insert(fmt::format("{}.{}", format_job_id(job), job.restarts)).second)
         subjects_.emplace_back(std::move(job));
     }
   }

@@ -103,10 +103,12 @@ std::string hint_for(JobId job, std::string_view on) {
 
 Result<int> conclude(Backend& backend, std::span<const JobRecord> jobs, const Grid& grid) {
   std::map<JobId, JobRecord> seen_from_here;
-  for (const JobRecord& job : jobs) seen_from_here[job.id] = backend.bring_back_logs(job);
+  for (const JobRecord& job : jobs) {
+    if (job.started) seen_from_here[job.id] = backend.bring_back_logs(job);
+  }
   const auto report_of = [&](const JobRecord& job) {
     JobReport report = report_on(backend, job, grid, Detail::Sparklines);
-    if (report.job) report.job->request = seen_from_here[job.id].request;
+    if (report.job && job.started) report.job->request = seen_from_here[job.id].request;
     return report;
   };
   std::ignore = write_all(STDERR_FILENO, "\n" + summarize(jobs, report_of, Look::of(STDERR_FILENO)));

@@ -66,7 +66,7 @@ def test_the_script_sees_what_it_would_without_stoker(user, shape):
     """Except for what names the job or the moment."""
     user.script(
         """cat "$0"; basename "$0"; type -t inherited; ls /proc/self/fd; grep '^Sig[BI]' /proc/self/status; umask
-        env | grep -vE '^(_|SLURM_(JOB_?ID|TASK_PID|JOB_.*_TIME))=' | sort
+        env | grep -vE '^(_|SLURM_(JOB_?ID|TASK_PID|JOB_SLUID|JOB_.*_TIME))=' | sort
         srun sh -c 'echo $SLURMD_NODENAME $SLURM_CPUS_ON_NODE $CUDA_VISIBLE_DEVICES' | sort""",
         f"{shape}\n--comment='a \"b\" \\\\ #c'",
     )
