@@ -20,6 +20,16 @@ bool is_starting(const JobRecord& job) {
   return holds_resources(job.state) && job.request.is_batch && job.steps.empty();
 }
 
+void show(LogStream stream, std::string bytes, std::string& pending) {
+  const int fd = stream == LogStream::Output ? STDOUT_FILENO : STDERR_FILENO;
+  const std::string text = isatty(fd) == 1 ? printable_log(pending += bytes) : std::move(bytes);
+  if (stream == LogStream::Output) {
+    print_text(text);
+  } else {
+    std::ignore = write_all(fd, text);
+  }
+}
+
 }  // namespace
 
 Result<> Follower::refresh() {
@@ -50,10 +60,25 @@ void Follower::show_wait() {
   }
 }
 
+// Of tasks that append to one log, the first that we hear of need not be the first that wrote.
+void Follower::show_skipped(const JobRecord& job, LogStream stream, Position& position) {
+  auto piece = backend_.read_log(job, stream, std::nullopt);
+  if (!piece || piece->bytes.empty()) return;
+  position.writers.insert(job.id);
+  std::int64_t from = piece->next - std::ssize(piece->bytes);
+  const std::int64_t end = std::exchange(position.begin, std::min(position.begin, from));
+  std::string pending;
+  for (; from < end && piece && !piece->bytes.empty(); piece = backend_.read_log(job, stream, from)) {
+    show(stream, piece->bytes.substr(0, end - from), pending);
+    from = piece->next;
+  }
+}
+
 Result<bool> Follower::show_some(const JobRecord& job, LogStream stream) {
   const LogPaths paths = log_paths(job);
   const bool is_output = stream == LogStream::Output;
   Position& position = positions_[{is_output ? paths.output : paths.error, job.restarts}];
+  if (position.begin > 0 && !position.writers.contains(job.id)) show_skipped(job, stream, position);
   auto piece = backend_.read_log(job, stream, position.offset);
   if (!piece && is_link_failure(piece.error())) return Failure{piece.error()};
   if (!piece && !trouble_) trouble_ = piece.error();
@@ -61,15 +86,12 @@ Result<bool> Follower::show_some(const JobRecord& job, LogStream stream) {
   if (!position.offset && piece->was_written_since && !job.array) {
     remark("warning: the log has been written to since job {} ended, so this may be another job's", job.id);
   }
-  position.offset = piece->next;
-  const int fd = is_output ? STDOUT_FILENO : STDERR_FILENO;
-  const std::string text =
-      isatty(fd) == 1 ? printable_log(position.pending += piece->bytes) : std::move(piece->bytes);
-  if (is_output) {
-    print_text(text);
-  } else {
-    std::ignore = write_all(fd, text);
+  if (!position.offset) {
+    position.begin = piece->next - std::ssize(piece->bytes);
+    position.writers.insert(job.id);
   }
+  position.offset = piece->next;
+  show(stream, std::move(piece->bytes), position.pending);
   return true;
 }
 

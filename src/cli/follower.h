@@ -23,7 +23,9 @@ class Follower {
 
  private:
   struct Position {
+    std::int64_t begin = 0;  // of what has been shown
     std::optional<std::int64_t> offset;
+    std::set<JobId> writers;  // whose own beginning is known to be among that
     std::string pending;
   };
 
@@ -31,6 +33,7 @@ class Follower {
   Result<bool> keep_up(int interrupt);
   Result<bool> show_logs();
   Result<bool> show_some(const JobRecord& job, LogStream stream);
+  void show_skipped(const JobRecord& job, LogStream stream, Position& position);
   void show_wait();
 
   Backend& backend_;

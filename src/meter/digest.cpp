@@ -1,5 +1,7 @@
 #include "meter/digest.h"
 
+#include <cmath>
+
 #include "model/sizes.h"
 
 namespace stoker {
@@ -142,7 +144,8 @@ GpuReport Digest::report_of(const GpuTally& tally, const Coverage& coverage) con
   if (!origin_ || origin_->interval == 0ms) {
     report.memory_peak_bytes.reset();
   } else if (tally.seconds > 0) {
-    report.utilization_percent = tally.utilization / tally.seconds;
+    // Rounded, or a GPU that was always at 100 would come out a hair under.
+    report.utilization_percent = std::round(1000 * tally.utilization / tally.seconds) / 1000;
     report.busy_share = tally.busy / tally.seconds;
   }
   if (tally.seconds_with_throttles > 0)

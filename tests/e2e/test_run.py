@@ -200,6 +200,15 @@ def test_tasks_that_share_a_log_are_shown_once(box):
     assert sorted(lines) == ["1", "2", "3"]
 
 
+def test_a_shared_log_is_shown_from_the_task_that_wrote_first(box):
+    box.write("log", "old\n")
+    array = box.submit("--hold --array=1-2 -o log --open-mode=append --wrap 'echo $SLURM_ARRAY_TASK_ID'")
+    for task in (2, 1):
+        box.sh(f"scontrol release {array}_{task}")
+        box.finish(f"{array}_{task}")
+    assert sorted(box.out(f"stoker logs {array}").split()) == ["1", "2"]
+
+
 def test_does_not_wait_for_a_dependency_that_has_failed(box):
     run = box.sh("sbatch -W --wrap false; stoker run -d afterok:1 --wrap true", check=False)
     assert run.returncode == 1 and "can never start, because of afterok:1(failed)" in run.stderr
