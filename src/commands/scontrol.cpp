@@ -1,5 +1,7 @@
 #include "commands/scontrol.h"
 
+#include <csignal>
+
 #include "base/console.h"
 #include "base/files.h"
 #include "base/identity.h"
@@ -62,6 +64,9 @@ Result<int> control(const Request& request) {
   const std::vector<JobSelector> jobs = TRY(jobs_named(request.words));
   // As in Slurm, an administrator's hold is not the user's.
   const JobAction action = Action == JobAction::HoldAsAdmin && geteuid() != 0 ? JobAction::Hold : Action;
+  // A job that requeues itself is signalled as fast as we are answered, and submitit takes our death for a
+  // failure.
+  if (variable("SLURM_JOB_ID")) std::signal(SIGTERM, SIG_IGN);
   const Verdicts verdicts = TRY(EngineClient{}.ask(ControlJobs{action, jobs}));
   int exit_code = 0;
   for (std::size_t i = 0; i < jobs.size(); ++i) {

@@ -209,6 +209,12 @@ def test_a_shared_log_is_shown_from_the_task_that_wrote_first(box):
     assert sorted(box.out(f"stoker logs {array}").split()) == ["1", "2"]
 
 
+def test_scontrol_survives_requeueing_its_own_job(box):
+    box.write("job.sh", "#!/bin/bash\ntrap : TERM; scontrol requeue $SLURM_JOB_ID; echo $? >status$SLURM_ARRAY_TASK_ID")
+    box.submit("--array=1-10 job.sh")
+    assert [box.line(f"status{task}") for task in range(1, 11)] == ["0"] * 10
+
+
 def test_does_not_wait_for_a_dependency_that_has_failed(box):
     run = box.sh("sbatch -W --wrap false; stoker run -d afterok:1 --wrap true", check=False)
     assert run.returncode == 1 and "can never start, because of afterok:1(failed)" in run.stderr
