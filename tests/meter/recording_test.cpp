@@ -6,6 +6,7 @@
 #include "meter/recording_file.h"
 #include "meter/schedule.h"
 #include "support/recordings.h"
+#include "support/requests.h"
 
 namespace stoker {
 namespace {
@@ -228,6 +229,14 @@ TEST(Trace, StaysBoundedAndKeepsItsPeak) {
   EXPECT_THAT(trace.points().size(), testing::AllOf(testing::Ge(32), testing::Le(64)));
   EXPECT_EQ(trace.points().front().high, 900);
   EXPECT_DOUBLE_EQ(trace.points().back().mean, 100);
+}
+
+TEST(Schedule, FollowsProfileAndAcctgFreq) {
+  EXPECT_EQ(interval_for(request_of("")), 10s);
+  EXPECT_EQ(interval_for(request_of("--profile=none")), 10s);
+  EXPECT_EQ(interval_for(request_of("--profile=task")), 1s);
+  EXPECT_EQ(interval_for(request_of("--profile=task --acctg-freq=task=30,energy=5")), 5s);
+  EXPECT_EQ(interval_for(request_of("--acctg-freq=0")), 0s);
 }
 
 TEST(Schedule, IsFastInTheFirstMinuteAndThenOnTheClock) {
