@@ -113,16 +113,7 @@ Meter meter_for(const JobRecord& job, const std::string& folder) {
   bool has_real_gpus = false;
   for (const NodeShare& share : job.allocation) {
     const std::int64_t memory = share.memory * kBytesPerMiB;
-    plan.nodes.push_back({fmt::format("{}/{}{}", folder, share.node, kRecordingSuffix),
-                          {.name = share.node,
-                           .is_virtual = share.is_virtual,
-                           .started = wall_clock(),
-                           .interval = interval,
-                           .cpus = static_cast<int>(share.cpus.size()),
-                           .memory_bytes = memory,
-                           .is_held = true,
-                           .job = job.id,
-                           .job_name = job.request.name}});
+    plan.nodes.push_back(held_node(job, share, folder, interval));
     if (share.is_virtual || plan.sensors) continue;
     std::vector<Gpu> gpus;
     for (const HeldGpu& held : share.gpus) gpus.push_back(held.gpu);

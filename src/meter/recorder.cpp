@@ -31,6 +31,20 @@ Millis since(Steady::time_point then) { return std::chrono::floor<Millis>(Steady
 
 }  // namespace
 
+RecorderPlan::Node held_node(const JobRecord& job, const NodeShare& share, const std::string& folder,
+                             Millis interval) {
+  return {fmt::format("{}/{}{}", folder, share.node, kRecordingSuffix),
+          {.name = share.node,
+           .is_virtual = share.is_virtual,
+           .started = wall_clock(),
+           .interval = interval,
+           .cpus = static_cast<int>(share.cpus.size()),
+           .memory_bytes = share.memory * kBytesPerMiB,
+           .is_held = true,
+           .job = job.id,
+           .job_name = job.request.name}};
+}
+
 Recorder::Recorder(RecorderPlan plan)
     : origin_(plan.started.value_or(Steady::now())),
       awaits_baseline_(!plan.started),

@@ -22,6 +22,10 @@ struct RecorderPlan {
   std::optional<SensorPlan> sensors;  // for the node that is real
 };
 
+// For a job's share of a node, with its file in `folder`.
+RecorderPlan::Node held_node(const JobRecord& job, const NodeShare& share, const std::string& folder,
+                             Millis interval);
+
 class Recorder {
  public:
   struct End {

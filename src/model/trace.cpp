@@ -19,13 +19,16 @@ void Trace::absorb(const Point& point) {
   // A point's time is the mean of its samples', and so lies within its slot.
   const auto slot = [&](const Point& one) { return std::floor(std::max(one.seconds, 0.0) / slot_seconds_); };
   if (points_.empty() || slot(point) > slot(points_.back())) return points_.push_back(point);
-  Point& last = points_.back();
-  last.samples += point.samples;
-  const double weight = static_cast<double>(point.samples) / last.samples;
-  last.seconds += weight * (point.seconds - last.seconds);
-  last.mean += weight * (point.mean - last.mean);
-  last.low = std::min(last.low, point.low);
-  last.high = std::max(last.high, point.high);
+  points_.back().merge(point);
+}
+
+void Trace::Point::merge(const Point& other) {
+  samples += other.samples;
+  const double weight = static_cast<double>(other.samples) / samples;
+  seconds += weight * (other.seconds - seconds);
+  mean += weight * (other.mean - mean);
+  low = std::min(low, other.low);
+  high = std::max(high, other.high);
 }
 
 void Trace::delay(double seconds) {

@@ -14,6 +14,8 @@ class Trace {
     double low = 0;
     double high = 0;
     int samples = 1;
+
+    void merge(const Point& other);
   };
 
   // With no room it stays empty.

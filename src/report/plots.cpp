@@ -47,15 +47,6 @@ std::size_t size_of(const Line& line) {
   return size;
 }
 
-void merge(Point& into, const Point& point) {
-  into.samples += point.samples;
-  const double weight = static_cast<double>(point.samples) / into.samples;
-  into.seconds += weight * (point.seconds - into.seconds);
-  into.mean += weight * (point.mean - into.mean);
-  into.low = std::min(into.low, point.low);
-  into.high = std::max(into.high, point.high);
-}
-
 // Equal parts of the job's time.
 struct Slots {
   double seconds;
@@ -77,7 +68,7 @@ Line merged(const Line& line, const Slots& slots) {
       if (last.empty() || slots.of(point) > slots.of(last.back())) {
         last.push_back(point);
       } else {
-        merge(last.back(), point);
+        last.back().merge(point);
       }
     }
   }
@@ -113,7 +104,7 @@ Line combined(const std::vector<const Trace*>& traces, Combination how, double s
   for (const Trace* trace : traces) {
     for_each_slot(line_of(*trace), slots, [&](std::size_t slot, Point point) {
       point.samples = 1;
-      if (all[slot]) return merge(*all[slot], point);
+      if (all[slot]) return all[slot]->merge(point);
       all[slot] = point;
     });
   }

@@ -147,14 +147,7 @@ RecorderPlan plan_for(const JobRecord& job, const NodeShare& share, const std::s
                       Millis interval) {
   const std::int64_t memory = share.memory * kBytesPerMiB;
   RecorderPlan plan{.slurm_job = SlurmJob{MachineRoots::current(), Environment::current()}};
-  plan.nodes.push_back({fmt::format("{}/{}{}", folder, share.node, kRecordingSuffix),
-                        {.name = share.node,
-                         .interval = interval,
-                         .cpus = static_cast<int>(share.cpus.size()),
-                         .memory_bytes = memory,
-                         .is_held = true,
-                         .job = job.id,
-                         .job_name = job.request.name}});
+  plan.nodes.push_back(held_node(job, share, folder, interval));
   // Slurm's numbers for CPUs are not the kernel's, but they serve to keep jobs' claims apart.
   plan.sensors = {MachineRoots::current(), {}, interval, Environment::current(), share.cpus, memory};
   return plan;
