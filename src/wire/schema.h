@@ -162,12 +162,15 @@ inline auto fields(AwaitChange& x) { return tie(x.id, x.patience); }
 inline auto fields(Change& x) { return tie(x.is_possible); }
 inline auto fields(ReadLog& x) { return tie(x.job, x.is_error_stream, x.offset); }
 inline auto fields(ReadRecording& x) { return tie(x.job, x.node, x.offset); }
-inline auto fields(FilePiece& x) { return tie(x.bytes, x.next, x.was_written_since); }
+inline auto fields(FilePiece& x) { return tie(x.bytes, x.next, x.was_written_since, x.written); }
 inline auto fields(PrepareFolder& x) { return tie(x.path); }
 inline auto fields(ReadyFolder& x) { return tie(x.path); }
 inline auto fields(BecomeRsync& x) { return tie(x.folder, x.arguments); }
 inline auto fields(RunProgram& x) { return tie(x.argv); }
 inline auto fields(ProgramAnswer& x) { return tie(x.exit, x.output, x.errors, x.timed_out); }
+inline auto fields(AskProspects& x) { return tie(x.job); }
+inline auto fields(Alternative& x) { return tie(x.option, x.start); }
+inline auto fields(Prospects& x) { return tie(x.holders, x.dependencies, x.alternatives); }
 // clang-format on
 
 template <class T>

@@ -1,7 +1,8 @@
 // What a stoker says to the one at the far end of an ssh session. Each request has one reply, or a Refusal.
-// Submit, ListHistory and ControlJobs are used there too.
+// Submit, ListHistory, ControlJobs and FetchScript are used there too.
 #pragma once
 
+#include "model/prospects.h"
 #include "wire/engine_messages.h"
 
 namespace stoker {
@@ -35,6 +36,7 @@ struct FilePiece {
   std::string bytes;
   std::int64_t next = 0;
   bool was_written_since = false;
+  std::optional<Time> written;
 };
 
 struct ReadLog {
@@ -49,6 +51,11 @@ struct ReadRecording {
   JobRecord job;
   std::string node;
   std::int64_t offset = 0;
+};
+
+struct AskProspects {
+  using Reply = Prospects;
+  JobRecord job;
 };
 
 struct ReadyFolder {
