@@ -53,6 +53,9 @@ set_source_files_properties(src/base/version.cpp PROPERTIES
 set_source_files_properties(src/report/canvas.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
+include(cmake/folders.cmake)
+compile_by_folder(stoker_core ${sources})
+
 include(cmake/embed.cmake)
 file(GLOB data CONFIGURE_DEPENDS data/*)
 foreach(file IN LISTS data PLOT_FONT)

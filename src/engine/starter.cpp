@@ -16,7 +16,7 @@ namespace stoker {
 namespace {
 
 // An engine that dies without a word while starting was killed, and the next may fare better.
-constexpr int kAttempts = 20;
+constexpr int kStartAttempts = 20;
 constexpr Seconds kWakePatience{60};
 
 // A scope of the user's systemd is not ended with the login session that we may be in.
@@ -48,7 +48,7 @@ Result<std::string> launch(Strings command, const Strings& prefix) {
 Result<Fd> start_here(const Home& home) {
   Strings prefix = exists(home.disposable_mark()) ? Strings{} : systemd_prefix();
   std::string said;
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kStartAttempts; ++attempt) {
     said = TRY(launch(home.engine_command(), prefix));
     if (auto socket = connect_to(home.socket())) {
       std::ignore = write_all(STDERR_FILENO, said);

@@ -27,6 +27,14 @@ def test_layer_check(tmp_path, source, include, allowed):
     assert (subprocess.run([SCRIPTS / "check-layers", tmp_path]).returncode == 0) == allowed
 
 
+@pytest.mark.parametrize("second, allowed", [("sched/b.cpp", False), ("keeper/b.cpp", True)])
+def test_private_name_check(tmp_path, second, allowed):
+    for source, parameter in (("sched/a.cpp", "int"), (second, "double")):
+        (tmp_path / source).parent.mkdir(exist_ok=True)
+        (tmp_path / source).write_text(f"namespace {{\nint half({parameter} x) {{ return x / 2; }}\n}}  // namespace\n")
+    assert (subprocess.run([SCRIPTS / "check-private-names", tmp_path]).returncode == 0) == allowed
+
+
 def test_library_check(tree):
     assert subprocess.run([SCRIPTS / "check-libraries", tree / "bin/stoker"]).returncode == 0
     assert subprocess.run([SCRIPTS / "check-libraries", tree / "fakes/libnvidia-ml.so.1"]).returncode == 1
