@@ -1,0 +1,10 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --gpus=1
+#SBATCH --cpus-per-task=8
+#SBATCH --mem=32G
+#SBATCH --time=04:00:00
+
+set -euo pipefail
+module load apptainer
+srun apptainer exec --bind /scratch pytorch.sif python train.py --device cuda

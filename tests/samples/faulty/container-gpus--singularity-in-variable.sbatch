@@ -1,0 +1,11 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --nodes=1
+#SBATCH --gpus=4
+#SBATCH --cpus-per-task=32
+#SBATCH --mem=128G
+#SBATCH --time=1-00:00:00
+
+set -euo pipefail
+INSIDE="singularity exec -B /scratch:/data pytorch.sif"
+$INSIDE torchrun --standalone --nproc_per_node=4 train.py

@@ -1,0 +1,12 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --gres=gpu:1
+#SBATCH -c 8
+#SBATCH --mem=48G
+#SBATCH -t 06:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+uv run train.py --model small \
+    # --compile \
+    --epochs 20

@@ -1,0 +1,11 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --gpus-per-node 1
+#SBATCH --cpus-per-task 8
+#SBATCH --mem 24GB
+#SBATCH --time 0-08:00
+#SBATCH -p gpu-large
+
+set -euo pipefail
+source .venv/bin/activate
+srun python train.py

@@ -1,0 +1,15 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --nodes 2
+#SBATCH --ntasks-per-node 1
+#SBATCH --gres gpu:a100:4
+#SBATCH --cpus-per-task 32
+#SBATCH --time 1-00:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+head=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+port=$((20000 + SLURM_JOB_ID % 10000))
+srun bash <<END
+deepspeed --no_ssh --hostfile hosts --node_rank $SLURM_NODEID --master_addr $head --master_port $port train.py
+END

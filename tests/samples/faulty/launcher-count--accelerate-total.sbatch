@@ -1,0 +1,14 @@
+#!/bin/bash
+#SBATCH --job-name=sft
+#SBATCH --nodes 2
+#SBATCH --ntasks-per-node 1
+#SBATCH --gres gpu:a100:4
+#SBATCH --cpus-per-task 32
+#SBATCH --time 1-00:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+head=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+port=$((20000 + SLURM_JOB_ID % 10000))
+srun accelerate launch --multi_gpu --num_machines 2 --num_processes 4 --rdzv_backend c10d \
+    --main_process_ip "$head" --main_process_port "$port" sft.py

@@ -1,0 +1,15 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --nodes 2
+#SBATCH --ntasks-per-node 1
+#SBATCH --gres gpu:a100:4
+#SBATCH --cpus-per-task 32
+#SBATCH --time 1-00:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+head=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+port=$((20000 + SLURM_JOB_ID % 10000))
+NODES=4
+srun python -m torch.distributed.run --nnodes $NODES --nproc-per-node 4 \
+    --rdzv_backend=c10d --rdzv_endpoint="$head:$port" train.py

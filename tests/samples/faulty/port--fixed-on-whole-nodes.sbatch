@@ -1,0 +1,14 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH -N 2
+#SBATCH -n 2
+#SBATCH --gres=gpu:4
+#SBATCH -c 32
+#SBATCH -t 08:00:00
+#SBATCH --exclusive
+
+set -euo pipefail
+source .venv/bin/activate
+head=$(hostname)
+port=6000
+srun torchrun --nnodes=2 --nproc_per_node=4 --rdzv_backend=c10d --rdzv_endpoint="$head:$port" train.py

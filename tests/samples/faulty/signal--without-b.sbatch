@@ -1,0 +1,13 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --gpus-per-node 1
+#SBATCH --cpus-per-task 8
+#SBATCH --mem 24GB
+#SBATCH --time 0-08:00
+#SBATCH --signal=USR1@300
+
+set -euo pipefail
+source .venv/bin/activate
+trap 'touch save-now; wait' USR1
+srun python train.py --save-when save-now &
+wait

@@ -1,0 +1,10 @@
+#!/bin/bash
+#SBATCH --job-name=classify
+#SBATCH --gpus=1
+#SBATCH --cpu-per-task=8
+#SBATCH --mem=32G
+#SBATCH --time=02:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+srun python classify.py

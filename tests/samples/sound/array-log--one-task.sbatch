@@ -1,0 +1,12 @@
+#!/bin/bash
+#SBATCH --job-name=sweep
+#SBATCH --gpus=1
+#SBATCH --cpus-per-task=8
+#SBATCH --mem=32G
+#SBATCH --time=04:00:00
+#SBATCH --array=7
+#SBATCH --output=retry.log
+
+set -euo pipefail
+source .venv/bin/activate
+srun python sweep.py --trial "$SLURM_ARRAY_TASK_ID"

@@ -1,0 +1,10 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --gpus-per-node 1
+#SBATCH --cpus-per-task 8
+#SBATCH --mem 24GB
+#SBATCH --time 0-08:00
+
+set -euo pipefail
+module load singularity
+srun singularity exec pytorch-rocm.sif python train.py --device cuda

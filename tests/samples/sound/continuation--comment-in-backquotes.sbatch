@@ -1,0 +1,13 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --gres=gpu:1
+#SBATCH -c 8
+#SBATCH --mem=48G
+#SBATCH -t 06:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+python train.py \
+    --batch-size 64 `# the largest that fits` \
+    --epochs 20 |
+    tee train.log

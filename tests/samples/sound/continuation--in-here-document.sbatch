@@ -1,0 +1,14 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --gpus=1
+#SBATCH --cpus-per-task=8
+#SBATCH --mem=32G
+#SBATCH --time=04:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+cat >options.txt <<END
+--model small
+--epochs 20
+END
+python train.py @options.txt

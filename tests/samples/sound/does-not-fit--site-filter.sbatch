@@ -1,0 +1,12 @@
+#!/bin/bash
+#SBATCH --job-name=train
+# The site's filter sends a GPU job to the GPU partition.
+#SBATCH -p auto
+#SBATCH --gpus=1
+#SBATCH --cpus-per-task=8
+#SBATCH --mem=32G
+#SBATCH --time=04:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+srun python train.py

@@ -1,0 +1,11 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --nodes=1
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=32
+#SBATCH --mem=160G
+#SBATCH --time=08:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+uv run torchrun --standalone --nproc-per-node=auto train.py

@@ -1,0 +1,13 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH -N 2
+#SBATCH --ntasks-per-node 4
+#SBATCH --gres=gpu:4
+#SBATCH -c 8
+#SBATCH -t 08:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+export MASTER_ADDR=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+export MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
+srun python train.py

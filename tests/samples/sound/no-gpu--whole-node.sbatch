@@ -1,0 +1,11 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --nodes=1
+#SBATCH --exclusive
+#SBATCH --mem=0
+#SBATCH -t 120
+
+set -euo pipefail
+source .venv/bin/activate
+nvidia-smi
+python train.py --device cuda

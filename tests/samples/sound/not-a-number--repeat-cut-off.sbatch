@@ -1,0 +1,15 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=8
+#SBATCH --time=12:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+export MASTER_ADDR=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+export MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
+per_node=${SLURM_TASKS_PER_NODE%%(*}
+export WORLD_SIZE=$((SLURM_NNODES * per_node))
+srun python train.py

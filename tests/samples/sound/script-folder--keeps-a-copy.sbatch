@@ -1,0 +1,11 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --gpus=1
+#SBATCH --cpus-per-task=8
+#SBATCH --mem=32G
+#SBATCH --time=04:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+cp "$0" "runs/$SLURM_JOB_ID-$(basename "$0")"
+python train.py

@@ -1,0 +1,10 @@
+#! /usr/bin/env bash
+#SBATCH --job-name=pose
+#SBATCH --gpus-per-node 1
+#SBATCH --cpus-per-task 8
+#SBATCH --mem 24GB
+#SBATCH --time 0-08:00
+
+set -euo pipefail
+source .venv/bin/activate
+srun python pose.py

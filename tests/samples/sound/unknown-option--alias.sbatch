@@ -1,0 +1,13 @@
+#!/bin/bash
+#SBATCH --job-name=train
+#SBATCH --nodes 2
+#SBATCH --tasks-per-node 1
+#SBATCH --gres gpu:4
+#SBATCH --cpus-per-task 32
+#SBATCH --time 2:00:00
+
+set -euo pipefail
+source .venv/bin/activate
+head=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+port=$((20000 + SLURM_JOB_ID % 10000))
+srun torchrun --nnodes 2 --nproc_per_node 4 --rdzv_backend=c10d --rdzv_endpoint="$head:$port" train.py
