@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "base/result.h"
-#include "model/job_record.h"
+#include "model/prospects.h"
 #include "slurm/options.h"
 
 namespace stoker {
@@ -40,6 +40,7 @@ struct LogPiece {
   std::string bytes;               // empty when there is no more for now
   std::int64_t next = 0;           // the offset to go on from
   bool was_written_since = false;  // the job's end, so it may be another's
+  std::optional<Time> written;     // when the log last changed
 };
 
 class Backend {
@@ -64,6 +65,11 @@ class Backend {
   // Returns at the deadline, when `interrupt` is readable, or sooner: true if the job may have started or
   // ended.
   virtual Result<bool> await_change(JobId id, Steady::time_point deadline, int interrupt) = 0;
+
+  // Of a job that waits.
+  virtual Result<Prospects> prospects(const JobRecord& job) = 0;
+  // As it was submitted. An error once that is no longer known.
+  virtual Result<std::string> script_of(const JobRecord& job) = 0;
 
   // Some of what the job has written, from `offset` on or else from its beginning. A job whose errors
   // go to its output has nothing in the other stream.

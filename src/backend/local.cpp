@@ -95,6 +95,13 @@ Result<bool> LocalBackend::await_change(JobId id, Steady::time_point deadline, i
   return std::exchange(phase_, phase) != phase;
 }
 
+Result<Prospects> LocalBackend::prospects(const JobRecord& job) { return engine_.ask(AskProspects{job}); }
+
+Result<std::string> LocalBackend::script_of(const JobRecord& job) {
+  auto kept = engine_.ask(FetchScript{job.id});
+  return kept ? std::move(kept->text) : read_unchanged_script(job);
+}
+
 Result<LogPiece> LocalBackend::read_log(const JobRecord& job, LogStream stream,
                                         std::optional<std::int64_t> offset) {
   return read_log_file(job, stream, offset);

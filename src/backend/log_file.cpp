@@ -39,7 +39,18 @@ Result<LogPiece> read_log_file(const JobRecord& job, LogStream stream, std::opti
   if (read_some(file.get(), piece.bytes) < 0) return fail_errno("cannot read the log of job {}", job.id);
   piece.next += std::ssize(piece.bytes);
   piece.was_written_since = job.ended && status.st_mtime > unix_seconds(*job.ended) + 1;
+  piece.written = Time{Seconds{status.st_mtime}};
   return piece;
+}
+
+Result<std::string> read_unchanged_script(const JobRecord& job) {
+  const std::string& path = job.request.command;
+  struct stat file {};
+  // A requeued job has a new time of submission.
+  if (job.restarts > 0 || stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) ||
+      file.st_ctime > unix_seconds(job.submitted))
+    return fail("the script of job {} is no longer to be had as it was submitted", job.id);
+  return read_file(path, kMaxScriptBytes);
 }
 
 Result<std::string> read_recording_file(const std::string& folder, const std::string& node,

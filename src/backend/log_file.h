@@ -10,4 +10,7 @@ Result<LogPiece> read_log_file(const JobRecord& job, LogStream stream, std::opti
 Result<std::string> read_recording_file(const std::string& folder, const std::string& node,
                                         std::int64_t offset);
 
+// The file that the job was submitted from, unless it has changed since.
+Result<std::string> read_unchanged_script(const JobRecord& job);
+
 }  // namespace stoker

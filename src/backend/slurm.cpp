@@ -74,6 +74,9 @@ void supersede(JobRecord& known, JobRecord run) {
   if (run.site && known.site && !run.site->node_joules) run.site->node_joules = known.site->node_joules;
   if (run.request.output.empty()) run.request.output = known.request.output;
   if (run.request.error.empty()) run.request.error = known.request.error;
+  // Only accounting knows the steps after the batch step.
+  if (run.steps.size() == 1 && known.steps.size() > 1)
+    run.steps.insert(run.steps.end(), known.steps.begin() + 1, known.steps.end());
   // Accounting before 24.05 has no count of restarts, and 22.05's keeps only seven bits of an exit code.
   run.restarts = std::max(run.restarts, known.restarts);
   if (known.exit.code > 127 && known.exit.code % 128 == run.exit.code) run.exit = known.exit;
@@ -166,6 +169,8 @@ void SlurmBackend::add_what_we_know(JobRecord& run) const {
     std::tie(request.resources, request.output, request.error, request.append, request.command,
              request.submit_dir) = std::tie(written.resources, written.output, written.error, written.append,
                                             written.command, written.submit_dir);
+    request.arguments = written.arguments;
+    request.submit_line = written.submit_line;
     run.has_default_time_limit = asked->has_default_time_limit;
     // sacct changes quotes.
     if (request.name == replace_all(replace_all(written.name, "\"", "`"), "'", "`"))
@@ -364,6 +369,27 @@ Result<std::vector<JobRecord>> SlurmBackend::runs_since(Time time) {
   }
   std::ranges::sort(runs, {}, [](const JobRecord& run) { return std::pair{run.started, run.id}; });
   return runs;
+}
+
+// Slurm cannot be asked how a waiting job would fare with another request, so there are no alternatives.
+Result<Prospects> SlurmBackend::prospects(const JobRecord& job) {
+  Prospects found;
+  const std::string reason = job.site ? job.site->reason : "";
+  if (reason.starts_with("Dependency")) {
+    found.dependencies = TRY(site_.dependencies(job.id));
+  } else if (reason.empty() || reason == "Resources" || reason == "Priority") {
+    found.holders = TRY(ask_queue({"--partition=" + join(job.request.partitions, ","), "--states=RUNNING"}));
+  }
+  return found;
+}
+
+Result<std::string> SlurmBackend::script_of(const JobRecord& job) {
+  const auto asked = store_.submitted(job.named_id());
+  if (asked && asked->request.command == job.request.command) {
+    if (auto kept = store_.script(job.named_id())) return kept;
+  }
+  if (auto unchanged = read_unchanged_script(job)) return unchanged;
+  return site_.script(job.id);
 }
 
 Result<LogPiece> SlurmBackend::read_log(const JobRecord& job, LogStream stream,

@@ -43,6 +43,8 @@ class SlurmBackend final : public Backend {
   Result<std::vector<JobRecord>> recent(std::optional<int> finished) override;
   Result<std::vector<JobRecord>> runs_since(Time time) override;
   Result<bool> await_change(JobId id, Steady::time_point deadline, int interrupt) override;
+  Result<Prospects> prospects(const JobRecord& job) override;
+  Result<std::string> script_of(const JobRecord& job) override;
   Result<LogPiece> read_log(const JobRecord& job, LogStream stream,
                             std::optional<std::int64_t> offset) override;
   Result<std::string> read_recording(const JobRecord& job, const std::string& node,

@@ -114,10 +114,15 @@ class SshBackend final : public Backend {
     return Failure{change.error()};
   }
 
+  Result<Prospects> prospects(const JobRecord& job) override { return link_.ask(AskProspects{job}); }
+  Result<std::string> script_of(const JobRecord& job) override {
+    return TRY(link_.ask(FetchScript{job.id})).text;
+  }
+
   Result<LogPiece> read_log(const JobRecord& job, LogStream stream,
                             std::optional<std::int64_t> offset) override {
     FilePiece piece = TRY(link_.ask(ReadLog{job, stream == LogStream::Error, offset}));
-    return LogPiece{std::move(piece.bytes), piece.next, piece.was_written_since};
+    return LogPiece{std::move(piece.bytes), piece.next, piece.was_written_since, piece.written};
   }
 
   Result<std::string> read_recording(const JobRecord& job, const std::string& node,

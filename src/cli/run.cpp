@@ -9,7 +9,10 @@
 #include "cli/verbs.h"
 #include "commands/submission.h"
 #include "engine/home.h"
+#include "explain/examine.h"
+#include "explain/render.h"
 #include "report/summary.h"
+#include "slurm/log_names.h"
 
 namespace stoker {
 namespace {
@@ -101,6 +104,15 @@ std::string hint_for(JobId job, std::string_view on) {
       on);
 }
 
+// Of what failed, also where the job was reported COMPLETED. Whoever cancelled it knows why.
+std::string explanation_of(const explain::Sources& sources, std::span<const JobRecord> jobs,
+                           const Look& look) {
+  using explain::Verdict;
+  const explain::Diagnosis diagnosis = examine_jobs(sources, jobs);
+  if (diagnosis.verdict == Verdict::Healthy || diagnosis.signature == "cancelled") return "";
+  return "\n" + (jobs.size() > 1 ? heading_of(diagnosis, look) : "") + diagnosis_as_text(diagnosis, look);
+}
+
 Result<int> conclude(Backend& backend, std::span<const JobRecord> jobs, const Grid& grid) {
   std::map<JobId, JobRecord> seen_from_here;
   for (const JobRecord& job : jobs) {
@@ -111,7 +123,15 @@ Result<int> conclude(Backend& backend, std::span<const JobRecord> jobs, const Gr
     if (report.job && job.started) report.job->request = seen_from_here[job.id].request;
     return report;
   };
-  std::ignore = write_all(STDERR_FILENO, "\n" + summarize(jobs, report_of, Look::of(STDERR_FILENO)));
+  const auto log_name = [&](const JobRecord& job, LogStream stream) {
+    const LogPaths paths = log_paths(seen_from_here[job.id]);
+    const std::string& path = stream == LogStream::Output ? paths.output : paths.error;
+    const std::string here = job.request.submit_dir + "/";
+    return path.starts_with(here) ? path.substr(here.size()) : path;
+  };
+  const Look look = Look::of(STDERR_FILENO);
+  std::ignore = write_all(STDERR_FILENO, "\n" + summarize(jobs, report_of, look));
+  std::ignore = write_all(STDERR_FILENO, explanation_of({backend, report_of, log_name}, jobs, look));
   TRY(mention_offspring(backend, jobs.front()));
   return exit_code_of(jobs);
 }

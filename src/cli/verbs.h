@@ -22,6 +22,7 @@ inline constexpr Flag kOnFlag{"on", 0, "BACKEND",
 extern const Verb kRunVerb;
 extern const Verb kJobsVerb;
 extern const Verb kLogsVerb;
+extern const Verb kWhyVerb;
 extern const Verb kCancelVerb;
 extern const Verb kReportVerb;
 extern const Verb kTrialVerb;

@@ -13,6 +13,7 @@
 
 #include "engine/dependencies.h"
 #include "engine/stage.h"
+#include "model/prospects.h"
 #include "sched/admission.h"
 #include "wire/keeper_messages.h"
 
@@ -82,6 +83,8 @@ class Queue {
   // Copies, each waiting one with the scheduler's reason and expected start.
   std::vector<JobRecord> list(const ListQueue& query, Time now);
   Phase phase(JobId id) const;
+  // queue_prospects.cpp. Empty unless the job waits.
+  Prospects prospects(JobId id, Time now);
 
  private:
   using Awaited = std::pair<JobId, int>;  // a job, or one task of an array

@@ -12,6 +12,7 @@ Result<Message> Engine::answer(ClientKey key, Received& request) {
           [&](Submit& submission) -> Answer { return TRY(submit(client, submission)); },
           [&](const ListQueue& query) -> Answer { return JobList{queue_.list(query, wall_clock())}; },
           [&](const ListHistory& query) -> Answer { return TRY(list_history(query)); },
+          [&](const AskProspects& query) -> Answer { return queue_.prospects(query.job.id, wall_clock()); },
           [&](const DescribeCluster& query) -> Answer {
             ClusterStatus status = stage_for(query.rehearsal).status();
             status.started = started_;

@@ -111,6 +111,15 @@ Result<std::optional<JobRecord>> SlurmSite::description(JobId id,
                                   : answers::read_job_description(all.substr(own), wall_clock(), name);
 }
 
+Result<Dependencies> SlurmSite::dependencies(JobId id) const {
+  const std::string answer = TRY(ask("squeue", {"--noheader", "--format=%E", fmt::format("--jobs={}", id)}));
+  return answers::read_dependencies(cut(answer, '\n').before);
+}
+
+Result<std::string> SlurmSite::script(JobId id) const {
+  return ask("scontrol", {"write", "batch_script", std::to_string(id), "-"});
+}
+
 Result<> SlurmSite::release(JobId id) const {
   const auto answer = ask("scontrol", {"release", std::to_string(id)});
   if (!answer) return Failure{answer.error()}.advise("The job is held: run `scontrol release {}`.", id);

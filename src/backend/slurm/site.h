@@ -24,6 +24,9 @@ class SlurmSite {
   // Nothing where there is no accounting.
   Result<std::vector<JobRecord>> accounting(const Strings& filter);
   Result<std::optional<JobRecord>> description(JobId id, std::optional<std::string_view> name) const;
+  // Those that are not fulfilled.
+  Result<Dependencies> dependencies(JobId id) const;
+  Result<std::string> script(JobId id) const;
   Result<> cancel(const JobSelector& job) const;
   Result<> release(JobId id) const;
 

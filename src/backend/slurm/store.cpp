@@ -51,6 +51,11 @@ Result<> SlurmStore::note_submitted(const JobRecord& job) const {
 }
 std::optional<JobRecord> SlurmStore::submitted(JobId id) const { return load(path(id, "submitted")); }
 
+Result<> SlurmStore::keep_script(JobId id, std::string_view text) const {
+  return replace_file(path(id, "script"), text, 0600);
+}
+Result<std::string> SlurmStore::script(JobId id) const { return read_file(path(id, "script")); }
+
 Result<> SlurmStore::save(const JobRecord& run) const { return store(folder_of_run(run) + "/job", run); }
 std::optional<JobRecord> SlurmStore::saved(const JobRecord& run) const {
   return load(folder_of_run(run) + "/job");

@@ -1,10 +1,11 @@
 // What stoker keeps of its jobs on a real Slurm, in a folder that login and compute nodes share:
 //
 //   ID/submitted           the request, which Slurm does not give back whole
-//   ID/news                grows when a task starts or ends, so that a watcher need not keep asking the
-//   controller ID/TASK_ID.log         the recorder's complaints ID/TASK_ID-SUBMITTED/  a run's recording, and
-//   its `job`: the record as last known, for a site without accounting scripts/               what sbatch was
-//   given, and after that a link to the user's script
+//   ID/script              the user's, as it was then
+//   ID/news                grows when a task starts or ends, so that a watcher need not keep asking
+//   ID/TASK_ID.log         the recorder's complaints
+//   ID/TASK_ID-SUBMITTED/  a run's recording, and its `job`: the record as last known
+//   scripts/               what sbatch was given, and after that a link to the user's script
 //
 // ID is an array's own. A requeued job has a new time of submission, and so has one that reuses an id.
 #pragma once
@@ -26,6 +27,8 @@ class SlurmStore {
 
   Result<> note_submitted(const JobRecord& job) const;
   std::optional<JobRecord> submitted(JobId id) const;
+  Result<> keep_script(JobId id, std::string_view text) const;
+  Result<std::string> script(JobId id) const;
 
   Result<> save(const JobRecord& run) const;
   std::optional<JobRecord> saved(const JobRecord& run) const;

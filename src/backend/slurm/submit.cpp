@@ -201,7 +201,7 @@ Result<SlurmSubmitted> submit_to_slurm(SlurmSite& site, const SlurmStore& store,
       warn(fail("the folder of {} cannot be made in advance", log)
                .advise("Before 23.02, Slurm fails the job without it."));
   }
-  warn(store.note_submitted(result.job));
+  warn(store.note_submitted(result.job).and_then([&] { return store.keep_script(*id, job.script); }));
   if (folders_need_id) warn(make_log_folders(result.job));
   if (holds) warn(site.release(*id));
   return result;

@@ -174,6 +174,16 @@ class FarEnd {
     return Change{may_have_changed};
   }
 
+  Result<Message> on(const AskProspects& request) { return TRY(TRY(backend())->prospects(request.job)); }
+
+  Result<Message> on(const FetchScript& request) {
+    Backend& here = *TRY(backend());
+    const std::vector<JobRecord> jobs = TRY(here.find(request.id));
+    if (jobs.empty()) return fail("there is no job {}", request.id);
+    std::string text = TRY(here.script_of(jobs.front()));
+    return ScriptText{std::move(text)};
+  }
+
   Result<Message> on(const ReadLog& request) {
     Backend& here = *TRY(backend());
     const LogStream stream = request.is_error_stream ? LogStream::Error : LogStream::Output;
@@ -184,7 +194,7 @@ class FarEnd {
       piece.bytes += more->bytes;
       piece.next = more->next;
     }
-    return FilePiece{std::move(piece.bytes), piece.next, piece.was_written_since};
+    return FilePiece{std::move(piece.bytes), piece.next, piece.was_written_since, piece.written};
   }
 
   Result<Message> on(const ReadRecording& request) {

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "slurm/answers/job_fields.h"
 #include "slurm/hostlist.h"
+#include "slurm/job_ids.h"
 #include "slurm/quantities.h"
 
 namespace stoker::answers {
@@ -146,6 +147,15 @@ void add_step(JobRecord& job, std::string_view id, const Row& row) {
   if (const auto percent = sum("gres/gpuutil"))
     usage.gpu_utilization_percent =
         std::max<std::int64_t>(usage.gpu_utilization_percent.value_or(0), *percent);
+  if (const auto number = parse_number(id)) {
+    job.steps.push_back({.id = *number,
+                         .name = std::string{row["JobName"]},
+                         .state = parse_state(cut(row["State"], ' ').before).value_or(JobState::Unknown),
+                         .nodes = expand_hostlist(row["NodeList"]).value_or(Strings{}),
+                         .started = read_time(row["Start"]).value_or(Time{}),
+                         .ended = read_time(row["End"]),
+                         .exit = read_exit(row["ExitCode"])});
+  }
   // The job's own row has 0:0 when it was stopped from outside.
   if (id == "batch" && job.exit.succeeded() && job.state != JobState::Completed)
     job.exit = read_exit(row["ExitCode"]);
@@ -184,8 +194,25 @@ std::vector<JobRecord> read_sacct(std::string_view answer, std::string_view mark
       add_step(jobs.back(), *step, row);
   });
   std::erase_if(jobs, [](const JobRecord& job) { return job.id == 0; });
-  for (JobRecord& job : jobs) imply_batch_step(job);
+  for (JobRecord& job : jobs) {
+    const std::vector<StepRecord> others = std::exchange(job.steps, {});
+    imply_batch_step(job);
+    job.steps.insert(job.steps.end(), others.begin(), others.end());
+  }
   return jobs;
+}
+
+Dependencies read_dependencies(std::string_view text) {
+  Dependencies all{.any_of = contains(text, '?')};
+  for (const std::string& term : words(text, ",? \r")) {
+    const auto [written, status] = cut(term, '(');
+    const auto one = parse_dependencies(replace_all(written, "_*", ""));
+    if (!one || one->terms.empty()) continue;
+    Dependency& added = all.terms.emplace_back(one->terms.front());
+    added.is_on_whole_array = written.ends_with("_*");
+    if (status == "failed)") added.status = Dependency::Status::Failed;
+  }
+  return all;
 }
 
 }  // namespace stoker::answers

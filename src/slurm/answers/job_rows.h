@@ -20,4 +20,7 @@ Strings sacct_flags(std::string_view mark, LogNames logs);
 // A record for each run, in order.
 std::vector<JobRecord> read_sacct(std::string_view answer, std::string_view mark, LogNames logs);
 
+// squeue's %E: afterok:12(unfulfilled),afterany:13_*(failed).
+Dependencies read_dependencies(std::string_view text);
+
 }  // namespace stoker::answers

@@ -1,0 +1,147 @@
+// What a waiting job waits for, and what the scheduler would do with a smaller request in its place.
+#include "engine/queue.h"
+#include "slurm/quantities.h"
+
+namespace stoker {
+namespace {
+
+// Puts other requests in a job's place in the queue, and its own back at the end.
+class Tryouts {
+ public:
+  Tryouts(Stage& stage, const JobRecord& job, Time now) : stage_(stage), job_(job), now_(now) {
+    if (job.has_default_time_limit) own_.time_limit.reset();
+    own_start_ = start_of(own_);
+  }
+  Tryouts(const Tryouts&) = delete;
+  Tryouts& operator=(const Tryouts&) = delete;
+  ~Tryouts() { enqueue(own_); }
+
+  template <class Change>
+  void try_change(std::string option, Change change) {
+    JobRequest request = own_;
+    change(request);
+    if (const Time start = start_of(request); start < own_start_) found.push_back({std::move(option), start});
+  }
+
+  // Finds the most that it can ask for and still gain all that there is to gain. `set` returns the option.
+  template <class Set>
+  void try_less(std::optional<std::int64_t> asked, Set set) {
+    if (asked.value_or(0) <= 1) return;
+    JobRequest request = own_;
+    const auto start_with = [&](std::int64_t amount) {
+      set(request, amount);
+      return start_of(request);
+    };
+    const Time soonest = start_with(1);
+    if (soonest >= own_start_) return;
+    std::int64_t enough = 1;
+    for (std::int64_t too_much = *asked; too_much - enough > 1;) {
+      const std::int64_t middle = (enough + too_much) / 2;
+      (start_with(middle) <= soonest ? enough : too_much) = middle;
+    }
+    found.push_back({set(request, enough), soonest});
+  }
+
+  std::vector<Alternative> found;
+
+ private:
+  void enqueue(const JobRequest& request) {
+    const auto admission = admit(stage_.cluster(), stage_.inventory(), request);
+    stage_.scheduler().enqueue(job_.id, job_.priority, admission ? admission->wants : std::vector<Want>{});
+  }
+
+  Time start_of(const JobRequest& request) {
+    enqueue(request);
+    return stage_.scheduler().explain({&job_.id, 1}, now_)[job_.id].start.value_or(Time::max());
+  }
+
+  Stage& stage_;
+  const JobRecord& job_;
+  Time now_;
+  JobRequest own_ = job_.request;
+  Time own_start_;
+};
+
+std::vector<Alternative> alternatives_for(const JobRecord& job, Stage& stage, Time now) {
+  Tryouts tryouts{stage, job, now};
+  const Resources& asked = job.request.resources;
+  tryouts.try_less(job.request.time_limit.value_or(kUnlimitedTime).count(),
+                   [](JobRequest& request, std::int64_t minutes) {
+                     request.time_limit = Minutes{minutes};
+                     return "--time=" + format_limit(Minutes{minutes});
+                   });
+  tryouts.try_less(asked.min_nodes, [](JobRequest& request, std::int64_t count) {
+    request.resources.min_nodes = request.resources.max_nodes = count;
+    return fmt::format("--nodes={}", count);
+  });
+  for (const auto& option : {std::pair{"ntasks", &Resources::tasks},
+                             {"ntasks-per-node", &Resources::tasks_per_node},
+                             {"cpus-per-task", &Resources::cpus_per_task},
+                             {"cpus-per-gpu", &Resources::cpus_per_gpu}}) {
+    tryouts.try_less(asked.*option.second, [&](JobRequest& request, std::int64_t count) {
+      request.resources.*option.second = count;
+      return fmt::format("--{}={}", option.first, count);
+    });
+  }
+  for (const auto& option :
+       {std::pair{"gpus=", &Resources::gpus},
+        {asked.gpus_from_gres ? "gres=gpu:" : "gpus-per-node=", &Resources::gpus_per_node},
+        {"gpus-per-task=", &Resources::gpus_per_task}}) {
+    const GpuCount gpus = (asked.*option.second).value_or(GpuCount{});
+    tryouts.try_less(gpus.count, [&](JobRequest& request, std::int64_t count) {
+      request.resources.*option.second = GpuCount{gpus.type, static_cast<int>(count)};
+      return fmt::format("--{}{}{}{}", option.first, gpus.type, gpus.type.empty() ? "" : ":", count);
+    });
+  }
+  for (const auto& option : {std::pair{"mem", &Resources::memory_per_node},
+                             {"mem-per-cpu", &Resources::memory_per_cpu},
+                             {"mem-per-gpu", &Resources::memory_per_gpu}}) {
+    tryouts.try_less(asked.*option.second, [&](JobRequest& request, MiB size) {
+      request.resources.*option.second = size;
+      return fmt::format("--{}={}{}", option.first, size < 1024 ? size : size / 1024,
+                         size < 1024 ? 'M' : 'G');
+    });
+  }
+  if (asked.exclusive)
+    tryouts.try_change("no --exclusive", [](JobRequest& request) { request.resources.exclusive = false; });
+  for (const Partition& partition : stage.cluster().partitions) {
+    if (partition.hidden || contains(job.request.partitions, partition.name)) continue;
+    tryouts.try_change("--partition=" + partition.name,
+                       [&](JobRequest& request) { request.partitions = {partition.name}; });
+  }
+  std::ranges::stable_sort(tryouts.found, {}, &Alternative::start);
+  return std::move(tryouts.found);
+}
+
+}  // namespace
+
+Prospects Queue::prospects(JobId id, Time now) {
+  const Job* job = table_.find(id);
+  if (job == nullptr || job->record.state != JobState::Pending) return {};
+  const JobRecord& record = job->record;
+  Prospects prospects{.dependencies = record.request.dependencies};
+  // The scheduler has not been told of these.
+  const bool is_kept_from_it =
+      to_review_.contains(id) ||
+      contains(std::array{Reason::Dependency, Reason::DependencyNeverSatisfied, Reason::BeginTime,
+                          Reason::JobHeldUser, Reason::JobHeldAdmin, Reason::JobArrayTaskLimit},
+               record.reason);
+  if (is_kept_from_it) return prospects;
+
+  Stage& stage = stage_of(*job);
+  prospects.alternatives = alternatives_for(record, stage, now);
+  std::set<std::string_view> nodes;
+  for (const Partition& partition : stage.cluster().partitions) {
+    if (!contains(record.request.partitions, partition.name)) continue;
+    for (const int node : partition.nodes) nodes.insert(stage.cluster().nodes[node].name);
+  }
+  const auto is_wanted = [&](const NodeShare& share) { return nodes.contains(share.node); };
+  for (const auto& [other_id, other] : table_.all()) {
+    if (holds_resources(other.record.state) && other.record.rehearsal == record.rehearsal &&
+        std::ranges::any_of(other.record.allocation, is_wanted))
+      prospects.holders.push_back(other.record);
+  }
+  return prospects;
+}
+
+}  // namespace stoker

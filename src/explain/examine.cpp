@@ -1,0 +1,121 @@
+#include "explain/examine.h"
+
+#include "base/files.h"
+#include "explain/evidence.h"
+#include "explain/log/root_cause.h"
+#include "slurm/log_names.h"
+
+namespace stoker::explain {
+namespace {
+
+Result<std::int64_t> lines_before(Backend& backend, const JobRecord& job, LogStream stream,
+                                  std::int64_t end) {
+  std::int64_t lines = 0;
+  for (std::int64_t offset = 0; offset < end;) {
+    const LogPiece piece = TRY(backend.read_log(job, stream, offset));
+    if (piece.next <= offset) break;
+    lines += std::ranges::count(std::string_view{piece.bytes}.substr(0, end - offset), '\n');
+    offset = piece.next;
+  }
+  return lines;
+}
+
+Result<> read_job_log(Evidence& evidence, Backend& backend, LogStream stream, const std::string& name) {
+  const JobRecord& job = evidence.job;
+  LogPiece piece = TRY(backend.read_log(job, stream, std::nullopt));
+  if (piece.bytes.empty() && !piece.written) return {};
+  if (piece.was_written_since)
+    evidence.gaps.push_back(
+        fmt::format("{} has changed since the job ended, so it may be another job's.", name));
+  LogReader reader{name, 1 + TRY(lines_before(backend, job, stream, piece.next - std::ssize(piece.bytes)))};
+  while (true) {
+    evidence.last_written = std::max(evidence.last_written, piece.written);
+    if (piece.bytes.empty()) break;
+    reader.feed(piece.bytes);
+    const std::int64_t offset = piece.next;
+    piece = TRY(backend.read_log(job, stream, offset));
+    // It has been emptied meanwhile.
+    if (piece.next < offset) break;
+  }
+  evidence.logs.push_back(std::move(reader).finish());
+  return {};
+}
+
+Evidence gather(const Sources& sources, const JobRecord& job) {
+  Evidence evidence{.job = job};
+  const auto note_gap = [&](std::string_view what, const Error& error) {
+    evidence.gaps.push_back(fmt::format("{} could not be had: {}.", what, error.message));
+  };
+  if (job.state == JobState::Pending) {
+    auto prospects = sources.backend.prospects(job);
+    if (!prospects) note_gap("What it waits for", prospects.error());
+    evidence.prospects = std::move(prospects).value_or(Prospects{});
+  } else if (job.started && job.reason != Reason::JobLaunchFailure) {
+    const LogPaths paths = log_paths(job);
+    for (const auto& [stream, path] :
+         {std::pair{LogStream::Output, paths.output}, {LogStream::Error, paths.error}}) {
+      const auto read = read_job_log(evidence, sources.backend, stream,
+                                     sources.log_name ? sources.log_name(job, stream) : path);
+      if (!read) note_gap("Its log", read.error());
+    }
+    if (!job.request.is_batch)
+      evidence.gaps.emplace_back("It has no log: its output went to its srun or salloc.");
+    if (job.state != JobState::Completed) evidence.report = sources.report_of(job);
+  }
+  evidence.now = wall_clock();
+  return evidence;
+}
+
+// In such a file no phrase would be found, and all would seem well.
+Result<> check_is_text(std::string_view head, const std::string& path) {
+  constexpr auto kPackers =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"\x1F\x8B", "zcat"},
+                                                                    {"\x28\xB5\x2F\xFD", "zstdcat"},
+                                                                    {"\xFD"
+                                                                     "7zXZ",
+                                                                     "xzcat"},
+                                                                    {"BZh9", "bzcat"}});
+  for (const auto& [magic, program] : kPackers) {
+    if (head.starts_with(magic))
+      return fail("{} is compressed", path)
+          .advise("Run: {} {} | stoker why --log -", program, shell_quote(path));
+  }
+  std::string shape{head.substr(0, 8)};
+  std::ranges::replace_if(
+      shape, [](char byte) { return byte != 0; }, 'x');
+  const bool has_mark = head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF");
+  const bool is_little = shape == std::string_view{"x\0x\0x\0x\0", 8};
+  if (!has_mark && !is_little && shape != std::string_view{"\0x\0x\0x\0x", 8}) return {};
+  return fail("{} is in UTF-16", path)
+      .advise("Run: iconv -f UTF-16{} -t UTF-8 {} | stoker why --log -",
+              has_mark    ? ""
+              : is_little ? "LE"
+                          : "BE",
+              shell_quote(path));
+}
+
+Result<LogFindings> read_log_at(const std::string& path) {
+  const Fd file = TRY(path == "-" ? duplicate(STDIN_FILENO) : open_file(path, O_RDONLY));
+  LogReader reader{path};
+  std::string piece;
+  for (bool is_first = true;; is_first = false, piece.clear()) {
+    if (read_some(file.get(), piece) < 0) return fail_errno("cannot read {}", path);
+    if (piece.empty()) return std::move(reader).finish();
+    if (is_first) TRY(check_is_text(piece, path));
+    reader.feed(piece);
+  }
+}
+
+}  // namespace
+
+Diagnosis examine_jobs(const Sources& sources, std::span<const JobRecord> jobs) {
+  return diagnose_array(jobs, [&](const JobRecord& job) { return diagnose(gather(sources, job)); });
+}
+
+Result<Diagnosis> examine_logs(const Strings& paths) {
+  std::vector<LogFindings> logs;
+  for (const std::string& path : paths) logs.push_back(TRY(read_log_at(path)));
+  return diagnose_logs(logs);
+}
+
+}  // namespace stoker::explain
