@@ -192,6 +192,14 @@ struct ClusterSettings {
   TresCounts license_totals;  // the most that one job may ask for
 };
 
+// What a real site does to jobs. `stoker check` allows for it, and the engine does not imitate it.
+struct SiteHabits {
+  bool memory_is_in_gigabytes = false;  // when it has no unit: default_gbytes
+  bool filters_jobs = false;            // a plug-in may rewrite a request
+  bool kills_on_bad_exit = false;
+  std::string local_scratch;  // TmpFS
+};
+
 struct Cluster {
   std::string name;
   std::vector<Node> nodes;  // in natural order of their names
@@ -202,6 +210,7 @@ struct Cluster {
   std::string config_file;
   Accounting accounting;
   std::optional<SlurmRelease> release;  // of the site that it is a twin of
+  SiteHabits habits;
 
   bool is_configured() const { return !config_file.empty(); }
 };

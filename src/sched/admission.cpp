@@ -254,17 +254,6 @@ Minutes time_limit_of(const JobRequest& request, const Cluster& cluster, const P
   return request.min_time && *request.min_time <= most ? std::min(limit, most) : limit;
 }
 
-Tres size_of(const Placement& placement, std::span<const NodeInventory> inventory) {
-  Tres size{.nodes = static_cast<int>(placement.size())};
-  for (const Claim& claim : placement) {
-    size.cpus += static_cast<int>(claim.room.cpus);
-    size.memory += claim.memory;
-    const Strings& types = inventory[claim.node].gpu_types;
-    for (std::size_t i = 0; i < types.size(); ++i) size.add_gpus(types[i], claim.room.gpus.at(i));
-  }
-  return size;
-}
-
 // On a machine without a configuration, the names of the GPU types are ours, so their case cannot be wrong.
 void match_gpu_type(const NodeInventory& machine, Demand& demand) {
   for (const std::string& type : machine.gpu_types) {
@@ -302,10 +291,8 @@ std::optional<Breach> check_allocation(Want& want, const Cluster& cluster,
                                        const JobRequest& request) {
   if (want.demand.widest)
     want.demand.max_nodes = std::clamp(policy.max_nodes(), want.demand.min_nodes, want.demand.max_nodes);
-  const auto placement = place_on_idle(want, inventory);
-  Tres size = placement ? size_of(*placement, inventory) : Tres{.nodes = want.demand.max_nodes + 1};
-  size.billing =
-      billing_of(size, cluster.partitions[want.partition].billing, cluster.settings.billing_rule, request);
+  Tres size =
+      size_on_idle(cluster, inventory, want, request).value_or(Tres{.nodes = want.demand.max_nodes + 1});
   // As in Slurm, a job that names no type of GPU escapes the limits on types.
   size.gpus = {{want.demand.gpu_type, size.gpu_count()}};
   const auto breach = policy.check_outline(size.nodes, want.time_limit);
@@ -427,6 +414,23 @@ Result<Demand> make_demand(const Resources& asked, const Partition& partition) {
   demand.overcommit = asked.overcommit;
   TRY(fill_memory(asked, partition.defaults, demand));
   return demand;
+}
+
+std::optional<Tres> size_on_idle(const Cluster& cluster, std::span<const NodeInventory> inventory,
+                                 const Want& want, const JobRequest& request) {
+  const auto placement = place_on_idle(want, inventory);
+  if (!placement) return std::nullopt;
+  Tres size{.nodes = static_cast<int>(placement->size())};
+  for (const Claim& claim : *placement) {
+    size.tasks += claim.tasks;
+    size.cpus += static_cast<int>(claim.room.cpus);
+    size.memory += claim.memory;
+    const Strings& types = inventory[claim.node].gpu_types;
+    for (std::size_t i = 0; i < types.size(); ++i) size.add_gpus(types[i], claim.room.gpus.at(i));
+  }
+  size.billing =
+      billing_of(size, cluster.partitions[want.partition].billing, cluster.settings.billing_rule, request);
+  return size;
 }
 
 Result<> check_options(const Cluster& cluster, const Settings& options) {

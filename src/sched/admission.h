@@ -30,6 +30,10 @@ struct Admission {
 Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> inventory,
                         const JobRequest& request);
 
+// What the job is given when nothing else runs, which may be more than it asks for.
+std::optional<Tres> size_on_idle(const Cluster& cluster, std::span<const NodeInventory> inventory,
+                                 const Want& want, const JobRequest& request);
+
 // What the cluster's release refuses of options that a JobRequest has already made one of.
 Result<> check_options(const Cluster& cluster, const Settings& options);
 

@@ -53,7 +53,8 @@ std::string cluster_lines(const Facts& config) {
   std::string text = line_of(setting("ClusterName", config["ClusterName"])) + "SlurmctldHost=localhost\n";
   for (const std::string& key :
        words("SelectType SelectTypeParameters=NONE EnforcePartLimits=NO GresTypes Licenses MaxArraySize "
-             "MaxJobCount MaxTasksPerNode JobRequeue=1 MpiDefault=none "
+             "MaxJobCount MaxTasksPerNode JobRequeue=1 MpiDefault=none KillOnBadExit=0 TmpFS=/tmp "
+             "JobSubmitPlugins CliFilterPlugins "
              "AccountingStorageType=accounting_storage/none AccountingStorageEnforce=none")) {
     text += line_of(copy_settings(config, key));
   }
@@ -61,6 +62,7 @@ std::string cluster_lines(const Facts& config) {
   text += line_of(setting("PriorityFlags", only(config["PriorityFlags"], "MAX_TRES")));
   const std::string parameters = config["DependencyParameters"] + "," + config["SchedulerParameters"];
   if (!only(parameters, "kill_invalid_depend").empty()) text += "DependencyParameters=kill_invalid_depend\n";
+  text += line_of(setting("SchedulerParameters", only(config["SchedulerParameters"], "default_gbytes")));
   for (const char* key : {"KillWait", "MinJobAge"})
     text += line_of(setting(key, cut(config[key], ' ').before));  // 30 sec
   return text + line_of(job_defaults(config));

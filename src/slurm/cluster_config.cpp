@@ -62,6 +62,18 @@ Accounting read_accounting(std::span<const ConfigSetting> given) {
           .enforces_limits = any_of("limits safe all 2")};
 }
 
+SiteHabits read_habits(std::span<const ConfigSetting> given) {
+  const auto value = [&](std::string_view key) {
+    const ConfigSetting* setting = find_setting(given, key);
+    return setting != nullptr ? setting->value : "";
+  };
+  return {
+      .memory_is_in_gigabytes = contains(words(lower(value("SchedulerParameters")), ", "), "default_gbytes"),
+      .filters_jobs = !value("JobSubmitPlugins").empty() || !value("CliFilterPlugins").empty(),
+      .kills_on_bad_exit = value("KillOnBadExit") == "1",
+      .local_scratch = value("TmpFS")};
+}
+
 void read_licenses(const ConfigSetting& setting, ClusterSettings& settings) {
   settings.licenses.clear();
   settings.license_totals.clear();
@@ -139,6 +151,7 @@ Result<Cluster> read_cluster(const ClusterFiles& files, const FileReader& read, 
   cluster.settings = TRY(read_settings(given, whole_nodes));
 
   cluster.accounting = read_accounting(given);
+  cluster.habits = read_habits(given);
 
   GresConfig gres;
   if (files.gres_conf) gres = TRY(GresConfig::read(TRY(read_config(*files.gres_conf, read, cluster.name))));

@@ -34,41 +34,6 @@ std::string plain_spaces(std::string_view line) {
   return plain;
 }
 
-bool is_command(std::string_view line) { return !trim(line).empty() && !trim(line).starts_with('#'); }
-
-std::optional<std::string_view> directive_text(std::string_view line) {
-  for (const std::string_view mark : {"#SBATCH", "#SLURM"}) {
-    if (line.starts_with(mark)) return line.substr(mark.size());
-  }
-  return std::nullopt;
-}
-
-// Slurm's rules, which are not the shell's: a backslash does not protect a blank, # starts a comment
-// even inside a word, and an empty word is no word.
-Result<Strings> directive_words(std::string_view text) {
-  Strings found{""};
-  char quote = 0;
-  bool escaped = false;
-  for (const char c : text) {
-    const bool is_literal = std::exchange(escaped, false);
-    if (quote == 0 && contains(kBlanks, c)) {
-      found.emplace_back();
-    } else if (!is_literal && c == '\\') {
-      escaped = true;
-    } else if (!is_literal && (quote == 0 ? c == '"' || c == '\'' : c == quote)) {
-      quote = quote == 0 ? c : '\0';
-    } else if (!is_literal && quote == 0 && c == '#') {
-      break;
-    } else {
-      found.back() += c;
-    }
-  }
-  if (quote != 0)
-    return fail("Unmatched `{}` in [{}]", quote, text).advise("Close the quote on the same line.");
-  std::erase(found, "");
-  return found;
-}
-
 // We cannot know whether a plug-in's option takes a value, but in a directive a bare word can be nothing
 // else.
 void join_unknown_values(Strings& found) {
@@ -109,6 +74,50 @@ Failure stray_word(std::string_view word) {
 }
 
 }  // namespace
+
+bool is_command(std::string_view line) { return !trim(line).empty() && !trim(line).starts_with('#'); }
+
+std::optional<std::string_view> directive_text(std::string_view line) {
+  for (const std::string_view mark : {"#SBATCH", "#SLURM"}) {
+    if (line.starts_with(mark)) return line.substr(mark.size());
+  }
+  return std::nullopt;
+}
+
+// Slurm's rules, which are not the shell's: a backslash does not protect a blank, # starts a comment
+// even inside a word, and an empty word is no word.
+Result<std::vector<DirectiveWord>> directive_words(std::string_view text) {
+  std::vector<DirectiveWord> found(1);
+  char quote = 0;
+  bool escaped = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    const bool is_literal = std::exchange(escaped, false);
+    if (quote == 0 && contains(kBlanks, c)) {
+      found.push_back({.begin = at + 1});
+    } else if (!is_literal && c == '\\') {
+      escaped = true;
+    } else if (!is_literal && (quote == 0 ? c == '"' || c == '\'' : c == quote)) {
+      quote = quote == 0 ? c : '\0';
+    } else if (!is_literal && quote == 0 && c == '#') {
+      break;
+    } else {
+      found.back().text += c;
+    }
+    found.back().end = at + 1;
+  }
+  if (quote != 0)
+    return fail("Unmatched `{}` in [{}]", quote, text).advise("Close the quote on the same line.");
+  std::erase_if(found, [](const DirectiveWord& word) { return word.text.empty(); });
+  return found;
+}
+
+std::optional<std::size_t> find_pasted_space(std::string_view line) {
+  if (!has_pasted_space(line)) return std::nullopt;
+  const std::string plain = plain_spaces(line);
+  const std::size_t same = std::ranges::mismatch(line, plain).in1 - line.begin();
+  return same < line.size() ? std::optional{same} : std::nullopt;
+}
 
 Result<> check_script(std::string_view name, std::string_view text) {
   if (text.size() > kMaxScriptBytes) {
@@ -170,10 +179,12 @@ Result<Header> read_header(std::string_view name, std::string_view text, Unknown
           fmt::format("{}: ignored, since #SBATCH must begin the line, in capitals", place()));
     }
     if (!directive) continue;
-    auto found = directive_words(*directive);
-    if (!found) return Failure{found.error()}.within(place());
-    if (unknown == UnknownFlags::Keep) join_unknown_values(*found);
-    arguments.insert(arguments.end(), found->begin(), found->end());
+    auto written = directive_words(*directive);
+    if (!written) return Failure{written.error()}.within(place());
+    Strings found;
+    for (DirectiveWord& word : *written) found.push_back(std::move(word.text));
+    if (unknown == UnknownFlags::Keep) join_unknown_values(found);
+    arguments.insert(arguments.end(), found.begin(), found.end());
     line_of.resize(arguments.size(), number);
   }
   if (arguments.empty()) return header;

@@ -9,6 +9,19 @@ namespace stoker {
 // Refuses what sbatch refuses, in its words, and names the cause.
 Result<> check_script(std::string_view name, std::string_view text);
 
+// What follows #SBATCH, if the line begins with it.
+std::optional<std::string_view> directive_text(std::string_view line);
+// The first such line ends the header.
+bool is_command(std::string_view line);
+
+struct DirectiveWord {
+  std::string text;
+  // In the directive's text, with its quotes.
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+Result<std::vector<DirectiveWord>> directive_words(std::string_view text);
+
 struct Header {
   Settings settings;
   Strings warnings;  // about lines that look like directives and do not count
@@ -17,6 +30,9 @@ struct Header {
 // The directives before the first command.
 Result<Header> read_header(std::string_view name, std::string_view text,
                            UnknownFlags unknown = UnknownFlags::Refuse);
+
+// Where the line has its first no-break space outside quotes.
+std::optional<std::size_t> find_pasted_space(std::string_view line);
 
 struct RepairedScript {
   std::string text;

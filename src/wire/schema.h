@@ -52,7 +52,10 @@ inline auto fields(ClusterSettings& x) {
              x.max_array_size, x.max_jobs, x.first_job_id, x.kill_wait, x.min_job_age, x.mail_program, x.default_mpi,
              x.licenses, x.defaults, x.billing_rule, x.needs_every_partition, x.max_tasks_per_node, x.license_totals);
 }
-inline auto fields(Cluster& x) { return tie(x.name, x.nodes, x.partitions, x.settings, x.config_file, x.accounting, x.release); }
+inline auto fields(SiteHabits& x) { return tie(x.memory_is_in_gigabytes, x.filters_jobs, x.kills_on_bad_exit, x.local_scratch); }
+inline auto fields(Cluster& x) {
+  return tie(x.name, x.nodes, x.partitions, x.settings, x.config_file, x.accounting, x.release, x.habits);
+}
 inline auto fields(NodeStatus& x) { return tie(x.cpus, x.memory, x.gpus, x.drain_reason, x.drained_by, x.drained_at); }
 inline auto fields(ClusterStatus& x) { return tie(x.cluster, x.nodes, x.started); }
 

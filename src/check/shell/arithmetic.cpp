@@ -16,9 +16,19 @@ struct Operator {
   int precedence;
 };
 // Of two that begin alike, the longer first.
-constexpr auto kOperators = std::to_array<Operator>({{"||", 1}, {"&&", 2}, {"==", 3}, {"!=", 3}, {"<=", 4},
-                                                     {">=", 4}, {"<", 4}, {">", 4}, {"+", 5}, {"-", 5},
-                                                     {"*", 6}, {"/", 6}, {"%", 6}});
+constexpr auto kOperators = std::to_array<Operator>({{"||", 1},
+                                                     {"&&", 2},
+                                                     {"==", 3},
+                                                     {"!=", 3},
+                                                     {"<=", 4},
+                                                     {">=", 4},
+                                                     {"<", 4},
+                                                     {">", 4},
+                                                     {"+", 5},
+                                                     {"-", 5},
+                                                     {"*", 6},
+                                                     {"/", 6},
+                                                     {"%", 6}});
 // So that no product overflows.
 constexpr std::int64_t kLargest = std::numeric_limits<std::int32_t>::max();
 constexpr std::string_view kTokenEnds = " \t\n+-*/%<>=!&|()?:,^~[]#;";

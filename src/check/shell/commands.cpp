@@ -11,8 +11,9 @@ constexpr std::size_t kCostOfEntry = 128;
 constexpr std::size_t kMostItems = 1024;
 
 // These answer a question, and `&&` after one is a condition.
-constexpr auto kQuestions = std::to_array<std::string_view>(
-    {"grep", "egrep", "command", "which", "type", "hash", "pgrep", "ping", "nc", "diff", "cmp", "read", "getopts"});
+constexpr auto kQuestions =
+    std::to_array<std::string_view>({"grep", "egrep", "command", "which", "type", "hash", "pgrep", "ping",
+                                     "nc", "diff", "cmp", "read", "getopts"});
 
 // Sourced to set up a Python environment or a module system, and not to give settings.
 bool is_activation(std::string_view path) {
@@ -154,8 +155,9 @@ Truth Interpreter::call_function(const Function& function, const Call& call) {
 void Interpreter::declare(const Call& call, const std::vector<Assignment>& assignments) {
   const std::string& command = call.words[0].text();
   const auto has_flag = [&](char letter) {
-    return std::ranges::any_of(
-        call.words, [&](const Value& word) { return word.text().starts_with('-') && contains(word.text(), letter); });
+    return std::ranges::any_of(call.words, [&](const Value& word) {
+      return word.text().starts_with('-') && contains(word.text(), letter);
+    });
   };
   if (has_flag('f') || has_flag('p')) return;
   const bool exports = command == "export" ? !has_flag('n') : has_flag('x');
@@ -174,7 +176,8 @@ void Interpreter::declare(const Call& call, const std::vector<Assignment>& assig
     if (!is_name(name)) continue;
     keep_local(std::string{name});
     const Variable* old = find(name);
-    Variable variable = old != nullptr ? *old : Variable{{observer_.inherited(name, call.span)}, false, false, call.span};
+    Variable variable =
+        old != nullptr ? *old : Variable{{observer_.inherited(name, call.span)}, false, false, call.span};
     if (value) variable = {.items = {word.slice(name.size() + 1)}, .span = call.span};
     variable.is_exported = variable.is_exported || exports;
     store(name, std::move(variable));
@@ -235,7 +238,8 @@ void Interpreter::read_into_variables(const Call& call) {
 void Interpreter::doubt_settings(const Value& sourced_file, Span span) {
   if (is_activation(sourced_file.text())) return;
   for (auto& [name, variable] : own_variables()) {
-    if (variable->items.size() != 1 || !variable->items[0].number() || variable->items[0].has(kBatchRank)) continue;
+    if (variable->items.size() != 1 || !variable->items[0].number() || variable->items[0].has(kBatchRank))
+      continue;
     variable = std::make_shared<const Variable>(
         Variable{{Value::unknown({span, kPresent})}, variable->is_exported, false, variable->span});
   }

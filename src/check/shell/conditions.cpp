@@ -70,7 +70,8 @@ Truth is_empty(const Value& value) {
 Truth matches(const Value& subject, const Value& pattern) {
   if (pattern == "*") return Truth::Yes;
   if (pattern.text().empty()) return is_empty(subject);
-  if (!subject.is_known() || !is_tractable(subject, pattern) || contains(pattern.text(), '(')) return Truth::Maybe;
+  if (!subject.is_known() || !is_tractable(subject, pattern) || contains(pattern.text(), '('))
+    return Truth::Maybe;
   return truth(glob(pattern.text(), subject.text()));
 }
 
@@ -79,10 +80,12 @@ std::optional<Value> edited(const Value& value, std::string_view operation, cons
   const std::string& text = value.text();
   if (!value.is_known() || !is_tractable(value, pattern)) return std::nullopt;
   if (operation.starts_with('/')) {
-    if (pattern.text().empty() || pattern.text().find_first_of("*?[#%\\") != std::string::npos) return std::nullopt;
+    if (pattern.text().empty() || pattern.text().find_first_of("*?[#%\\") != std::string::npos)
+      return std::nullopt;
     Value result;
     std::size_t done = 0;
-    for (std::size_t at = text.find(pattern.text()); at != std::string::npos; at = text.find(pattern.text(), done)) {
+    for (std::size_t at = text.find(pattern.text()); at != std::string::npos;
+         at = text.find(pattern.text(), done)) {
       result += value.slice(done, at);
       result += replacement;
       done = at + pattern.text().size();

@@ -91,7 +91,8 @@ std::optional<Values> Interpreter::look_up(std::string_view name, Span span) {
   if (arguments && name == "#") return Values{{std::to_string(arguments->size()), {span}}};
   if (const auto position = parse_number<std::size_t>(name); arguments && position > 0U)
     return *position <= arguments->size() ? std::optional{Values{(*arguments)[*position - 1]}} : std::nullopt;
-  if (const Variable* variable = find(name)) return variable->is_unset ? std::nullopt : std::optional{variable->items};
+  if (const Variable* variable = find(name))
+    return variable->is_unset ? std::nullopt : std::optional{variable->items};
   return Values{observer_.inherited(name, span)};
 }
 
@@ -104,8 +105,10 @@ Values Interpreter::select(Values items, const Part& part) {
   const auto index = evaluate(expand(part.subscript[0]), place(part.span));
   // What is unknown may be any number of items.
   const auto certain = std::ranges::find_if_not(items, &Value::is_known) - items.begin();
-  if (index.number() >= 0 && index.number() < certain && !index.has(kBatchRank)) return {items[*index.number()]};
-  const Traits traits = (joined(items).traits() & (kNodeName | kScriptPath)) | (index.traits() & (kTaskRank | kPerTask));
+  if (index.number() >= 0 && index.number() < certain && !index.has(kBatchRank))
+    return {items[*index.number()]};
+  const Traits traits =
+      (joined(items).traits() & (kNodeName | kScriptPath)) | (index.traits() & (kTaskRank | kPerTask));
   return {Value::unknown({place(part.span), traits})};
 }
 
@@ -114,7 +117,8 @@ Values Interpreter::expand_parameter(const Part& part) {
   const std::string& operation = part.operation;
   const std::optional<Values> found = look_up(part.name, span);
   Values items = select(found.value_or(Values{}), part);
-  const bool is_list = part.name == "@" || (!part.subscript.empty() && written(part.subscript[0].span) == "@");
+  const bool is_list =
+      part.name == "@" || (!part.subscript.empty() && written(part.subscript[0].span) == "@");
   if (!is_list) items[0] = as_used(items[0], span);
   if (operation.empty()) return items;
 
@@ -126,7 +130,9 @@ Values Interpreter::expand_parameter(const Part& part) {
   if (operation.ends_with('?')) return value.has(kUnset) ? Values{Value::unknown({span, kPresent})} : items;
   if (!contains(std::string_view{"-=+"}, operation.back())) return {edit(value, part)};
 
-  const Truth is_missing = !found ? Truth::Yes : operation[0] != ':' && value.is_known() ? Truth::No : is_empty(value);
+  const Truth is_missing = !found                                    ? Truth::Yes
+                           : operation[0] != ':' && value.is_known() ? Truth::No
+                                                                     : is_empty(value);
   if (is_missing == Truth::Maybe) {
     items = {Value::unknown({span})};
   } else if ((is_missing == Truth::Yes) != operation.ends_with('+')) {
@@ -140,7 +146,8 @@ Values Interpreter::expand_parameter(const Part& part) {
 
 Value Interpreter::edit(const Value& value, const Part& part) {
   const Span span = place(part.span);
-  if (value.has(kScriptPath) && part.operation == "%") return Value::unknown({span, kScriptFolder | kPresent});
+  if (value.has(kScriptPath) && part.operation == "%")
+    return Value::unknown({span, kScriptFolder | kPresent});
   if (contains(std::string_view{"#%/"}, part.operation[0]) && allowance_.spend(kCostOfPattern)) {
     const Value pattern = expand(part.operands.front());
     const Value replacement = part.operands.size() > 1 ? expand(part.operands.back()) : Value{};
@@ -149,7 +156,8 @@ Value Interpreter::edit(const Value& value, const Part& part) {
       return value.has(kSlurmCount) && result->number() ? Value{result->text(), {span}} : *std::move(result);
     }
   }
-  return Value::unknown({span, static_cast<Traits>(value.traits() & (kNodeName | kHostName | kPerTask | kJobId))});
+  return Value::unknown(
+      {span, static_cast<Traits>(value.traits() & (kNodeName | kHostName | kPerTask | kJobId))});
 }
 
 Value Interpreter::evaluate(const Value& expression, Span span) {

@@ -123,7 +123,8 @@ Truth Interpreter::walk_kind(const Statement& statement) {
     case Kind::Function:
       allowance_.spend(kCostOfVariable * state_.functions->size());
       state_.functions = std::make_shared<Functions>(*state_.functions);
-      (*state_.functions)[std::string{written(statement.words[0].span)}] = {program_, statement.blocks[0].data()};
+      (*state_.functions)[std::string{written(statement.words[0].span)}] = {program_,
+                                                                            statement.blocks[0].data()};
       return Truth::Yes;
     case Kind::If: walk_if(statement); break;
     case Kind::Case: walk_case(statement); break;
@@ -219,7 +220,8 @@ void Interpreter::walk_case(const Statement& statement) {
   bool is_decided = false;
   for (std::size_t i = 0; i < statement.blocks.size() && !is_decided; ++i) {
     Truth holds = Truth::No;
-    for (const Word& pattern : statement.patterns[i]) holds = std::max(holds, matches(subject, expand(pattern)));
+    for (const Word& pattern : statement.patterns[i])
+      holds = std::max(holds, matches(subject, expand(pattern)));
     is_decided = holds == Truth::Yes;
     if (is_decided && outcomes.empty()) return void(walk(statement.blocks[i]));
     if (holds != Truth::No) perhaps(statement.blocks[i], outcomes);

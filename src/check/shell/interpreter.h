@@ -1,8 +1,8 @@
 // Walks a script as the shell would, and runs nothing.
 //
-// A condition that is known takes its branch. Otherwise every branch is walked, and afterwards a variable holds
-// what they agree on. A loop's body is walked once. Each command is shown to the Observer, who says what it
-// prints.
+// A condition that is known takes its branch. Otherwise every branch is walked, and afterwards a variable
+// holds what they agree on. A loop's body is walked once. Each command is shown to the Observer, who says
+// what it prints.
 #pragma once
 
 #include <functional>
@@ -173,8 +173,8 @@ class Interpreter {
   State state_;
   Circumstances circumstances_;
   std::shared_ptr<const Program> program_;
-  std::optional<Value> input_;  // of the next command
-  Value output_;                // of the last one
+  std::optional<Value> input_;     // of the next command
+  Value output_;                   // of the last one
   Variables* shadowed_ = nullptr;  // what the running function's locals hide; null for one that was not set
 };
 

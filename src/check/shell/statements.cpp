@@ -7,10 +7,11 @@
 namespace stoker::shell {
 namespace {
 
-constexpr auto kClosers = std::to_array<std::string_view>({"then", "elif", "else", "fi", "do", "done", "esac", "}"});
+constexpr auto kClosers =
+    std::to_array<std::string_view>({"then", "elif", "else", "fi", "do", "done", "esac", "}"});
 // The longest first.
-constexpr auto kRedirectionSigns =
-    std::to_array<std::string_view>({"<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">"});
+constexpr auto kRedirectionSigns = std::to_array<std::string_view>(
+    {"<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">"});
 constexpr std::string_view kWordEnds = " \t\n;&|<>()";
 
 bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
@@ -81,8 +82,8 @@ bool Parser::take_keyword(std::string_view word) { return keyword() == word && t
 
 void Parser::close(std::string_view closer, Span opener) {
   if (closer == ")" ? take(closer) : take_keyword(closer)) return;
-  stumble(opener, fmt::format("this `{}` has no `{}`", source_.substr(opener.begin, opener.end - opener.begin),
-                              closer));
+  stumble(opener, fmt::format("this `{}` has no `{}`",
+                              source_.substr(opener.begin, opener.end - opener.begin), closer));
 }
 
 bool Parser::ends_block() const {
@@ -330,8 +331,10 @@ bool Parser::read_assignment(Statement& statement) {
 bool Parser::read_redirection(Statement& statement) {
   if (is_over()) return false;
   const std::size_t begin = at_;
-  const std::string_view rest = source_.substr(std::min(source_.find_first_not_of(kDigits, at_), source_.size()));
-  const auto* sign = std::ranges::find_if(kRedirectionSigns, [&](auto known) { return rest.starts_with(known); });
+  const std::string_view rest =
+      source_.substr(std::min(source_.find_first_not_of(kDigits, at_), source_.size()));
+  const auto* sign =
+      std::ranges::find_if(kRedirectionSigns, [&](auto known) { return rest.starts_with(known); });
   if (sign == kRedirectionSigns.end() || rest.starts_with("<(") || rest.starts_with(">(")) return false;
   at_ = source_.size() - rest.size() + sign->size();
   skip_blanks();
@@ -344,7 +347,8 @@ bool Parser::read_redirection(Statement& statement) {
   if (*sign == "<<" || *sign == "<<-") {
     const Span span = redirection.target.span;
     AwaitedDocument awaited{std::string{source_.substr(span.begin, span.end - span.begin)}, *sign == "<<-"};
-    awaited.is_literal = std::erase_if(awaited.delimiter, [](char c) { return c == '"' || c == '\'' || c == '\\'; }) > 0;
+    awaited.is_literal =
+        std::erase_if(awaited.delimiter, [](char c) { return c == '"' || c == '\'' || c == '\\'; }) > 0;
     redirection.document = awaited.body = std::make_shared<Word>();
     awaited_.push_back(std::move(awaited));
   }

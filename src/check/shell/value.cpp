@@ -86,7 +86,9 @@ Value Value::either(const Value& other) const {
   if (text_ == other.text_ && traits() == other.traits()) return *this;
   // Whole words are kept, so that a command line that a branch adds to is still seen.
   std::size_t common = std::ranges::mismatch(text_, other.text_).in1 - text_.begin();
-  const auto ends_word = [&](const std::string& text) { return common == text.size() || text[common] == ' '; };
+  const auto ends_word = [&](const std::string& text) {
+    return common == text.size() || text[common] == ' ';
+  };
   while (common > 0 && !(ends_word(text_) && ends_word(other.text_))) --common;
   if (!contains(text_.substr(0, common), ' ')) common = 0;
   Value both = slice(0, common);

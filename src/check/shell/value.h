@@ -17,15 +17,15 @@ inline constexpr std::size_t kMaxValueBytes = 64 << 10;
 
 // What is known of a piece, even of one whose text is not.
 enum Trait : std::uint16_t {
-  kPresent = 1 << 0,       // it is not empty
-  kUnset = 1 << 1,         // Slurm sets it only when asked to
-  kNotExported = 1 << 2,   // the parent shell has it, and kept it to itself
-  kBatchRank = 1 << 3,     // a task's number as the batch shell sees it: 0
-  kTaskRank = 1 << 4,      // the same in a task
-  kPerTask = 1 << 5,       // each task works out another
-  kSlurmCount = 1 << 6,    // a count in a notation of Slurm's, which may be more than digits
-  kHostName = 1 << 7,      // the machine's own
-  kNodeName = 1 << 8,      // from the job's list of nodes
+  kPresent = 1 << 0,      // it is not empty
+  kUnset = 1 << 1,        // Slurm sets it only when asked to
+  kNotExported = 1 << 2,  // the parent shell has it, and kept it to itself
+  kBatchRank = 1 << 3,    // a task's number as the batch shell sees it: 0
+  kTaskRank = 1 << 4,     // the same in a task
+  kPerTask = 1 << 5,      // each task works out another
+  kSlurmCount = 1 << 6,   // a count in a notation of Slurm's, which may be more than digits
+  kHostName = 1 << 7,     // the machine's own
+  kNodeName = 1 << 8,     // from the job's list of nodes
   kJobId = 1 << 9,
   kScriptPath = 1 << 10,
   kScriptFolder = 1 << 11,

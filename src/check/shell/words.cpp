@@ -7,8 +7,9 @@ namespace stoker::shell {
 namespace {
 
 // The longest first.
-constexpr auto kOperations = std::to_array<std::string_view>(
-    {":-", ":=", ":+", ":?", "##", "%%", "//", "^^", ",,", "-", "=", "+", "?", "#", "%", "/", "^", ",", ":", "@"});
+constexpr auto kOperations =
+    std::to_array<std::string_view>({":-", ":=", ":+", ":?", "##", "%%", "//", "^^", ",,", "-",
+                                     "=",  "+",  "?",  "#",  "%",  "/",  "^",  ",",  ":",  "@"});
 
 bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 
@@ -88,7 +89,9 @@ void Parser::read_parts(Word& word, Mode mode, bool is_quoted) {
 
 void Parser::read_escape(Word& word, Mode mode, bool is_quoted) {
   if (take("\\\n")) return;
-  const std::string_view escapable = mode == Mode::Document ? "$`\\" : mode == Mode::Quoted ? "$`\\\"" : "$`\\\"}";
+  const std::string_view escapable = mode == Mode::Document ? "$`\\"
+                                     : mode == Mode::Quoted ? "$`\\\""
+                                                            : "$`\\\"}";
   if (at_ + 1 == source_.size() || (is_quoted && !is_one_of(peek(1), escapable))) {
     add_text(word, {at_, at_ + 1}, is_quoted);
     ++at_;
@@ -96,7 +99,8 @@ void Parser::read_escape(Word& word, Mode mode, bool is_quoted) {
   }
   if (mode == Mode::Plain && !in_list_ && is_one_of(peek(1), " \t")) {
     const std::size_t end = std::min(source_.find_first_not_of(" \t", at_ + 1), source_.size());
-    if (end < source_.size() && is_one_of(source_[end], "\n#")) syntax_.spoilt_continuations.push_back({at_, end});
+    if (end < source_.size() && is_one_of(source_[end], "\n#"))
+      syntax_.spoilt_continuations.push_back({at_, end});
   }
   add_text(word, {at_ + 1, at_ + 2}, true);
   at_ += 2;
