@@ -43,6 +43,7 @@ test-dist: dist
 bench: test-build
 	bench/report build/stoker
 	bench/meter build
+	bench/why build/stoker
 
 lint:
 	@scripts/install-packages build test lint

@@ -29,14 +29,18 @@ std::string labelled(std::string_view label, std::string_view text) {
 }
 
 // Not wrapped: the place is to be copied, and the line to be searched for.
-std::string quoted_as(std::string_view label, const Quote& quote, std::string_view remark = "") {
-  return fmt::format("  {:<8} {}:{}{}\n{:11}| {}\n", label, printable(quote.file), quote.line,
-                     printable(remark), "", printable(shortened(quote.text, kLongestQuoteShown)));
+std::string quoted_as(std::string_view label, const Quote& quote) {
+  return fmt::format("  {:<8} {}:{}\n{:11}| {}\n", label, printable(quote.file), quote.line, "",
+                     printable(shortened(quote.text, kLongestQuoteShown)));
 }
 
-std::string speaker_of(const Diagnosis& diagnosis) {
-  return (diagnosis.rank ? fmt::format(", rank {}", *diagnosis.rank) : "") +
-         (diagnosis.node.empty() ? "" : ", node " + diagnosis.node);
+// Where the cause's own words do not say.
+std::string rank_and_node(const Diagnosis& diagnosis) {
+  Strings parts;
+  if (diagnosis.rank && !holds(lower(diagnosis.cause), fmt::format("rank {}", *diagnosis.rank)))
+    parts.push_back(fmt::format("rank {}", *diagnosis.rank));
+  if (!holds(diagnosis.cause, diagnosis.node)) parts.push_back("node " + diagnosis.node);
+  return join(parts, ", ");
 }
 
 Json quote_as_json(const Quote& quote) {
@@ -58,7 +62,8 @@ std::string diagnosis_as_text(const Diagnosis& diagnosis, const Look& look) {
                                                                        : "Cause",
                               diagnosis.cause);
   if (look.colour && !is_healthy) text = fmt::format("\x1b[1m{}\x1b[0m\n", text.substr(0, text.size() - 1));
-  if (diagnosis.evidence) text += quoted_as("Where", *diagnosis.evidence, speaker_of(diagnosis));
+  if (diagnosis.evidence) text += quoted_as("Where", *diagnosis.evidence);
+  text += labelled("On", rank_and_node(diagnosis));
   text += labelled("Fix", diagnosis.fix);
   for (const std::string& detail : diagnosis.details)
     text += labelled(&detail == &diagnosis.details.front() ? "Also" : "", detail);

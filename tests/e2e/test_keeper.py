@@ -45,6 +45,8 @@ def test_time_limit_holds_with_no_engine(lab):
     lab.sh(f"tail --pid={daemon} -f /dev/null")
     record = lab.finish(job)
     assert record["state"] == "TIMEOUT" and record["elapsed_s"] >= 60
+    why = lab.out(f"stoker why {job}")
+    assert "reached its time limit" in why and "DUE TO TIME LIMIT" in why
 
 
 def test_killed_srun_frees_its_job(lab):

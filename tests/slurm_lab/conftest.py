@@ -19,7 +19,7 @@ class Lab:
             "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
             "HOME": "/root",
             "LAB": f"test{os.getpid()}",
-            "LAB_CONF": EAGER,
+            "LAB_CONF": f"{EAGER}\nJobAcctGatherParams=OverMemoryKill",  # it has no cgroups to limit memory
         }
 
     def tool(self, *arguments, **options):

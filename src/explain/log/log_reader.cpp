@@ -64,6 +64,7 @@ bool LogReader::wants_next_line() const {
 
 void LogReader::read(std::int64_t number, std::string_view raw) {
   static const Signature& exception = signature_named("exception");
+  static const Signature& error = signature_named("error");
   decolour(raw, plain_);
   const LogLine line = parse_log_line(plain_);
   if (unfinished_ != nullptr) complete_last(line);
@@ -78,7 +79,7 @@ void LogReader::read(std::int64_t number, std::string_view raw) {
   if (is_vague && (is_exception || (match && holds(line.text, "what():")))) {
     match = Match{&exception};
   } else if (is_vague && match) {
-    match->signature = &signature_named("error");
+    match->signature = &error;
     if (match->is_warning || is_marked_as_warning(line.text) || is_no_complaint(line.text, match->at))
       match.reset();
   }
@@ -89,6 +90,8 @@ void LogReader::read(std::int64_t number, std::string_view raw) {
     patience_ = is_progress ? kManyLines : std::max(patience_ - 1, 0);
   } else if (match->clears) {
     clear(*match->signature);
+  } else if (match->signature->kind == Kind::Fact) {
+    found_.roster.note(number, line);
   } else {
     const Kind kind = match->signature->kind;
     match->is_warning = (match->is_warning || is_marked_as_warning(line.text)) && !is_exception &&

@@ -18,7 +18,7 @@ bool fits(std::string_view text, const Pattern& pattern) {
   for (const std::string& part : pattern) {
     const auto is_here = [&] {
       return (text[0] | 0x20) == (part[0] | 0x20) && begins_with_phrase(text, part) &&
-             !(is_digit(part.back()) && text.size() > part.size() && is_digit(text[part.size()]));
+             (!is_digit(part.back()) || text.size() == part.size() || !is_digit(text[part.size()]));
     };
     while (!text.empty() && !is_here()) text.remove_prefix(1);
     if (text.empty()) return false;

@@ -20,6 +20,7 @@ struct Clue {
 constexpr std::int64_t kLinesOfALongWait = 4;
 // A library's message may take some lines to come to the point.
 constexpr std::int64_t kLinesOfAMessage = 8;
+constexpr std::int64_t kLinesOfABuffer = 200;
 
 // Nothing for one that is to be overlooked.
 std::optional<Kind> weigh(const Sighting& seen, const LogFindings& log, const LogContext& context,
@@ -34,11 +35,17 @@ std::optional<Kind> weigh(const Sighting& seen, const LogFindings& log, const Lo
   }
   if (context.went_on && !seen.was_fatal && !seen.is_uncaught && !signature.has(kLasts)) return std::nullopt;
 
+  // Being stopped raises errors of signals, pipes and the system, but none of the program's logic.
+  const bool is_flushed_late =
+      seen.is_uncaught && seen.who.rank &&
+      contains(words("KeyError IndexError ValueError TypeError AttributeError NameError "
+                     "ZeroDivisionError FloatingPointError"),
+               seen.type);
   for (const Sighting& other : log.sightings) {
     const std::int64_t distance = other.quote.line - seen.quote.line;
     if (other.was_survived || other.is_warning) continue;
-    const bool is_stop =
-        other.signature->kind == Kind::Stop && signature.kind != Kind::Proof && signature.kind != Kind::Waste;
+    const bool is_stop = other.signature->kind == Kind::Stop && signature.kind != Kind::Proof &&
+                         !is_flushed_late && signature.kind != Kind::Waste;
     if (distance < 0 && (is_stop || contains(words(signature.unless_after), other.signature->name)))
       return Kind::Aftermath;
     if (signature.name == "exception" && other.signature->kind == Kind::Cause &&
@@ -179,7 +186,9 @@ void describe(Diagnosis& diagnosis, const Clue& clue) {
     diagnosis.cause = "The cause is not one that stoker knows. The first error is: " + seen.said;
     diagnosis.fix = "Read the log around that line.";
   }
-  if (!seen.frame.empty()) diagnosis.details.push_back(fmt::format("It was raised at {}.", seen.frame));
+  // A frame in a library or a launcher says nothing new.
+  if (!seen.frame.empty() && is_own_source(seen.frame))
+    diagnosis.details.push_back(fmt::format("It was raised at {}.", seen.frame));
   if (seen.ranks.size() > 1)
     diagnosis.details.push_back(
         fmt::format("It is reported by {}.", name_ranks({seen.ranks.begin(), seen.ranks.end()})));
@@ -201,7 +210,8 @@ const Clue* tell_story(Diagnosis& diagnosis, const std::vector<Clue>& clues, con
     if (said != nullptr) last = said;
   }
   const Clue* first = best_of(clues, [&](const Clue& clue) {
-    if (clue.kind == Kind::Waste) return last->is_named_in("time-limit");
+    if (clue.kind == Kind::Waste && last->is_named_in("time-limit")) return true;
+    if (clue.kind == Kind::Waste && last->seen->progress_before > clue.seen->progress_before) return false;
     return clue.kind != Kind::Aftermath && last->is_named_in(clue.signature().explains);
   });
   describe(diagnosis, first != nullptr ? *first : *last);
@@ -224,6 +234,11 @@ void fold_away(Diagnosis& diagnosis, const std::vector<Clue>& clues, const Clue&
       return quote.line == seen.quote.line && quote.file == seen.quote.file;
     };
     if (&clue == &root || std::ranges::any_of(diagnosis.related, is_quoted)) continue;
+    if (clue.kind == Kind::Waste) {
+      Diagnosis aside;
+      blame(aside, clue.signature(), {}, seen.said);
+      diagnosis.details.push_back(aside.cause);
+    }
     // Not everything else is a consequence.
     if (clue.signature().folded.empty() || (clue.kind == Kind::Error && is_earlier(clue, root))) {
       diagnosis.related.push_back(seen.quote);
@@ -238,10 +253,24 @@ void fold_away(Diagnosis& diagnosis, const std::vector<Clue>& clues, const Clue&
   }
 }
 
+// A process that dies flushes its progress after its error, which then looks as if it had been survived.
+void recall_last_words(std::vector<Clue>& clues) {
+  const Clue* best = best_of(clues, [](const Clue& clue) { return clue.kind != Kind::Waste; });
+  if (best == nullptr || best->kind != Kind::Exit) return;
+  const LogFindings* log = best->log;
+  const std::int64_t exit_line = best->seen->quote.line;
+  for (const Sighting& seen : log->sightings) {
+    if (seen.was_survived && seen.signature->kind == Kind::Cause && !seen.is_warning && seen.frame.empty() &&
+        seen.last_line < exit_line && exit_line - seen.last_line < kLinesOfABuffer)
+      clues.push_back({&seen, log, Kind::Cause});
+  }
+}
+
 void mention_survived(Diagnosis& diagnosis, std::span<const LogFindings> logs) {
   for (const LogFindings& log : logs) {
     for (const Sighting& seen : log.sightings) {
       if (!seen.was_survived || seen.signature->kind > Kind::Crash) continue;
+      if (diagnosis.evidence && diagnosis.evidence->line == seen.quote.line) continue;
       diagnosis.details.push_back(fmt::format("The job went on after line {}, so that is not a cause: {}",
                                               seen.quote.line, seen.said));
       return;
@@ -279,6 +308,7 @@ Diagnosis diagnose_logs(std::span<const LogFindings> logs, const LogContext& con
       if (const auto kind = weigh(seen, log, context, written > 1)) clues.push_back({&seen, &log, *kind});
     }
   }
+  recall_last_words(clues);
   Diagnosis diagnosis{.cause = written > 0 ? "Nothing in the log looks wrong." : "The log is empty."};
   if (written == 0) {
     diagnosis.verdict = Verdict::Doubtful;

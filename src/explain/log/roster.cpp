@@ -22,6 +22,9 @@ void Roster::note(std::int64_t number, const LogLine& line) {
   if (!speaker.node.empty() && speaker.task && *speaker.task < kMostTasks)
     node_of_task_.try_emplace(*speaker.task, speaker.node);
 
+  if (leading_number(text_after(line.text, " nNodes ")) > 1 || holds(line.text, "via NET/Socket"))
+    is_said_to_span_ = true;
+
   if (line.text.starts_with("  ")) {
     note_table(number, line);
   } else if (line.text.starts_with("srun: error: ")) {

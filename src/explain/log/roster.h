@@ -25,7 +25,7 @@ class Roster {
   Speaker identify(Speaker who) const;
   const Death* death_of(const Speaker& who) const;
   const std::vector<Death>& deaths() const { return deaths_; }
-  bool spans_nodes() const { return nodes_.size() > 1; }
+  bool spans_nodes() const { return nodes_.size() > 1 || is_said_to_span_; }
   int highest_rank() const { return highest_rank_; }
 
  private:
@@ -38,6 +38,7 @@ class Roster {
   std::map<int, std::string> node_of_task_;
   std::set<std::string> nodes_;  // no more than two
   int highest_rank_ = -1;
+  bool is_said_to_span_ = false;
   bool has_launcher_ = false;  // so tasks are not ranks
 };
 

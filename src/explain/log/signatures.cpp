@@ -110,7 +110,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
           "no HIP_VISIBLE_DEVICES on top. You must be in the groups video and render.",
    .rules = "no-gpu visible-devices", .traits = kOnlyIfRaised},
   {.name = "no-gpu", .kind = Kind::Cause,
-   .phrases = "No CUDA GPUs are available|Found no NVIDIA driver|NVIDIA-SMI has failed|No devices were found|"
+   .phrases = "No CUDA GPUs are available|Found no NVIDIA driver|"
               "no CUDA-capable device|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice|no GPUs found|"
               "No supported gpu backend found|torch.cuda.is_available() is False|"
               "libcuda.so*cannot open shared object",
@@ -118,6 +118,12 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .fix = "Request GPUs with --gpus-per-node or --gres=gpu:N; a GPU partition alone grants none. Give apptainer "
           "or singularity --nv, and leave CUDA_VISIBLE_DEVICES as Slurm sets it.",
    .rules = "no-gpu visible-devices container-gpus", .traits = kOnlyIfRaised},
+  {.name = "no-gpu-listed", .kind = Kind::Waste,
+   .phrases = "NVIDIA-SMI has failed|No devices were found",
+   .cause = "{who} found no GPU, so a program fails or runs slowly on the CPU: {said}",
+   .fix = "Request GPUs with --gpus-per-node or --gres=gpu:N; a GPU partition alone grants none. Give apptainer "
+          "or singularity --nv, and leave CUDA_VISIBLE_DEVICES as Slurm sets it.",
+   .explains = "exception task-failed error", .rules = "no-gpu visible-devices container-gpus", .traits = kLasts},
   {.name = "gpu-generation", .kind = Kind::Cause,
    .phrases = "no kernel image is available|NO_BINARY_FOR_GPU|hipErrorNoBinaryForGpu|invalid device function|"
               "is not compatible with the current PyTorch installation|compiled with an unsupported toolchain",
@@ -197,7 +203,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .cause = "{who} lost its InfiniBand or RoCE (RDMA) connection, a fault in the network fabric: {said}",
    .fix = "If it fails at the start, check NCCL_IB_GID_INDEX and NCCL_IB_HCA. If it had been running, a link is "
           "bad or the peer died: test the pair of nodes, --exclude them and tell the administrators.",
-   .folded = "RDMA connections to a dead peer"},
+   .unless_after = "task-failed", .explains = "collective-timeout", .folded = "RDMA connections to a dead peer"},
   {.name = "collective-timeout", .kind = Kind::Symptom,
    .phrases = "Watchdog caught collective operation timeout|Timed out waiting *ms for * operation|"
               "failed to pass monitoredBarrier|watchdog got stuck",
@@ -213,6 +219,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
           "NCCL_IB_DISABLE and NCCL_IB_HCA.",
    .cleared_by = "Using network AWS|Using network Libfabric|Using network OFI|Using network UCX",
    .traits = kLasts | kOnlyAcrossNodes},
+  {.name = "node-count", .kind = Kind::Fact, .phrases = " nNodes |via NET/Socket"},
   {.name = "offline-wait", .kind = Kind::Stall,
    .phrases = "Network error (*entering retry loop|Retrying (Retry(*Network is unreachable",
    .cause = "{who} kept trying to reach the internet, but compute nodes are often offline: {said}",
@@ -237,7 +244,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .phrases = "rank 0 of 1|rank 0 out of 1|process 0 of 1|rank 0/1|rank=0 size=1|rank 0, size 1",
    .cause = "Every task runs alone as rank 0 of 1, since srun and the MPI library have no PMI in common.",
    .fix = "Use `srun --mpi=pmix` (`srun --mpi=list` shows what there is), or start the program with mpirun.",
-   .traits = kLasts | kOnlyRepeated},
+   .unless = "step|loss|epoch|iter", .traits = kLasts | kOnlyRepeated},
 
   // Storage and host memory.
   {.name = "shared-memory", .kind = Kind::Cause,
@@ -276,14 +283,14 @@ constexpr auto kSignatures = std::to_array<Signature>({
             "does: {said}",
    .fix = "In the script, before `conda activate`, add: source \"$(conda info --base)/etc/profile.d/conda.sh\". "
           "Check the environment's name and path.",
-   .explains = "python-module command library program", .rules = "conda-hook"},
+   .explains = "python-module python-import command library program", .rules = "conda-hook"},
   {.name = "site-module", .kind = Kind::Suspect,
    .phrases = "The following module(s) are unknown|exist but cannot be loaded as requested|"
               "Unable to locate a modulefile|module: command not found|module: not found",
    .cause = "`module load` failed, so the job's environment lacks that software: {said}",
    .fix = "Find the module's name, and what must be loaded before it, with `module spider NAME`. Where `module` "
           "itself is missing, begin the script with #!/bin/bash -l",
-   .explains = "python-module command library program"},
+   .explains = "python-module python-import command library program"},
   {.name = "python-module", .kind = Kind::Cause,
    .phrases = "ModuleNotFoundError|No module named",
    .cause = "{who} lacks a Python module. The job's environment is not the one that has it installed: {said}",
@@ -294,6 +301,13 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .phrases = "error while loading shared libraries|Error: *cannot open shared object file|version `GLIBC*not found",
    .cause = "{who} lacks a shared library in the job's environment: {said}",
    .fix = "In the script, load the modules or activate the environment that the program was built with."},
+  {.name = "python-import", .kind = Kind::Cause,
+   .phrases = "ImportError: ",
+   .cause = "{who} could not import from a Python package. The job's environment may have another version of it: "
+            "{said}",
+   .fix = "Activate the environment (conda, venv or `module load`) in the script itself, and compare its packages' "
+          "versions with those that the program needs.",
+   .rules = "conda-hook", .traits = kOnlyIfRaised},
   {.name = "continuation", .kind = Kind::Suspect,
    .phrases = ": line *: --*: command not found|: line *:  : command not found",
    .cause = "A continued line in the script is broken, so the command ran with half its arguments: {said}",
@@ -341,12 +355,17 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .fix = "PYTHONFAULTHANDLER=1 shows where. Check that the program was built for these nodes and with the "
           "libraries that are loaded.",
    .unless_after = "teardown", .folded = "processes crashing"},
+  {.name = "worker-exception", .kind = Kind::Crash,
+   .phrases = "Caught * in DataLoader worker|Caught * in replica",
+   .cause = "{who} raised {said}",
+   .fix = "This is the program's own error. With num_workers=0 its traceback shows.",
+   .folded = "a worker's exception being passed on"},
   {.name = "restart", .kind = Kind::Restart,
    .phrases = "attempts left; will restart|stoker: restart * of "},
   {.name = "teardown", .kind = Kind::Aftermath,
    .phrases = "Job step aborted|Terminating StepId|Terminating job step|Force Terminated|STEP * CANCELLED AT |"
               "DUE TO TASK FAILURE|forcefully exiting via|Killing subprocess",
-   .cause = "A step was cancelled, with scancel or since one of its tasks failed: {said}",
+   .cause = "A step was cancelled: from outside with scancel, or since one of its tasks failed. {said}",
    .fix = "If nobody cancelled it, look in the tasks' own logs.",
    .folded = "the step being ended"},
   {.name = "terminated", .kind = Kind::Aftermath,
@@ -386,7 +405,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .folded = "NCCL's general errors"},
   {.name = "launcher-report", .kind = Kind::Aftermath,
    .phrases = "ChildFailedError|Root Cause (first observed|time      : |host      : |rank      : |exitcode  : |"
-              "ProcessRaisedException|ProcessExitedException|Caught * in DataLoader worker|Caught * in replica|"
+              "ProcessRaisedException|ProcessExitedException|"
               "CalledProcessError*torchrun|CalledProcessError*python|spank: required plugin|"
               "Failed to invoke spank|pyxis: printing|error: pyxis: |error occurred in MPI_Init",
    .cause = "The launcher reports that a process failed, but that process's own error is not in this log.",

@@ -22,6 +22,7 @@ enum class Kind {
   Error,      // of no known sort
   Aftermath,  // follows from some other failure
   Restart,    // the launcher tries again
+  Fact,       // for the Roster
 };
 
 enum Trait : unsigned {

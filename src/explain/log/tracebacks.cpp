@@ -15,7 +15,7 @@ void add_frame(Traceback& traceback, std::string_view text) {
   const std::string_view function = text_after(text, ", in ");
   if (traceback.frame.empty() && (function == "<module>" || function == "_run_module_as_main"))
     traceback.is_uncaught = true;
-  const bool is_own = !holds(file, "-packages/") && !holds(file, "/lib/python") && !file.starts_with('<');
+  const bool is_own = is_own_source(file);
   if (traceback.has_own_frame && !is_own) return;
   traceback.has_own_frame = is_own;
   traceback.frame.assign(file).append(":").append(cut(text_after(text, ", line "), ',').before);
@@ -23,6 +23,11 @@ void add_frame(Traceback& traceback, std::string_view text) {
 }
 
 }  // namespace
+
+bool is_own_source(std::string_view file) {
+  return !holds(file, "-packages/") && !holds(file, "/lib/python") && !holds(file, "/bin/") &&
+         !file.starts_with('<');
+}
 
 std::string_view exception_type(std::string_view text) {
   static constexpr auto kEndings = std::to_array<std::string_view>(

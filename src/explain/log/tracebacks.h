@@ -29,6 +29,9 @@ class Tracebacks {
   bool next_is_ignored_ = false;
 };
 
+// Not Python's, a package's or an installed command's.
+bool is_own_source(std::string_view file);
+
 // KeyError, for "KeyError: 'caption'". Empty for other text.
 std::string_view exception_type(std::string_view text);
 

@@ -4,6 +4,7 @@
 #include "slurm/answers/job_fields.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
+#include "slurm/names.h"
 #include "slurm/quantities.h"
 
 namespace stoker::answers {
