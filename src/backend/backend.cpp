@@ -9,20 +9,6 @@
 namespace stoker {
 namespace {
 
-// A wrong guess would run a training job on a login node.
-Result<std::string> usual_backend() {
-  const auto sbatch = variable(kEngineVariable) ? std::nullopt : find_real_slurm();
-  if (!sbatch) return "local";
-  if (find_slurm_conf() || variable("SLURM_CONF_SERVER")) return "slurm";
-  return fail(
-             "a real Slurm is installed ({}) but its configuration is not to be found, so say where to run "
-             "with --on",
-             *sbatch)
-      .advise(
-          "Give --on local for this very machine, or --on slurm for the cluster. STOKER_ON sets it for good.")
-      .exit_code(kExitMisuse);
-}
-
 Result<std::unique_ptr<Backend>> open_slurm_backend() {
   const auto sbatch = find_real_slurm();
   if (!sbatch) {
@@ -53,6 +39,20 @@ std::optional<std::string> find_slurm_conf() {
     if (exists(file)) return file;
   }
   return std::nullopt;
+}
+
+// A wrong guess would run a training job on a login node.
+Result<std::string> usual_backend() {
+  const auto sbatch = variable(kEngineVariable) ? std::nullopt : find_real_slurm();
+  if (!sbatch) return "local";
+  if (find_slurm_conf() || variable("SLURM_CONF_SERVER")) return "slurm";
+  return fail(
+             "a real Slurm is installed ({}) but its configuration is not to be found, so say where to run "
+             "with --on",
+             *sbatch)
+      .advise(
+          "Give --on local for this very machine, or --on slurm for the cluster. STOKER_ON sets it for good.")
+      .exit_code(kExitMisuse);
 }
 
 Result<std::unique_ptr<Backend>> open_backend(std::optional<std::string> on) {

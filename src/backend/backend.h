@@ -84,6 +84,8 @@ class Backend {
   virtual JobRecord bring_back_logs(JobRecord job) { return job; }
 };
 
+// Where jobs run when nothing says: local or slurm.
+Result<std::string> usual_backend();
 // `on` is the value of --on, if it was given.
 Result<std::unique_ptr<Backend>> open_backend(std::optional<std::string> on);
 

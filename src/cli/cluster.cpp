@@ -1,9 +1,9 @@
 #include <array>
 
-#include "backend/ssh.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "cli/verbs.h"
+#include "site/at_hand.h"
 #include "site/twin.h"
 
 namespace stoker {
@@ -14,29 +14,15 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"replace", 0, "", "import again, keeping the folder's earlier files as NAME.~1~"},
 });
 
-// stoker answers to Slurm's names too, and would describe itself.
-Result<Answer> run_here(Invocation invocation) {
-  std::string& program = invocation.argv.front();
-  const Strings found = find_programs(program, variable("PATH").value_or(""));
-  const auto real = std::ranges::find_if_not(found, is_stoker);
-  if (real == found.end()) {
-    return fail("there is no {} on PATH{}", program, found.empty() ? "" : ", other than stoker's own")
-        .advise("Run this on the cluster's login node, or add --on ssh://HOST.");
-  }
-  program = *real;
-  return run_program(invocation);
-}
-
-Result<SiteShell> reach_site(const CommandLine& line) {
+Result<SiteShell> choose_site(const CommandLine& line) {
   const std::string on = line.value("on").value_or(variable("STOKER_ON").value_or("slurm"));
   // STOKER_ON=local says where jobs run, and is no reason not to look at the Slurm beside it.
-  if (on == "slurm" || (on == "local" && !line.has("on"))) return run_here;
-  if (on.starts_with("ssh://")) return [on](const Invocation& call) { return run_on(on, call.argv); };
+  if (auto shell = reach_site(on == "local" && !line.has("on") ? "slurm" : on)) return shell;
   return misuse("cannot import from \"{}\"", on).advise("Give --on slurm or --on ssh://HOST.");
 }
 
 Result<int> import_site(const CommandLine& line, const std::string& folder) {
-  const SiteShell shell = TRY(reach_site(line));
+  const SiteShell shell = TRY(choose_site(line));
   if (exists(folder) && !is_folder(folder))
     return fail("{} is not a folder", folder).advise("Name a new folder.");
   if (const Strings taken = files_in_the_way(folder); !taken.empty() && !line.has("replace")) {

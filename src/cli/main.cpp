@@ -49,9 +49,9 @@ constexpr auto kCommands = std::to_array<SlurmCommand>({
 static_assert(std::ranges::equal(kCommands, kSlurmCommands, {}, &SlurmCommand::name),
               "the engine links these names");
 
-constexpr std::array kVerbs{&kRunVerb,     &kJobsVerb,   &kLogsVerb,   &kWhyVerb,    &kCancelVerb,
-                            &kReportVerb,  &kTrialVerb,  &kRecordVerb, &kLaunchVerb, &kSandboxVerb,
-                            &kClusterVerb, &kEngineVerb, &kLinkVerb};
+constexpr std::array kVerbs{&kRunVerb,     &kCheckVerb,   &kJobsVerb,   &kLogsVerb,   &kWhyVerb,
+                            &kCancelVerb,  &kReportVerb,  &kTrialVerb,  &kRecordVerb, &kLaunchVerb,
+                            &kSandboxVerb, &kClusterVerb, &kEngineVerb, &kLinkVerb};
 
 // Beside kSiteCommands.
 constexpr std::array kSiteVerbs{&kProfilePlotVerb, &kReportVerb};

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/poller.h"
 #include "base/signals.h"
+#include "cli/checking.h"
 #include "cli/follower.h"
 #include "cli/reporting.h"
 #include "cli/verbs.h"
@@ -21,6 +22,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"rehearse", 0, "", "run on virtual nodes of the size that the script asks for"},
     {"cluster", 0, "DIR", "rehearse on the cluster that DIR/slurm.conf describes"},
     {"detach", 0, "", "print the job's id and return"},
+    {"force", 0, "", "submit even if `stoker check` finds an error"},
     kOnFlag,
 });
 
@@ -167,11 +169,12 @@ Result<int> run(const CommandLine& line, Arguments arguments) {
     return misuse("--cluster describes a cluster to rehearse on").advise("Add --rehearse.");
 
   const std::unique_ptr<Backend> backend = TRY(open_backend(rehearsal ? "local" : line.value("on")));
-  auto job = prepare_batch_job(line, ScriptReading::AsMeant, backend->judge());
+  auto job = prepare_batch_job(line, ScriptReading::ForChecking, backend->judge());
   if (!job) return Failure{job.error()}.exit_code(job.error().exit_code == kExitBadOption ? kExitMisuse : 1);
   if (job->options.test_only)
     return misuse("`stoker run` has no --test-only")
         .advise("Use `{}sbatch --test-only`.", backend->judge() == Judge::Site ? "" : "stoker ");
+  TRY(check_before_submitting(line, job->submission));
   job->submission.request.submit_line = submit_line("stoker run", arguments);
   Submission submission = TRY(suited_to_following(std::move(job->submission), backend->judge()));
   if (backend->judge() == Judge::Stoker) mention_log_folders(submission.request);
@@ -195,7 +198,7 @@ constexpr Verb kRunVerb{
     .name = "run",
     .operands = "[OPTIONS] [SBATCH OPTIONS] SCRIPT [ARGUMENTS]",
     .summary =
-        "Submit a Slurm script, follow its output, and report how it went.\n"
+        "Check a Slurm script, submit it, follow its output, and report how it went.\n"
         "It exits as the job did. Ctrl-C asks whether to cancel or detach. `stoker sbatch --help` lists\n"
         "the sbatch options, which override the script's #SBATCH lines.",
     .example = "stoker run --rehearse train.sh",

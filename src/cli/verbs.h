@@ -20,6 +20,7 @@ inline constexpr Flag kOnFlag{"on", 0, "BACKEND",
                               "where jobs run: local, slurm or ssh://HOST (or set STOKER_ON)"};
 
 extern const Verb kRunVerb;
+extern const Verb kCheckVerb;
 extern const Verb kJobsVerb;
 extern const Verb kLogsVerb;
 extern const Verb kWhyVerb;

@@ -181,7 +181,7 @@ Result<BatchJob> prepare_batch_job(const CommandLine& line, ScriptReading readin
   if (!read && unknown && !contains(*unknown, '='))
     return Failure{read.error()}.advise("If that is the value of {0}, write {0}=VALUE.", *unknown);
   Script script = TRY(std::move(read));
-  if (reading == ScriptReading::AsMeant && script.text.size() <= kMaxScriptBytes && !line.has("wrap")) {
+  if (reading != ScriptReading::AsSlurm && script.text.size() <= kMaxScriptBytes && !line.has("wrap")) {
     RepairedScript repaired = repair_script(script.text);
     for (const std::string& repair : repaired.repairs)
       remark("{}: {}. The file is unchanged, and Slurm would stumble on it.", script.name, repair);
@@ -192,6 +192,7 @@ Result<BatchJob> prepare_batch_job(const CommandLine& line, ScriptReading readin
                       ? Header{}
                       : TRY(read_header(script.name, script.text,
                                         judge == Judge::Site ? UnknownFlags::Keep : UnknownFlags::Refuse));
+  if (reading == ScriptReading::ForChecking) header.warnings.clear();
   for (const std::string& warning : header.warnings) remark("warning: {}", warning);
 
   BatchJob job;
@@ -205,6 +206,7 @@ Result<BatchJob> prepare_batch_job(const CommandLine& line, ScriptReading readin
   written.options = std::move(header.settings);
   std::ranges::move(settings_from_flags(line), std::back_inserter(written.options));
   job.options = TRY(read_into(written, judge));
+  if (reading == ScriptReading::ForChecking) return job;
   for (const std::string& warning : job.options.warnings) remark("warning: {}", warning);
   for (const std::string* path :
        {&job.options.request.output, &job.options.request.error, &job.options.request.work_dir}) {

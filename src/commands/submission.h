@@ -31,7 +31,8 @@ Inheritance inheritance_for(const Options& options);
 
 enum class ScriptReading {
   AsSlurm,
-  AsMeant,  // see repair_script
+  AsMeant,      // see repair_script
+  ForChecking,  // the same, and without warnings: the check that follows gives better ones
 };
 
 struct BatchJob {

@@ -126,25 +126,6 @@ Result<> fill_memory(const Resources& asked, const JobDefaults& defaults, Demand
   return {};
 }
 
-// The request at its smallest, on nodes of any size.
-Tres smallest_size(const Demand& demand, const NodeInventory& typical) {
-  const std::int64_t nodes = demand.min_nodes;
-  const Load least = least_load(demand);
-  std::int64_t tasks = demand.tasks > 0 ? demand.tasks : times(nodes, least.tasks);
-  const std::int64_t gpus =
-      std::max({std::int64_t{demand.gpus}, times(nodes, least.gpus), times(tasks, demand.gpus_per_task)});
-  tasks = std::max(tasks, times(gpus, demand.tasks_per_gpu));
-  const std::int64_t cpus = std::max({times(demand.overcommit ? nodes : tasks, demand.cpus_per_task),
-                                      times(gpus, demand.cpus_per_gpu), times(nodes, demand.min_cpus)});
-  const std::int64_t units = demand.memory_unit == MemoryUnit::Cpu   ? cpus
-                             : demand.memory_unit == MemoryUnit::Gpu ? gpus
-                                                                     : nodes;
-  Tres size{demand.min_nodes, clamp_to_int(tasks), clamp_to_int(cpus),
-            demand.memory == 0 ? times(typical.total.memory, nodes) : times(demand.memory, units)};
-  size.add_gpus(demand.gpu_type, clamp_to_int(gpus));
-  return size;
-}
-
 Result<std::vector<int>> find_partitions(const Cluster& cluster, const Strings& names) {
   if (!cluster.is_configured()) return std::vector{0};
   Strings known;
@@ -311,8 +292,8 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
   Admission admission{.account = policy.account(), .qos = policy.qos()};
   admission.demand = TRY(make_demand(request.resources, partition));
   if (!cluster.is_configured()) match_gpu_type(inventory.front(), admission.demand);
-  admission.requested =
-      smallest_size(admission.demand, inventory[partition.nodes.empty() ? 0 : partition.nodes.front()]);
+  admission.requested = smallest_size(
+      admission.demand, inventory[partition.nodes.empty() ? 0 : partition.nodes.front()].total.memory);
   admission.requested.billing =
       billing_of(admission.requested, partition.billing, cluster.settings.billing_rule, request);
   admission.time_limit = time_limit_of(request, cluster, partition, policy);
@@ -414,6 +395,24 @@ Result<Demand> make_demand(const Resources& asked, const Partition& partition) {
   demand.overcommit = asked.overcommit;
   TRY(fill_memory(asked, partition.defaults, demand));
   return demand;
+}
+
+Tres smallest_size(const Demand& demand, MiB node_memory) {
+  const std::int64_t nodes = demand.min_nodes;
+  const Load least = least_load(demand);
+  std::int64_t tasks = demand.tasks > 0 ? demand.tasks : times(nodes, least.tasks);
+  const std::int64_t gpus =
+      std::max({std::int64_t{demand.gpus}, times(nodes, least.gpus), times(tasks, demand.gpus_per_task)});
+  tasks = std::max(tasks, times(gpus, demand.tasks_per_gpu));
+  const std::int64_t cpus = std::max({times(demand.overcommit ? nodes : tasks, demand.cpus_per_task),
+                                      times(gpus, demand.cpus_per_gpu), times(nodes, demand.min_cpus)});
+  const std::int64_t units = demand.memory_unit == MemoryUnit::Cpu   ? cpus
+                             : demand.memory_unit == MemoryUnit::Gpu ? gpus
+                                                                     : nodes;
+  Tres size{demand.min_nodes, clamp_to_int(tasks), clamp_to_int(cpus),
+            demand.memory == 0 ? times(node_memory, nodes) : times(demand.memory, units)};
+  size.add_gpus(demand.gpu_type, clamp_to_int(gpus));
+  return size;
 }
 
 std::optional<Tres> size_on_idle(const Cluster& cluster, std::span<const NodeInventory> inventory,

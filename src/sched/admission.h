@@ -30,6 +30,8 @@ struct Admission {
 Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> inventory,
                         const JobRequest& request);
 
+// At its smallest, on nodes of any size. `node_memory` is what a demand for all of it comes to.
+Tres smallest_size(const Demand& demand, MiB node_memory);
 // What the job is given when nothing else runs, which may be more than it asks for.
 std::optional<Tres> size_on_idle(const Cluster& cluster, std::span<const NodeInventory> inventory,
                                  const Want& want, const JobRequest& request);

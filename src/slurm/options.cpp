@@ -97,6 +97,10 @@ void settle(Options& options) {
   }
 }
 
+OptionContext context_apart() {
+  return {Time{}, [](const std::string&) -> Result<std::string> { return "node"; }, Judge::Site};
+}
+
 }  // namespace
 
 std::vector<Flag> flags_of(Command command) {
@@ -173,6 +177,20 @@ Result<Options> read_options(Command command, Settings settings, const OptionCon
   settle(options);
   if (context.judge == Judge::Stoker) TRY(check_conflicts(options.request.resources));
   return options;
+}
+
+Options read_leniently(Command command, Settings settings) {
+  std::erase_if(settings, [](const Setting& setting) { return setting.name == "nodefile"; });
+  return *read_options(command, std::move(settings), context_apart());
+}
+
+std::optional<Error> value_fault(Command command, const Setting& setting) {
+  const Option* option = find_option(setting.name, command);
+  if (option == nullptr || option->apply == nullptr) return std::nullopt;
+  Options scratch;
+  const auto applied =
+      option->apply({scratch, command, setting.name, setting.value.value_or(""), context_apart()});
+  return applied ? std::nullopt : std::optional{applied.error()};
 }
 
 void revise(Submission& job, const Revision& revision) {

@@ -89,6 +89,12 @@ Settings settings_from_variables(Command command, const Environment& environment
 // `settings` may come in any order of origins.
 Result<Options> read_options(Command command, Settings settings, const OptionContext& context);
 
+// These two read no file and no clock, so --nodefile and the dates come to nothing useful.
+// Leaves out what cannot be read.
+Options read_leniently(Command command, Settings settings);
+// Why Slurm would refuse the option's value.
+std::optional<Error> value_fault(Command command, const Setting& setting);
+
 // A change to a job as it was written.
 struct Revision {
   Strings dropped;  // names of options, wherever they were given

@@ -153,7 +153,8 @@ Value Interpreter::edit(const Value& value, const Part& part) {
     const Value replacement = part.operands.size() > 1 ? expand(part.operands.back()) : Value{};
     if (auto result = edited(value, part.operation, pattern, replacement)) {
       // The notation has been dealt with.
-      return value.has(kSlurmCount) && result->number() ? Value{result->text(), {span}} : *std::move(result);
+      return value.has(kSlurmCount | kMayBeTyped) && result->number() ? Value{result->text(), {span}}
+                                                                      : *std::move(result);
     }
   }
   return Value::unknown(
@@ -161,12 +162,12 @@ Value Interpreter::edit(const Value& value, const Part& part) {
 }
 
 Value Interpreter::evaluate(const Value& expression, Span span) {
-  if (expression.has(kSlurmCount | kUnset)) observer_.counted(expression, circumstances_);
+  observer_.counted(expression, circumstances_);
   Calculation calculation = calculate(expression, span, [&](const Value& name) {
     const Values items = look_up(name.text(), name.span()).value_or(Values{});
     Value value = items.empty() ? Value{"0", {name.span()}} : items.front().moved_to(name.span());
     allowance_.spend(kCostOfPart * items.size() + value.weight());
-    if (value.has(kSlurmCount | kUnset)) observer_.counted(value, circumstances_);
+    observer_.counted(value, circumstances_);
     return value;
   });
   for (const std::string& name : calculation.changed) store(name, Value::unknown({span, kPresent}), span);

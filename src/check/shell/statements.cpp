@@ -16,6 +16,15 @@ constexpr std::string_view kWordEnds = " \t\n;&|<>()";
 
 bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
+// <your name>, but not <input >output.
+bool looks_like_placeholder(std::string_view text) {
+  constexpr std::size_t kLongest = 80;
+  const auto [name, after] = cut(text.substr(1, kLongest), '>');
+  return after && !name.empty() && !name.starts_with(' ') && !name.starts_with("/dev/") &&
+         name.find_first_of("\n<;&|$\"") == std::string_view::npos && !trim(name).ends_with(" 2") &&
+         trim(name) == name;
+}
+
 Statement wrapped_in(Statement::Kind kind, Block members) {
   if (members.size() == 1) return std::move(members.front());
   Statement whole{.kind = kind, .span = {members.front().span.begin, members.back().span.end}};
@@ -337,6 +346,8 @@ bool Parser::read_redirection(Statement& statement) {
       std::ranges::find_if(kRedirectionSigns, [&](auto known) { return rest.starts_with(known); });
   if (sign == kRedirectionSigns.end() || rest.starts_with("<(") || rest.starts_with(">(")) return false;
   at_ = source_.size() - rest.size() + sign->size();
+  if (*sign == "<" && looks_like_placeholder(rest))
+    syntax_.placeholders.push_back({at_ - 1, at_ + rest.find('>')});
   skip_blanks();
   if (ends_word(Mode::Plain)) {
     stumble({begin, begin + 1}, fmt::format("`{}` is not followed by a file's name", *sign));

@@ -91,6 +91,7 @@ struct Syntax {
   std::optional<SyntaxFault> fault;
   std::vector<Span> comments;
   std::vector<Span> spoilt_continuations;  // a backslash and the blanks after it
+  std::vector<Span> placeholders;          // <name>, which is two redirections
 };
 
 // Reads bash, and so the POSIX shell. It ends in time and stack for any bytes.

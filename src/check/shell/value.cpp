@@ -95,7 +95,7 @@ Value Value::either(const Value& other) const {
   const Span where = text_.empty() ? other.span() : span();
   if (common > 0) both += Value{" ", {where}};
   const Traits shared = slice(common).traits() & other.slice(common).traits();
-  return both += unknown({where, static_cast<Traits>(shared & ~(kSlurmCount | kUnset))});
+  return both += unknown({where, static_cast<Traits>(shared & ~(kSlurmCount | kMayBeTyped | kUnset))});
 }
 
 Value joined(const Values& values, char separator) {

@@ -23,13 +23,15 @@ enum Trait : std::uint16_t {
   kBatchRank = 1 << 3,    // a task's number as the batch shell sees it: 0
   kTaskRank = 1 << 4,     // the same in a task
   kPerTask = 1 << 5,      // each task works out another
-  kSlurmCount = 1 << 6,   // a count in a notation of Slurm's, which may be more than digits
+  kSlurmCount = 1 << 6,   // a count in a notation of Slurm's that is more than digits
   kHostName = 1 << 7,     // the machine's own
   kNodeName = 1 << 8,     // from the job's list of nodes
   kJobId = 1 << 9,
   kScriptPath = 1 << 10,
   kScriptFolder = 1 << 11,
-  kNodeLocal = 1 << 12,  // a folder on the node's own disk
+  kNodeLocal = 1 << 12,   // a folder on the node's own disk
+  kFromSite = 1 << 13,    // as Slurm or the site sets it, if at all
+  kMayBeTyped = 1 << 14,  // a number of GPUs that has no type before it, this time
 };
 using Traits = std::uint16_t;
 

@@ -1,0 +1,145 @@
+#include <sys/stat.h>
+
+#include <array>
+
+#include "base/console.h"
+#include "base/files.h"
+#include "check/render.h"
+#include "cli/checking.h"
+#include "cli/verbs.h"
+#include "slurm/options.h"
+
+namespace stoker {
+namespace {
+
+constexpr auto kFlags = std::to_array<Flag>({
+    {"cluster", 0, "DIR", "check against the cluster that DIR/slurm.conf describes"},
+    {"fix", 0, "", "make the safe repairs, in the file"},
+    {"diff", 0, "", "show those repairs, and change nothing"},
+    {"json", 0, "", "print JSON"},
+    {"no-hints", 0, "", "show only errors and warnings"},
+    {"only-jobs", 0, "", "pass over files that have no #SBATCH line"},
+    kOnFlag,
+});
+
+Result<std::string> read_script(const std::string& path) {
+  auto text = path == "-" ? read_all(STDIN_FILENO, kMaxScriptBytes) : read_file(path, kMaxScriptBytes);
+  if (!text)
+    return Failure{text.error()}.advise("Name a job script, or - for standard input.").exit_code(kExitMisuse);
+  if (text->size() <= kMaxScriptBytes) return text;
+  return misuse("{} is larger than the 4 MiB that a script may have", path)
+      .advise("Keep data in a file of its own.");
+}
+
+// Through a link, with its mode, and whole or not at all.
+Result<> rewrite(const std::string& path, std::string_view text) {
+  const std::string real = TRY(real_path(path));
+  struct stat status {};
+  if (stat(real.c_str(), &status) != 0 || access(real.c_str(), W_OK) != 0)
+    return fail_errno("cannot write {}", path);
+  const std::string draft = fmt::format("{}.stoker-{}", real, getpid());
+  auto written = write_file(draft, text, 0600);
+  if (written && (chmod(draft.c_str(), status.st_mode) != 0 || rename(draft.c_str(), real.c_str()) != 0))
+    written = fail_errno("cannot replace {}", path);
+  if (!written) unlink(draft.c_str());
+  return written;
+}
+
+void show(const std::string& name, const Review& review) {
+  for (const Finding& finding : review.findings)
+    print_text(finding_as_text(finding, wants_colour(STDOUT_FILENO)));
+  print("{}: {}.", printable(name), tally_as_text(review));
+  if (review.outline)
+    print(" {} gets {}.", review.count(Level::Error) > 0 ? "Once mended, it" : "It",
+          outline_as_text(*review.outline));
+  print("\n");
+}
+
+// Absent for a file that is passed over.
+Result<std::optional<Review>> check_file(const CommandLine& line, Checker& checker, const std::string& path) {
+  Subject subject = checker.subject(path, TRY(read_script(path)), settings_from_flags(line));
+  if (line.has("only-jobs") && upper(subject.text).find("\n#SBATCH") == std::string::npos &&
+      !subject.text.starts_with("#SBATCH"))
+    return std::nullopt;
+  if (line.has("diff") || line.has("fix")) {
+    std::string mended = mend(subject);
+    if (line.has("diff")) {
+      const std::string diff = unified_diff(path, subject.text, mended);
+      for (const std::string_view row : split(diff, '\n')) {
+        if (!row.empty())
+          print("{}\n", isatty(STDOUT_FILENO) == 1 ? printable(replace_all(row, "\t", "    ")) : row);
+      }
+    } else if (mended != subject.text) {
+      TRY(rewrite(path, mended));
+      remark("repaired {}", path);
+      subject.text = std::move(mended);
+    }
+  }
+  Review review = checker.review(std::move(subject));
+  if (line.has("no-hints"))
+    std::erase_if(review.findings, [](const Finding& one) { return one.level == Level::Hint; });
+  return review;
+}
+
+Result<> check_flags(const CommandLine& line) {
+  if (const auto unknown = line.value("")) TRY(parse_flags(flags_of(kSbatch), {&*unknown, 1}));
+  if (line.operands.empty())
+    return misuse("name a script to check").advise("For example: {}", kCheckVerb.example);
+  for (const auto& [one, other] : {std::pair{"diff", "fix"}, {"diff", "json"}, {"cluster", "on"}}) {
+    if (line.has(one) && line.has(other)) return misuse("give --{} or --{}, but not both", one, other);
+  }
+  if (line.has("fix") && contains(line.operands, "-"))
+    return misuse("--fix needs a file").advise("Use --diff for standard input.");
+  Settings given = settings_from_flags(line);
+  std::erase_if(given, [](const Setting& setting) { return setting.name.empty(); });
+  for (const Setting& setting : given) {
+    if (const auto fault = value_fault(kSbatch, setting)) return Failure{*fault}.exit_code(kExitMisuse);
+  }
+  return {};
+}
+
+Result<int> run(const CommandLine& line, Arguments) {
+  TRY(check_flags(line));
+  Checker checker;
+  if (const auto folder = line.value("cluster")) {
+    auto loaded = Checker::for_folder(*folder);
+    if (!loaded) return Failure{loaded.error()}.exit_code(kExitMisuse);
+    checker = *std::move(loaded);
+  } else {
+    checker = Checker::at_hand(line.value("on"));
+  }
+  if (const auto& obstacle = checker.obstacle()) {
+    if (obstacle->exit_code == kExitMisuse) return Failure{*obstacle};
+    remark("warning: checking without the cluster's limits, since {}", obstacle->message);
+  }
+
+  int status = 0;
+  std::vector<NamedReview> reviews;
+  for (const std::string& path : line.operands) {
+    auto review = check_file(line, checker, path);
+    if (!review) status = std::max(status, complain(review.error()));
+    if (!review || !*review) continue;
+    status = std::max(status, (*review)->count(Level::Error) > 0 ? 1 : 0);
+    if (!line.has("json") && !line.has("diff")) show(path, **review);
+    reviews.push_back({path, **std::move(review)});
+  }
+  if (line.has("json")) print_text(reviews_as_json(reviews));
+  return status;
+}
+
+}  // namespace
+
+constexpr Verb kCheckVerb{
+    .name = "check",
+    .operands = "[OPTIONS] [SBATCH OPTIONS] SCRIPT...",
+    .summary =
+        "Find the faults in job scripts, without running them.\n"
+        "It exits 1 on an error. Give it the sbatch options that you would submit with. A line\n"
+        "`# stoker: disable=RULE` switches a rule off; docs/rules.md describes each.",
+    .example = "stoker check train.sh",
+    .flags = kFlags,
+    .run = run,
+    .takes_sbatch_options = true,
+};
+
+}  // namespace stoker

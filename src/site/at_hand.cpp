@@ -1,0 +1,74 @@
+#include "site/at_hand.h"
+
+#include <sys/stat.h>
+
+#include "backend/slurm/store.h"
+#include "backend/ssh.h"
+#include "base/files.h"
+#include "engine/serve.h"
+#include "site/twin.h"
+#include "wire/codec.h"
+
+namespace stoker {
+namespace {
+
+constexpr Minutes kTwinLife{60};
+// A check is not worth waiting for a controller that is down.
+constexpr Seconds kSurveyPatience{3};
+
+// stoker answers to Slurm's names too, and would describe itself.
+Result<Answer> run_here(Invocation invocation) {
+  std::string& program = invocation.argv.front();
+  const Strings found = find_programs(program, variable("PATH").value_or(""));
+  const auto real = std::ranges::find_if_not(found, is_stoker);
+  if (real == found.end()) {
+    return fail("there is no {} on PATH{}", program, found.empty() ? "" : ", other than stoker's own")
+        .advise("Run this on the cluster's login node, or add --on ssh://HOST.");
+  }
+  program = *real;
+  return run_program(invocation);
+}
+
+std::optional<Cluster> recent_twin(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || status.st_mtime < unix_seconds(wall_clock() - kTwinLife))
+    return std::nullopt;
+  return decode<Cluster>(read_file(path).value_or(""));
+}
+
+Result<Cluster> twin_of(const std::string& on, Freshness freshness) {
+  const Home home = Home::locate();
+  const std::string site =
+      on == "slurm" ? SlurmStore::locate().folder() + find_slurm_conf().value_or("") : on;
+  const std::string path = fmt::format("{}/twin.{:x}", home.state, std::hash<std::string>{}(site));
+  if (auto kept = freshness == Freshness::Recent ? recent_twin(path) : std::nullopt) return *std::move(kept);
+  const SiteShell shell = TRY(reach_site(on));
+  const Survey survey = TRY(survey_site([&](Invocation call) {
+    call.patience = kSurveyPatience;
+    return shell(call);
+  }));
+  Cluster cluster = TRY(make_twin(survey)).cluster;
+  if (home.prepare()) std::ignore = replace_file(path, encoded(cluster));
+  return cluster;
+}
+
+}  // namespace
+
+Result<SiteShell> reach_site(const std::string& on) {
+  if (on == "slurm") return run_here;
+  if (lower(on).starts_with("ssh:")) return [on](const Invocation& call) { return run_on(on, call.argv); };
+  return fail("there is no site \"{}\"", on)
+      .advise("Give --on slurm or --on ssh://HOST.")
+      .exit_code(kExitMisuse);
+}
+
+Result<std::optional<Cluster>> cluster_at_hand(std::optional<std::string> on, Freshness freshness) {
+  if (!on) on = variable("STOKER_ON");
+  if (!on) on = usual_backend().value_or("local");
+  if (on != "local") return TRY(twin_of(*on, freshness));
+  const Home home = Home::locate();
+  if (enclosing_rehearsal() != 0 || !exists(resolve(home.config, "slurm.conf"))) return std::nullopt;
+  return TRY(load_own_cluster(home));
+}
+
+}  // namespace stoker
