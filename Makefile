@@ -1,7 +1,8 @@
 # A short way to the CMake presets. Each target first installs the packages that it lacks.
-.PHONY: all demo dist test-build test test-slurm test-clients test-dist bench lint install clean
+.PHONY: all demo dist test-build test test-slurm test-clients test-dist fuzz bench lint install clean
 
 PREFIX ?= $(HOME)/.local
+SECONDS_EACH ?= 600
 
 all:
 	@scripts/install-packages build
@@ -40,7 +41,12 @@ test-dist: dist
 	@scripts/install-packages test test-dist
 	tests/pytest -n0 tests/dist
 
+fuzz:
+	@scripts/install-packages build
+	tests/fuzz/run $(SECONDS_EACH)
+
 bench: test-build
+	bench/check build/stoker
 	bench/report build/stoker
 	bench/meter build
 	bench/why build/stoker
@@ -54,4 +60,4 @@ install: all
 	cmake --install build --prefix $(PREFIX)
 
 clean:
-	rm -rf build build-sanitize build-dist dist
+	rm -rf build build-sanitize build-fuzz build-dist dist

@@ -46,6 +46,7 @@ Job::Job(const Subject& subject, const Directives& directives)
   has_whole_nodes = asked().exclusive;
   if (is_unknown) return;
   shape = job_shape(asked(), doubts, is_complete);
+  if (options.gpu_binding && options.gpu_binding->kind == GpuBinding::Kind::None) shape.gpus_per_task.reset();
   if (cluster_ == nullptr || !doubts.empty()) return;
 
   inventory_ = take_inventory(*cluster_);

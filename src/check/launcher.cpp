@@ -69,13 +69,18 @@ void split_endpoint(Launcher& launcher) {
 
 Launcher read_forking(Kind kind, std::string_view name, Words words, const shell::Call& call) {
   Launcher launcher{kind, name};
+  const auto names_program = [](const shell::Value& word) {
+    return word.text().ends_with(".py") || word == "-m";
+  };
+  bool may_be_programs = false;
   while (!words.empty()) {
     const std::string& text = words[0].text();
     if (!text.starts_with('-')) {
-      // Unknown at the end, it is the program, and may have options before it.
+      // What is unknown may be more options, or the program, whose own options then follow.
       if (text.find_first_not_of(shell::kUnknown) != std::string::npos) break;
       launcher.has_hidden_options = true;
       if (words.size() == 1) break;
+      may_be_programs = std::ranges::none_of(words, names_program);
       words = words.subspan(1);
       continue;
     }
@@ -88,7 +93,7 @@ Launcher read_forking(Kind kind, std::string_view name, Words words, const shell
     if (flag == "rdzv-conf" && given.value.text().find("c10d") != std::string::npos)
       launcher.assigns_ranks = true;
     for (const LauncherFlag& known : kLauncherFlags) {
-      if (is_listed(known.names, flag)) launcher.*known.field = given;
+      if (is_listed(known.names, flag) && !may_be_programs) launcher.*known.field = given;
     }
   }
   launcher.program.assign(words.begin(), words.end());

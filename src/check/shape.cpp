@@ -66,6 +66,8 @@ Shape job_shape(const Resources& asked, const Doubts& doubts, bool is_complete) 
   shape.tasks = doubts.contains("ntasks") ? std::nullopt : either(tasks, product(per_node, shape.nodes));
   shape.tasks_per_node = either(quotient(shape.tasks, shape.nodes), per_node);
   if (asks_for_gpus(asked) || doubts_gpus(doubts)) fill_gpus(shape, asked);
+  if (asked.gpus_per_task && !asked.gpus_per_node && !tasks && !asked.tasks_per_node && !is_complete)
+    shape.gpus = shape.gpus_per_node = std::nullopt;
   return shape;
 }
 

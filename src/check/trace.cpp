@@ -165,6 +165,8 @@ class Tracer {
     step.shape = step.doubts.contains("")
                      ? Shape{.has_gpus = job_.shape.has_gpus}
                      : step_shape(job_.shape, step.options.request.resources, step.doubts);
+    if (step.options.gpu_binding && step.options.gpu_binding->kind == GpuBinding::Kind::None)
+      step.shape.gpus_per_task.reset();
     step.has_command = !rest.empty();
     venue.step = &step;
     if (step.has_command) follow(with_words(call, rest), venue);

@@ -50,7 +50,7 @@ void show(const std::string& name, const Review& review) {
     print_text(finding_as_text(finding, wants_colour(STDOUT_FILENO)));
   print("{}: {}.", printable(name), tally_as_text(review));
   if (review.outline)
-    print(" {} gets {}.", review.count(Level::Error) > 0 ? "Once mended, it" : "It",
+    print(" It {} {}.", review.count(Level::Error) > 0 ? "asks for" : "gets",
           outline_as_text(*review.outline));
   print("\n");
 }

@@ -119,8 +119,8 @@ void check_continuations(const Script& script, Findings& found) {
   }
   for (const Action& action : script.trace.actions) {
     const Launcher* launcher = action.forking_launcher();
-    if (launcher != nullptr && launcher->program.empty() && action.call.words.back().is_known() &&
-        !action.mentions("help") && !action.mentions(".py"))
+    if (launcher != nullptr && launcher->program.empty() && !launcher->has_hidden_options &&
+        action.call.words.back().is_known() && !action.mentions("help") && !action.mentions(".py"))
       report(Level::Warning, action.span(), launcher->name);
   }
 }

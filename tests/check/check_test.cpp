@@ -1,0 +1,163 @@
+// Each rule's own cases are in tests/samples and docs/rules.md.
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "base/files.h"
+#include "check/render.h"
+
+namespace stoker {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+constexpr std::string_view kTwoNodes = "#SBATCH -N2 --gres=gpu:4 -c8 -t60\n";
+
+Subject script(std::string_view body) { return {"job.sh", fmt::format("#!/bin/bash\n{}", body)}; }
+
+Strings complaints(const Subject& subject) {
+  Strings found;
+  for (const Finding& one : check(subject).findings) {
+    if (one.level != Level::Hint)
+      found.push_back(
+          fmt::format("{}:{} {}{}", one.file, one.line, one.rule, one.level == Level::Error ? "!" : ""));
+  }
+  return found;
+}
+
+TEST(Check, TheCommandLineOverridesTheScript) {
+  Subject subject =
+      script("#SBATCH -N1 --gpus-per-node=4 --mem=64G\ntorchrun --standalone --nproc_per_node=8 a.py\n");
+  EXPECT_THAT(complaints(subject), ElementsAre("job.sh:3 launcher-count!"));
+  subject.overrides = {{"gpus-per-node", "8"}, {"mem-per-gpu", "8G"}};
+  EXPECT_THAT(complaints(subject), IsEmpty());
+}
+
+TEST(Check, NodesAndArgumentsAreKnownOnlyAtSubmission) {
+  Subject subject =
+      script("srun torchrun --nnodes=$1 --rdzv_backend=c10d --rdzv_endpoint=$(hostname) a.py\n");
+  EXPECT_THAT(complaints(subject), IsEmpty());
+  subject.arguments = {"2"};
+  EXPECT_THAT(complaints(subject), ElementsAre("job.sh:2 launcher-count!"));
+}
+
+TEST(Check, WhatMayNotRunIsOnlyAWarning) {
+  EXPECT_THAT(
+      complaints(script("#SBATCH -N1 -G4\n[ -e big ] && torchrun --standalone --nproc_per_node=8 a.py\n")),
+      ElementsAre("job.sh:3 launcher-count"));
+}
+
+TEST(Check, AHiddenProgramsOptionsAreNotTheLaunchers) {
+  EXPECT_THAT(
+      complaints(script(
+          "#SBATCH -N1 -G4\ntorchrun --standalone --nproc_per_node=4 $PROGRAM --num_gpus 8 --nnodes 3\n")),
+      IsEmpty());
+}
+
+TEST(Check, FollowsAScriptThatTheJobStarts) {
+  Subject subject = script(fmt::format("{}srun ./start.sh\n", kTwoNodes));
+  EXPECT_THAT(complaints(subject), IsEmpty());
+  subject.surroundings.read_script = [](const std::string& path) {
+    EXPECT_EQ(path, "start.sh");
+    return "#!/bin/sh\ntorchrun --nnodes=2 --nproc_per_node=4 --rdzv_backend=c10d \\\n "
+           "--rdzv_endpoint=$(hostname) a.py\n";
+  };
+  EXPECT_THAT(complaints(subject), ElementsAre("start.sh:3 rendezvous!"));
+}
+
+TEST(Check, FollowsAScriptThatTheJobWrites) {
+  EXPECT_THAT(complaints(script(fmt::format(
+                  "{}cat >go.sh <<E\ntorchrun --nnodes=2 --nproc_per_node=4 --master_addr=h \\\\\n"
+                  "--node_rank=$SLURM_NODEID a.py\nE\nsrun bash go.sh\n",
+                  kTwoNodes))),
+              ElementsAre("job.sh:5 early-rank!"));
+}
+
+TEST(Check, ACommentSwitchesARuleOffForItsCommandOrForTheScript) {
+  const std::string twice =
+      "#SBATCH -G1\nexport CUDA_VISIBLE_DEVICES=2\nCUDA_VISIBLE_DEVICES=3 \\\n python a.py";
+  EXPECT_THAT(complaints(script(twice + " # stoker: disable=port, visible-devices since it is ours")),
+              ElementsAre("job.sh:3 visible-devices"));
+  EXPECT_THAT(complaints(script(twice + "\n  # stoker: disable=visible-devices")), IsEmpty());
+}
+
+TEST(Check, DamageIsOneFindingAndHidesNoOther) {
+  EXPECT_THAT(
+      complaints({"job.sh", "\xEF\xBB\xBF#!/bin/bash\r\n#SBATCH --mem=8G\r\npython a.py \\\r\n  -v &\r\n"}),
+      ElementsAre("job.sh:1 shebang!", "job.sh:1 line-ends!", "job.sh:3 no-wait!"));
+}
+
+TEST(Check, OnlyTheHeaderOfAnotherLanguageIsRead) {
+  EXPECT_THAT(
+      complaints({"job.py", "#!/usr/bin/env python3\n#SBATCH --gpu-per-node=1\nprint('(' )\nif x: (\n"}),
+      ElementsAre("job.py:2 unknown-option!"));
+}
+
+TEST(Check, SaysWhatTheJobGets) {
+  const Review review = check(script(fmt::format(
+      "{}#SBATCH --array=1-3 --mem=10G\nsrun torchrun --nnodes=2 --nproc_per_node=gpu a.py", kTwoNodes)));
+  EXPECT_EQ(outline_as_text(review.outline.value()),
+            "2 nodes, 2 tasks, 8 GPUs, 8 ranks, 16 CPUs, 20 GiB, for up to 1 h, 3 times over");
+  EXPECT_EQ(check(script("srun torchrun --nproc_per_node=$N a.py")).outline.value().ranks, std::nullopt);
+}
+
+TEST(Mend, MakesRepairsThatUncoverOthers) {
+  EXPECT_EQ(mend({"job.sh",
+                  "\r\n#!/bin/bash\r\n#SBATCH \u2013gpu-per-node=1\r\nset -e\r\n#SBATCH --time = 5\r\n"
+                  "python a.py \\ \r\n  -v\r\n  -w &\r\n"}),
+            "#!/bin/bash\n#SBATCH --gpus-per-node=1\n#SBATCH --time=5\nset -e\npython a.py \\\n  -v \\\n  -w "
+            "&\nwait\n");
+}
+
+TEST(Mend, LeavesWhatIsInDoubt) {
+  const Subject subject =
+      script("#SBATCH --mem=64 -t 5\n# SBATCH -p gpu\nset -e\n#SBATCH -t 9\necho 'a\u00A0b' # \u00A0\n");
+  EXPECT_EQ(mend(subject), subject.text);
+}
+
+TEST(Mend, SettlesAndAddsNoErrorToAnySample) {
+  const std::string folder = STOKER_TESTS_DIR "/samples/faulty/";
+  int repaired = 0;
+  for (const std::string& name : list_folder(folder)) {
+    if (!name.ends_with(".sbatch")) continue;
+    const Subject before{name, read_file(folder + name).value()};
+    const Subject after{name, mend(before)};
+    if (after.text == before.text) continue;
+    ++repaired;
+    EXPECT_THAT(complaints(after), IsEmpty()) << name;
+  }
+  EXPECT_GE(repaired, 20);
+}
+
+TEST(Check, SurvivesSamplesCutAndSpliced) {
+  const std::string folder = STOKER_TESTS_DIR "/samples/faulty/";
+  Strings samples;
+  for (const std::string& name : list_folder(folder)) samples.push_back(read_file(folder + name).value());
+  std::mt19937 random{6};  // NOLINT(cert-msc32-c, cert-msc51-cpp, bugprone-random-generator-seed)
+  for (int round = 0; round < 2000; ++round) {
+    const std::string& head = samples[random() % samples.size()];
+    const std::string& tail = samples[random() % samples.size()];
+    const std::string text =
+        head.substr(0, random() % head.size()) + tail.substr(random() % tail.size(), 2000);
+    for (const Finding& finding : check({"job.sh", text}).findings)
+      ASSERT_LE(finding.line, std::ranges::count(text, '\n') + 1) << text;
+  }
+}
+
+TEST(FindingAsText, PutsTheCaretUnderWideCharactersAndShowsNoEscapeCode) {
+  const Review review = check(script("#SBATCH -J 訓練\t--comment=\x1b[2J --partion=gpu -t 5\n"));
+  EXPECT_THAT(finding_as_text(review.findings.at(0), false),
+              HasSubstr("    2 | #SBATCH -J 訓練 --comment=\\x1b[2J --partion=gpu -t 5\n"
+                        "      |                                   ^~~~~~~~~\n"));
+}
+
+TEST(UnifiedDiff, HasThreeLinesOfContext) {
+  EXPECT_EQ(unified_diff("f", "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n11", "0\n1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n11\n"),
+            "--- f\n+++ f\n@@ -1,3 +1,4 @@\n+0\n 1\n 2\n 3\n"
+            "@@ -8,4 +9,4 @@\n 8\n 9\n 10\n-11\n\\ No newline at end of file\n+11\n");
+}
+
+}  // namespace
+}  // namespace stoker

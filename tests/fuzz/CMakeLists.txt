@@ -1,0 +1,26 @@
+# A project of its own, since it needs clang, and only the folders that read text. `make fuzz` builds and runs it.
+cmake_minimum_required(VERSION 3.22)
+project(stoker_fuzzers LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(src ${CMAKE_CURRENT_SOURCE_DIR}/../../src)
+add_compile_options(-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+  -D_GLIBCXX_ASSERTIONS -ffunction-sections -fdata-sections)
+add_link_options(-fsanitize=address,undefined,fuzzer -Wl,--gc-sections)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${src}/check/*.cpp ${src}/explain/log/*.cpp)
+file(GLOB flat CONFIGURE_DEPENDS ${src}/model/*.cpp ${src}/slurm/*.cpp ${src}/sched/*.cpp)
+foreach(file arithmetic clock console environment fd files flags fmt identity result text)
+  file(GLOB one ${src}/base/${file}.cpp)
+  list(APPEND flat ${one})
+endforeach()
+add_library(readers STATIC ${sources} ${flat} ${src}/explain/render.cpp)
+target_include_directories(readers PUBLIC ${src})
+target_precompile_headers(readers PRIVATE <algorithm> <chrono> <functional> <map> <memory> <set> <fmt/core.h>)
+
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
+foreach(fuzzer IN LISTS fuzzers)
+  cmake_path(GET fuzzer STEM name)
+  add_executable(${name} ${fuzzer})
+  target_link_libraries(${name} PRIVATE readers)
+endforeach()
