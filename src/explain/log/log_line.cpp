@@ -155,7 +155,8 @@ std::optional<Seconds> time_of_day_in(std::string_view text) {
 
 bool looks_like_progress(std::string_view text) {
   static constexpr auto kSigns = std::to_array<std::string_view>(
-      {"loss", "step", "epoch", "iter", "it/s", "s/it", "%|", "batch ", "processing", "processed", "ns/day"});
+      {"loss", "step", "epoch", "iter", "it/s", "s/it", "%|", "batch ", "processing", "processed", "ns/day",
+       "accuracy", "tokens", "samples", "chunk "});
   const std::string small = lower(text.substr(0, 4 * kLongestLabel));
   const bool is_trouble = holds(small, "frame #") || holds(small, "file \"") || holds(small, "srun: ");
   return !is_trouble && std::ranges::any_of(small, is_digit) &&

@@ -139,7 +139,8 @@ void suspect_silent_ranks(Diagnosis& diagnosis, const Clue& clue) {
   // Those that report are the victims, and the launcher may end the rest before they can.
   diagnosis.rank.reset();
   diagnosis.node.clear();
-  if (silent.empty() || silent.size() > waiting.size()) return;
+  // One report says little of how many ranks there are.
+  if (silent.empty() || silent.size() > waiting.size() || waiting.size() < 2) return;
   diagnosis.cause += fmt::format(" Suspect {}, which did not report it.", name_ranks(silent));
   if (silent.size() > 1) return;
   diagnosis.rank = silent.front();
@@ -192,7 +193,7 @@ void describe(Diagnosis& diagnosis, const Clue& clue) {
   if (seen.ranks.size() > 1)
     diagnosis.details.push_back(
         fmt::format("It is reported by {}.", name_ranks({seen.ranks.begin(), seen.ranks.end()})));
-  if (clue.is_named_in("collective-timeout")) suspect_silent_ranks(diagnosis, clue);
+  if (clue.is_named_in("collective-timeout peer-lost")) suspect_silent_ranks(diagnosis, clue);
   if (const auto& silence = clue.log->silence; silence && clue.is_named_in("time-limit")) {
     blame_hang(diagnosis, "Its log had been silent for " + human_duration(silence->length));
     diagnosis.related.push_back({clue.log->file, silence->line, silence->last_words});

@@ -232,7 +232,11 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .cause = "{who} could not reach the internet; compute nodes are often offline: {said}",
    .fix = "Download models and data first, on a login node. Then set HF_HUB_OFFLINE=1 and WANDB_MODE=offline, or "
           "use the site's proxy.",
-   .unless = "localhost|127.0.0.1|[c10d]", .traits = kOnlyIfRaised},
+   .unless = "localhost|127.0.0.1|[c10d]", .explains = "model-files time-limit", .traits = kOnlyIfRaised},
+  {.name = "model-files", .kind = Kind::Cause,
+   .phrases = "Can't load * If you were trying to load it from|is not a local folder and is not a valid model",
+   .cause = "{who} could not find a model's files, here or on the Hub: {said}",
+   .fix = "Check its name or path, and your token. Compute nodes are often offline, so download it first."},
   {.name = "mpi-wire-up", .kind = Kind::Cause,
    .phrases = "OMPI was not built with SLURM|PMI2_Init failed|OPAL ERROR: * in file *pmix|"
               "OPAL ERROR: * in file ext|No PMIx server was reachable|PMIx_Init failed|PMI_Init failed|"
@@ -326,7 +330,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
           "from a copy, so find files through $SLURM_SUBMIT_DIR.",
    .rules = "conda-hook continuation script-folder line-ends node-local-copy"},
   {.name = "step-wait", .kind = Kind::Stall,
-   .phrases = "step creation temporarily disabled|step creation still disabled",
+   .phrases = "creation temporarily disabled|creation still disabled",
    .cause = "An srun step waited to start, since an earlier step holds the job's resources (step creation "
             "temporarily disabled).",
    .fix = "Give each step its size (--ntasks, --cpus-per-task, --mem, --gpus) with --exact, or add --overlap to "
@@ -374,6 +378,11 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .cause = "The processes were told to stop (SIGTERM), by Slurm or their launcher, and the log does not say why.",
    .fix = "`stoker why JOB` also weighs the job's state: a time limit, preemption or scancel.",
    .folded = "other processes being told to stop"},
+  {.name = "exit-127", .kind = Kind::Exit,
+   .phrases = "exit code 127|exitcode: 127",
+   .cause = "A command was not found in the job's environment, which is not your login shell's: {said}",
+   .fix = "Load its module or activate its environment in the script, so that it is on PATH.",
+   .rules = "conda-hook continuation script-folder", .folded = "reports of tasks' exits"},
   {.name = "task-failed", .kind = Kind::Exit,
    .phrases = "Exited with exit code|failed (exitcode: |srun: error: *: Aborted|exits with return code|"
               "stoker: * on * exited with status|stoker: * on * was ended by signal|Aborted  |"
@@ -383,8 +392,9 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .phrases = "ncclRemoteError|remote process exited|Connection closed by remote peer|Connection closed by peer|"
               "Connection reset by peer|NCCL communicator was aborted|gloo*Broken pipe|gloo*Read error|"
               "gloo*Socket closed",
-   .cause = "A peer died or could not be reached, and this log does not say why: {said}",
-   .fix = "Look at the log of the host that is named, and for an out-of-memory kill or a node failure there.",
+   .cause = "A peer died or could not be reached, and this log does not say why.",
+   .fix = "Look at what that rank, or the host in this line, wrote last. Also look for an out-of-memory "
+          "kill or a node failure there.",
    .folded = "ranks losing their peer"},
   {.name = "store-lost", .kind = Kind::Aftermath,
    .phrases = "Failed to recv, got 0 bytes|RendezvousConnectionError|RendezvousClosedError|DistNetworkError|"
