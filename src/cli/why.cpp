@@ -6,6 +6,7 @@
 #include "engine/home.h"
 #include "explain/examine.h"
 #include "explain/render.h"
+#include "site/at_hand.h"
 #include "slurm/job_ids.h"
 
 namespace stoker {
@@ -31,7 +32,10 @@ Result<explain::Diagnosis> examine_job(const CommandLine& line) {
   const std::vector<JobRecord> jobs = TRY(named_jobs(*backend, name));
   const Grid grid = TRY(Grid::locate(Home::locate().config, {}));
   const auto report_of = [&](const JobRecord& job) { return report_on(*backend, job, grid, Detail::Plots); };
-  return explain::examine_jobs({*backend, report_of}, jobs);
+  const auto cluster = [&] {
+    return cluster_at_hand(line.value("on"), Freshness::Recent).value_or(std::nullopt);
+  };
+  return explain::examine_jobs({.backend = *backend, .report_of = report_of, .cluster = cluster}, jobs);
 }
 
 Result<int> run(const CommandLine& line, Arguments) {

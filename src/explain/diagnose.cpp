@@ -12,7 +12,7 @@ constexpr std::size_t kMostTasksExamined = 32;
 // The rules of `stoker check` whose faults lead to it.
 std::string_view rules_behind(const Diagnosis& diagnosis) {
   if (diagnosis.signature == "hang")
-    return "idle-nodes early-rank rendezvous launcher-count launcher-per-task";
+    return "idle-nodes early-rank rendezvous launcher-count launcher-per-task endless-wait";
   if (diagnosis.signature == "no-start") return "log-folder";
   if (diagnosis.signature == "background") return "no-wait";
   const auto known = std::ranges::find(signatures(), diagnosis.signature, &Signature::name);

@@ -126,7 +126,8 @@ void weigh_time_limit(Diagnosis& diagnosis, const Evidence& evidence) {
 }
 
 // With nothing in the log, the exit status is all there is.
-void weigh_exit(Diagnosis& diagnosis, const JobRecord& job, const StepRecord* step) {
+void weigh_exit(Diagnosis& diagnosis, const Evidence& evidence, const StepRecord* step) {
+  const JobRecord& job = evidence.job;
   if (diagnosis.verdict == Verdict::Failed || diagnosis.verdict == Verdict::Hung) return;
   const ExitStatus exit = step != nullptr ? step->exit : job.exit;
   const std::string how = "it " + how_it_exited(exit);
@@ -137,9 +138,12 @@ void weigh_exit(Diagnosis& diagnosis, const JobRecord& job, const StepRecord* st
   if (exit.code == 127) return overrule(diagnosis, "command", who, how + ".");
   if (auto quote = std::exchange(diagnosis.evidence, std::nullopt))
     diagnosis.related.push_back(*std::move(quote));
+  for (const LogFindings& log : evidence.logs) {
+    if (log.last_words) diagnosis.related.push_back(*log.last_words);
+  }
   diagnosis.verdict = Verdict::Unexplained;
   diagnosis.signature.clear();
-  diagnosis.cause = fmt::format("The cause is not known: {} {}, and no log shows an error.",
+  diagnosis.cause = fmt::format("The cause is not known: {} {}, and no line of its log reads as an error.",
                                 step != nullptr ? "a step" : "the script", how_it_exited(exit));
   diagnosis.fix =
       "See where the program's errors go. `set -x` in the script shows which command was the last. "
@@ -153,7 +157,7 @@ Diagnosis doubt_completion(const Evidence& evidence, const StepRecord* failed) {
   if (failed != nullptr) {
     if (failed->state == JobState::OutOfMemory) overrule(diagnosis, "host-memory");
     if (failed->state == JobState::Timeout && !names_failure(diagnosis)) overrule(diagnosis, "time-limit");
-    weigh_exit(diagnosis, job, failed);
+    weigh_exit(diagnosis, evidence, failed);
   }
   if (diagnosis.verdict == Verdict::Failed || diagnosis.verdict == Verdict::Unexplained ||
       diagnosis.verdict == Verdict::Hung) {
@@ -200,7 +204,7 @@ Diagnosis explain_failure(const Evidence& evidence, const StepRecord* failed) {
   } else if (job.state == JobState::Timeout) {
     weigh_time_limit(diagnosis, evidence);
   } else if (job.state == JobState::Failed) {
-    weigh_exit(diagnosis, job, failed);
+    weigh_exit(diagnosis, evidence, failed);
   } else if (job.state == JobState::Unknown) {
     if (diagnosis.verdict == Verdict::Healthy) diagnosis.verdict = Verdict::Doubtful;
   } else if (!names_failure(diagnosis) && diagnosis.signature != "preempted") {

@@ -1,6 +1,7 @@
 #include "explain/examine.h"
 
 #include "base/files.h"
+#include "check/check.h"
 #include "explain/evidence.h"
 #include "explain/log/root_cause.h"
 #include "slurm/log_names.h"
@@ -39,6 +40,37 @@ Result<> read_job_log(Evidence& evidence, Backend& backend, LogStream stream, co
   }
   evidence.logs.push_back(std::move(reader).finish());
   return {};
+}
+
+// A record has the command line only as words between blanks, so it counts only if it leads up to the script.
+void add_command_line(Subject& subject, const JobRequest& request) {
+  constexpr auto kFlagsOfRun = std::to_array<Flag>({{"on", 0, "BACKEND"}, {"cluster", 0, "DIR"}});
+  std::vector<Flag> flags = flags_of(kSbatch);
+  flags.insert(flags.end(), kFlagsOfRun.begin(), kFlagsOfRun.end());
+  const Strings all = words(request.submit_line);
+  const auto first = std::ranges::find_if(
+      all, [](const std::string& word) { return word == "run" || base_name(word) == "sbatch"; });
+  if (first == all.end()) return;
+  const auto line = parse_flags(flags, {first + 1, all.end()}, FlagOrder::BeforeOperands, UnknownFlags::Keep);
+  if (!line || line->operands.empty() || base_name(line->operands.front()) != base_name(request.command))
+    return;
+  subject.overrides = settings_from_flags(*line);
+  std::erase_if(subject.overrides, [](const Setting& setting) { return setting.name.empty(); });
+  subject.arguments = request.arguments;
+}
+
+std::vector<Finding> check_script(const Sources& sources, const JobRecord& job, bool has_failed) {
+  const JobRequest& request = job.request;
+  if (!request.is_batch || request.command.empty()) return {};
+  auto text = sources.backend.script_of(job);
+  if (!text) return {};
+  const std::string here = request.submit_dir + "/";
+  Subject subject{.name = request.command.substr(request.command.starts_with(here) ? here.size() : 0),
+                  .text = *std::move(text)};
+  add_command_line(subject, request);
+  const auto cluster = has_failed && job.rehearsal == 0 && sources.cluster ? sources.cluster() : std::nullopt;
+  if (cluster) subject.cluster = &*cluster;
+  return check(subject).findings;
 }
 
 Evidence gather(const Sources& sources, const JobRecord& job) {
@@ -109,7 +141,14 @@ Result<LogFindings> read_log_at(const std::string& path) {
 }  // namespace
 
 Diagnosis examine_jobs(const Sources& sources, std::span<const JobRecord> jobs) {
-  return diagnose_array(jobs, [&](const JobRecord& job) { return diagnose(gather(sources, job)); });
+  std::optional<std::vector<Finding>> findings;  // an array has one script
+  return diagnose_array(jobs, [&](const JobRecord& job) {
+    Evidence evidence = gather(sources, job);
+    if (!job.started) return diagnose(evidence);
+    if (!findings) findings = check_script(sources, job, diagnose(evidence).verdict != Verdict::Healthy);
+    evidence.findings = *findings;
+    return diagnose(evidence);
+  });
 }
 
 Result<Diagnosis> examine_logs(const Strings& paths) {

@@ -12,6 +12,8 @@ struct Sources {
   std::function<JobReport(const JobRecord&)> report_of;  // with traces
   // Where the reader finds a log, if not where the job wrote it.
   std::function<std::string(const JobRecord&, LogStream)> log_name;
+  // That the job ran on. It is asked for only after a failure.
+  std::function<std::optional<Cluster>()> cluster;
 };
 
 // Of one job, or of the records of an array. What cannot be had makes the diagnosis thinner, and is no error.

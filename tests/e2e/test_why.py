@@ -40,6 +40,23 @@ def test_a_crash_that_was_reported_completed(box):
     assert "code 3" in answer["cause"]
 
 
+def test_the_scripts_fault_is_cited_as_it_was_submitted_and_with_its_flags(lab):
+    lab.write("bin/torchrun", "#!/bin/sh\necho 'OSError: [Errno 98] Address already in use'; exit 1\n")
+    lab.write("job.sh", "#!/bin/bash\n#SBATCH --gpus-per-node=4\nsrun torchrun --nproc-per-node=4 fit.py\n")
+    for tasks in (4, 1):
+        lab.sh(f"sbatch --wait -N1 --ntasks-per-node {tasks} job.sh", check=False)
+    lab.write("job.sh", "#!/bin/bash\n")
+    assert why(lab, 1)["fix"].startswith("At job.sh:3: ")
+    assert why(lab, 2)["signature"] == "port-in-use" and not why(lab, 2)["fix"].startswith("At job.sh")
+
+
+def test_work_that_nobody_waited_for(box):
+    box.write("fit.py", "import time\ntime.sleep(600)\n")
+    box.write("job.sh", "#!/bin/bash\nsrun python3 fit.py &\n")
+    answer = why(box, box.submit("--wait job.sh"))
+    assert (answer["signature"], answer["verdict"], answer["related"][0]["line"]) == ("background", "failed", 2)
+
+
 def test_a_running_job_that_is_then_cancelled(box):
     job = box.submit("--wrap 'echo started; sleep 600'")
     box.line(f"slurm-{job}.out")

@@ -178,6 +178,12 @@ TEST(Ended, AKillBesideFullMemoryIsNoLongerAGuess) {
   EXPECT_EQ(diagnose(evidence).node, "gpu002");
 }
 
+TEST(Ended, WithoutAnErrorTheLogsLastWordsAreShown) {
+  const Diagnosis diagnosis = diagnose(job_in(JobState::Failed, "reading\nthe input has no atoms\n\n"));
+  EXPECT_EQ(diagnosis.verdict, Verdict::Unexplained);
+  EXPECT_THAT(diagnosis.related, ElementsAre(testing::FieldsAre("log", 2, "the input has no atoms")));
+}
+
 TEST(Ended, CompletedProvesNothing) {
   Evidence evidence = job_in(JobState::Completed);
   EXPECT_EQ(diagnose(evidence).verdict, Verdict::Healthy);

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/files.h"
+#include "check/findings.h"
 #include "explain/log/root_cause.h"
 #include "explain/render.h"
 #include "support/results.h"
@@ -72,6 +73,12 @@ TEST(Signatures, NameOnlyEachOtherAndHavePhrasesThatCanBeFound) {
                 PhraseSearch::kShortestPhrase)
           << phrase;
     }
+  }
+}
+
+TEST(Signatures, NameOnlyRulesThatCheckHas) {
+  for (const Signature& signature : signatures()) {
+    for (const std::string& rule : words(signature.rules)) EXPECT_TRUE(contains(kRules, rule)) << rule;
   }
 }
 

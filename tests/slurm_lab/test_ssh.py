@@ -202,6 +202,18 @@ def test_a_whole_run_and_later_commands_on_one_login(laptop, site, far_end):
     assert (site.jump.logins(), site.login.logins()) == (before[0] + 1, before[1] + 1)
 
 
+@pytest.mark.parametrize("far_end", ["local", "slurm"])
+def test_why_a_job_failed_and_why_another_waits(laptop, far_end):
+    laptop.far.profile(far_end)
+    laptop.script('echo started; python3 "$(dirname "$0")/fit.py"')
+    done = laptop.sh("stoker run --force -o log job.sh", check=False, env={"STOKER_ON": laptop.url})
+    assert "Where    log:2" in done.stderr and "At job.sh:" in done.stderr, done.stderr
+    held = int(laptop.out(f"stoker run {laptop.on} --detach --hold --wrap true"))
+    job = int(laptop.out(f"stoker run {laptop.on} --detach -d afterok:{held} --wrap true"))
+    until(lambda: f"It waits for afterok:{held}" in laptop.out(f"stoker why {job} {laptop.on}"), "the reason")
+    laptop.sh(f"stoker cancel {job} {held} {laptop.on}")
+
+
 def test_a_site_is_imported_from_afar(laptop):
     laptop.far.profile("slurm")
     laptop.sh(f"stoker cluster import {laptop.on} twin")

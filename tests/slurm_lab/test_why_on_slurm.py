@@ -40,8 +40,9 @@ def why(user, job):
 @pytest.mark.parametrize("name", ["exception", "port", "peer", "module"])
 def test_the_cause_is_named(user, name):
     user.write("job.sh", CASES[name].script)
-    job = user.detach("--force job.sh" if "--force" in user.out("stoker run --help") else "job.sh")
+    job = user.detach("--force job.sh")
     user.follow(job)
+    user.write("job.sh", "edited since")
     CASES[name].check(why(user, job))
 
 

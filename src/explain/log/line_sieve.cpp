@@ -54,6 +54,7 @@ void LineSieve::feed(std::string_view piece) {
 
 std::int64_t LineSieve::finish() {
   if (is_mid_line_) feed("\n");
+  line_begin_ = buffer_.size();
   return line_ - 1;
 }
 

@@ -16,7 +16,7 @@ class LineSieve {
       : phrases_(phrases), reader_(std::move(reader)), line_(first_line) {}
 
   void feed(std::string_view piece);
-  // For the reader: the last few lines before its own.
+  // For the reader: the last few lines before its own. After `finish`, the last of all.
   std::string_view preceding() const;
   // Returns the number of the last line.
   std::int64_t finish();

@@ -50,6 +50,13 @@ LogFindings LogReader::finish() && {
   const std::int64_t last_line = sieve_.finish();
   found_.lines = last_line - first_line_ + 1;
   note_survivors(last_line, false);
+  const std::string_view tail = sieve_.preceding();
+  if (const std::size_t end = tail.find_last_not_of(kBlanks); end != std::string_view::npos) {
+    const std::size_t begin = tail.find_last_of("\r\n", end) + 1;
+    decolour(tail.substr(begin, end + 1 - begin), plain_);
+    found_.last_words = {found_.file, last_line + 1 - std::ranges::count(tail.substr(end), '\n'),
+                         shortened(trim(plain_), kLongestQuote)};
+  }
   for (Sighting& sighting : found_.sightings) {
     const auto waits = open_waits_.find(sighting.signature);
     sighting.was_cleared = waits != open_waits_.end() && waits->second <= 0;

@@ -36,6 +36,7 @@ struct Sighting {
 struct LogFindings {
   std::string file;
   std::int64_t lines = 0;
+  std::optional<Quote> last_words;
   std::optional<Silence> silence;  // before the time limit
   std::vector<Sighting> sightings;
   Roster roster;

@@ -108,7 +108,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .cause = "{who} found no GPU: {said}",
    .fix = "Request GPUs with --gpus-per-node or --gres=gpu:N. Leave ROCR_VISIBLE_DEVICES as Slurm sets it, with "
           "no HIP_VISIBLE_DEVICES on top. You must be in the groups video and render.",
-   .rules = "no-gpu visible-devices", .traits = kOnlyIfRaised},
+   .rules = "no-gpu visible-devices gpu-groups", .traits = kOnlyIfRaised},
   {.name = "no-gpu", .kind = Kind::Cause,
    .phrases = "No CUDA GPUs are available|Found no NVIDIA driver|"
               "no CUDA-capable device|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice|no GPUs found|"
@@ -139,7 +139,8 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .cause = "The program was built for another ROCm or CUDA version than the one that is loaded, a version "
             "mismatch: {said}",
    .fix = "Load the ROCm or CUDA module that the package was built for, or install the package's version that "
-          "matches."},
+          "matches.",
+   .rules = "version-mismatch"},
   {.name = "miopen-cache", .kind = Kind::Cause,
    .phrases = "Internal error while accessing SQLite database|miopenStatusInternalError|"
               "MIOpen*unable to open database|MIOpen*database is locked",
@@ -183,7 +184,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
             "{said}",
    .fix = "Start the launcher on every node with srun, each with its own node rank, and with --nnodes as "
           "allocated. MASTER_ADDR must be the first node, under a name that every node resolves.",
-   .rules = "idle-nodes early-rank rendezvous launcher-count launcher-per-task",
+   .rules = "idle-nodes early-rank rendezvous launcher-count launcher-per-task endless-wait",
    .folded = "ranks waiting in vain to meet"},
   {.name = "rendezvous-wait", .kind = Kind::Stall,
    .phrases = "Initializing distributed: *MEMBER: |initializing ddp: *MEMBER: |Waiting in store based barrier",
@@ -312,6 +313,12 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .fix = "Activate the environment (conda, venv or `module load`) in the script itself, and compare its packages' "
           "versions with those that the program needs.",
    .rules = "conda-hook", .traits = kOnlyIfRaised},
+  {.name = "launcher-option", .kind = Kind::Cause,
+   .phrases = "Unsupported nproc_per_node value|error: argument --nproc|error: argument --nnodes|"
+              "error: argument --num_processes|invalid arithmetic operator",
+   .cause = "A count in the script is empty or no number, as SLURM_GPUS_PER_NODE is not with a type in it: {said}",
+   .fix = "Take counts from $SLURM_GPUS_ON_NODE and $SLURM_NNODES.",
+   .rules = "not-a-number"},
   {.name = "continuation", .kind = Kind::Suspect,
    .phrases = ": line *: --*: command not found|: line *:  : command not found",
    .cause = "A continued line in the script is broken, so the command ran with half its arguments: {said}",
@@ -423,14 +430,21 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .folded = "the launcher's summary"},
 
   // Anything else.
+  {.name = "missing-file", .kind = Kind::Cause,
+   .phrases = "FileNotFoundError: ",
+   .cause = "{who} raised {said}",
+   .fix = "Check the path as that node sees it. A job starts in the folder that it was submitted from, and what the "
+          "script copies to a node's own disk is on the first node only.",
+   .rules = "node-local-copy script-folder missing-folder", .folded = "later exceptions", .traits = kOnlyIfRaised},
   {.name = "exception", .kind = Kind::Cause,
    .phrases = "Traceback (most recent call last)|what():  |Exception: |Exception ignored|Exception in thread",
    .cause = "{who} raised {said}",
    .fix = "This is the program's own error: correct the code or its input. Other errors follow from it.",
-   .rules = "node-local-copy script-folder", .folded = "later exceptions"},
+   .folded = "later exceptions"},
   {.name = "error", .kind = Kind::Error,
    .phrases = "error: |[ERROR]| ERROR |fatal: |fatal error|panicked at|Assertion *failed|NCCL WARN|"
-              "No such file or directory|Permission denied|unbound variable|syntax error|MPI_ABORT was invoked",
+              "No such file or directory|Permission denied|Is a directory|"
+              "unbound variable|syntax error|MPI_ABORT was invoked",
    .folded = "other errors"},
 });
 // clang-format on

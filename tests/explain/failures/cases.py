@@ -9,12 +9,14 @@ class Case(NamedTuple):
     evidence: str
     node: str | None = None
     rank: int | None = None
+    faulty_line: int | None = None
 
     def check(self, answer: dict[str, Any]) -> None:
         assert answer["signature"] == self.signature, answer
         with open(answer["file"], newline="\n") as log:
             assert self.evidence in log.readlines()[answer["line"] - 1], answer
         assert self.node in (None, answer["node"]) and self.rank in (None, answer["rank"]), answer
+        assert not self.faulty_line or answer["fix"].startswith(f"At job.sh:{self.faulty_line}: "), answer
 
 
 def script(options: str, body: str) -> str:
@@ -35,9 +37,10 @@ CASES = {
         rank=1,
     ),
     "port": Case(
-        script("-N1 --ntasks-per-node=2", f"srun -K torchrun --nnodes=2 --node-rank=0 {STATIC} ranks.py"),
+        script("-N1 --ntasks-per-node=2", f"srun -K torchrun --nnodes=2 --nproc-per-node=2 {STATIC} ranks.py"),
         "port-in-use",
         "already in use",
+        faulty_line=4,
     ),
     "peer": Case(script("-N2", "RANK=0 WORLD_SIZE=2 PATIENCE_S=1 python3 ranks.py"), "rendezvous", "1/2 clients"),
     "rlimit": Case(
