@@ -21,22 +21,25 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .phrases = "DUE TO TIME LIMIT|has exceeded its time limit",
    .cause = "The job reached its time limit, and was cancelled.",
    .fix = "Ask for more with --time, or save checkpoints and resume; --signal=B:USR1@300 gives warning.",
-   .rules = "unit no-time-limit signal", .folded = "the time limit, which ended what was left", .traits = kLasts},
+   .rules = "unit no-time-limit signal", .folded = "the time limit, which ended what was left",
+   .traits = kLasts},
   {.name = "preempted", .kind = Kind::Stop,
    .phrases = "DUE TO PREEMPTION",
    .cause = "The job was preempted: the scheduler stopped it to make room for one of higher priority.",
-   .fix = "Save checkpoints and resume from them, with --requeue and --open-mode=append. Or use a partition or "
-          "QOS without preemption.",
+   .fix = "Save checkpoints and resume from them, with --requeue and --open-mode=append. Or use a partition "
+          "or QOS without preemption.",
    .rules = "signal"},
   {.name = "requeued", .kind = Kind::Stop,
    .phrases = "DUE TO JOB REQUEUE",
-   .cause = "The job was stopped from outside and requeued: by preemption, `scontrol requeue` or an administrator.",
+   .cause = "The job was stopped from outside and requeued: by preemption, `scontrol requeue` or an "
+            "administrator.",
    .fix = "Resume from a checkpoint when it runs again. --open-mode=append keeps the earlier log."},
   {.name = "node-failure", .kind = Kind::Proof,
    .phrases = "DUE TO NODE FAILURE|error: Node failure on",
-   .cause = "One of the job's nodes failed, so Slurm cancelled it (node failure). The program is not at fault.",
-   .fix = "Submit it again and resume from a checkpoint; --requeue does that unasked. If it recurs, --exclude "
-          "the node and tell the administrators."},
+   .cause = "One of the job's nodes failed, so Slurm cancelled it (node failure). The program is not at "
+            "fault.",
+   .fix = "Submit it again and resume from a checkpoint; --requeue does that unasked. If it recurs, "
+          "--exclude the node and tell the administrators."},
   {.name = "cancelled", .kind = Kind::Stop,
    .phrases = "JOB * CANCELLED AT |Job allocation * has been revoked",
    .cause = "The job was cancelled from outside, with scancel: by you, a tool of yours or an administrator.",
@@ -46,10 +49,10 @@ constexpr auto kSignatures = std::to_array<Signature>({
   // Containers. What enroot says is nested in what pyxis says.
   {.name = "container-registry", .kind = Kind::Cause,
    .phrases = "[ERROR] URL https://registry-1.docker.io/v2/*.*/manifests/*returned error code",
-   .cause = "The container image could not be imported, since its name was sent to the default registry, Docker "
-            "Hub, and not to its own: {said}",
-   .fix = "Write the image as REGISTRY#IMAGE:TAG, with \\# in an #SBATCH line. If the registry is private, put "
-          "credentials in ~/.config/enroot/.credentials.",
+   .cause = "The container image could not be imported, since its name was sent to the default registry, "
+            "Docker Hub, and not to its own: {said}",
+   .fix = "Write the image as REGISTRY#IMAGE:TAG, with \\# in an #SBATCH line. If the registry is private, "
+          "put credentials in ~/.config/enroot/.credentials.",
    .rules = "shell-in-directive"},
   {.name = "container-denied", .kind = Kind::Cause,
    .phrases = "[ERROR] URL *returned error code: 401|[ERROR] URL *returned error code: 403|"
@@ -63,8 +66,8 @@ constexpr auto kSignatures = std::to_array<Signature>({
               "enroot-switchroot: failed|nvidia-container-cli: *error|container creation failed|"
               "could not open image",
    .cause = "The container image could not be imported or started: {said}",
-   .fix = "Check the image's name and tag (REGISTRY#IMAGE:TAG) or its path, and the mounts. Import it once on a "
-          "login node, with `enroot import`, and use the .sqsh file.",
+   .fix = "Check the image's name and tag (REGISTRY#IMAGE:TAG) or its path, and the mounts. Import it once "
+          "on a login node, with `enroot import`, and use the .sqsh file.",
    .unless = "[INFO]|[WARN]|%", .rules = "shell-in-directive"},
   {.name = "container-unsaid", .kind = Kind::Symptom,
    .phrases = "pyxis: failed to import docker image|pyxis: couldn't start container|"
@@ -86,51 +89,52 @@ constexpr auto kSignatures = std::to_array<Signature>({
               "RESOURCE_EXHAUSTED: Out of memory|OOM when allocating tensor|torch.OutOfMemoryError|"
               "cuda.OutOfMemoryError|cuda.memory.OutOfMemoryError|[CUDA]: out of memory",
    .cause = "{who} ran out of GPU memory: {said}",
-   .fix = "Use a smaller batch size, mixed precision, activation checkpointing or sharding, or a GPU with more "
-          "memory. Asking Slurm for more does not help.",
+   .fix = "Use a smaller batch size, mixed precision, activation checkpointing or sharding, or a GPU with "
+          "more memory. Asking Slurm for more does not help.",
    .rules = "launcher-per-task visible-devices"},
   {.name = "duplicate-gpu", .kind = Kind::Cause,
    .phrases = "Duplicate GPU detected|Multiple Ranks are using the same GPU",
    .cause = "Two ranks use the same GPU: {said}",
-   .fix = "Start one launcher on each node (--ntasks-per-node=1) with no more processes than GPUs, and have each "
-          "select its device by local rank: torch.cuda.set_device(LOCAL_RANK).",
+   .fix = "Start one launcher on each node (--ntasks-per-node=1) with no more processes than GPUs, and have "
+          "each select its device by local rank: torch.cuda.set_device(LOCAL_RANK).",
    .rules = "launcher-per-task launcher-count gpu-binding visible-devices"},
   {.name = "device-ordinal", .kind = Kind::Cause,
    .phrases = "invalid device ordinal|CUDA_ERROR_INVALID_DEVICE:|hipErrorInvalidDevice\n|Invalid device id|"
               "device >= 0 && device < num_gpus|You requested gpu: *But your machine only has",
-   .cause = "{who} asked for a GPU that it cannot see (invalid device ordinal): there are more processes on the "
-            "node than visible GPUs.",
-   .fix = "Make --nproc_per_node match the GPUs on each node ($SLURM_GPUS_ON_NODE). Use --gpus-per-node: with "
-          "--gpus-per-task or --gpu-bind, each task sees only device 0 whatever its local rank.",
+   .cause = "{who} asked for a GPU that it cannot see (invalid device ordinal): there are more processes on "
+            "the node than visible GPUs.",
+   .fix = "Make --nproc_per_node match the GPUs on each node ($SLURM_GPUS_ON_NODE). Use --gpus-per-node: "
+          "with --gpus-per-task or --gpu-bind, each task sees only device 0 whatever its local rank.",
    .rules = "launcher-count gpu-binding visible-devices"},
   {.name = "no-amd-gpu", .kind = Kind::Cause,
    .phrases = "No HIP GPUs are available|no ROCm-capable device|hipErrorNoDevice|Unable to open /dev/kfd",
    .cause = "{who} found no GPU: {said}",
-   .fix = "Request GPUs with --gpus-per-node or --gres=gpu:N. Leave ROCR_VISIBLE_DEVICES as Slurm sets it, with "
-          "no HIP_VISIBLE_DEVICES on top. You must be in the groups video and render.",
+   .fix = "Request GPUs with --gpus-per-node or --gres=gpu:N. Leave ROCR_VISIBLE_DEVICES as Slurm sets it, "
+          "with no HIP_VISIBLE_DEVICES on top. You must be in the groups video and render.",
    .rules = "no-gpu visible-devices gpu-groups", .traits = kOnlyIfRaised},
   {.name = "no-gpu", .kind = Kind::Cause,
-   .phrases = "No CUDA GPUs are available|Found no NVIDIA driver|"
-              "no CUDA-capable device|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice|no GPUs found|"
-              "No supported gpu backend found|torch.cuda.is_available() is False|"
-              "libcuda.so*cannot open shared object",
+   .phrases = "No CUDA GPUs are available|Found no NVIDIA driver|no CUDA-capable device|CUDA_ERROR_NO_DEVICE|"
+              "cudaErrorNoDevice|no GPUs found|No supported gpu backend found|"
+              "torch.cuda.is_available() is False|libcuda.so*cannot open shared object",
    .cause = "{who} found no GPU: {said}",
-   .fix = "Request GPUs with --gpus-per-node or --gres=gpu:N; a GPU partition alone grants none. Give apptainer "
-          "or singularity --nv, and leave CUDA_VISIBLE_DEVICES as Slurm sets it.",
+   .fix = "Request GPUs with --gpus-per-node or --gres=gpu:N; a GPU partition alone grants none. Give "
+          "apptainer or singularity --nv, and leave CUDA_VISIBLE_DEVICES as Slurm sets it.",
    .rules = "no-gpu visible-devices container-gpus", .traits = kOnlyIfRaised},
   {.name = "no-gpu-listed", .kind = Kind::Waste,
    .phrases = "NVIDIA-SMI has failed|No devices were found",
    .cause = "{who} found no GPU, so a program fails or runs slowly on the CPU: {said}",
-   .fix = "Request GPUs with --gpus-per-node or --gres=gpu:N; a GPU partition alone grants none. Give apptainer "
-          "or singularity --nv, and leave CUDA_VISIBLE_DEVICES as Slurm sets it.",
-   .explains = "exception task-failed error", .rules = "no-gpu visible-devices container-gpus", .traits = kLasts},
+   .fix = "Request GPUs with --gpus-per-node or --gres=gpu:N; a GPU partition alone grants none. Give "
+          "apptainer or singularity --nv, and leave CUDA_VISIBLE_DEVICES as Slurm sets it.",
+   .explains = "exception task-failed error", .rules = "no-gpu visible-devices container-gpus",
+   .traits = kLasts},
   {.name = "gpu-generation", .kind = Kind::Cause,
    .phrases = "no kernel image is available|NO_BINARY_FOR_GPU|hipErrorNoBinaryForGpu|invalid device function|"
-              "is not compatible with the current PyTorch installation|compiled with an unsupported toolchain",
+              "is not compatible with the current PyTorch installation|"
+              "compiled with an unsupported toolchain",
    .cause = "The program was built for another GPU generation (architecture, compute capability) than the "
             "job's: {said}",
-   .fix = "Request a GPU type that the build supports (--gres=gpu:TYPE:N or --constraint), or install or rebuild "
-          "a version for this one."},
+   .fix = "Request a GPU type that the build supports (--gres=gpu:TYPE:N or --constraint), or install or "
+          "rebuild a version for this one."},
   {.name = "gpu-library-version", .kind = Kind::Cause,
    .phrases = "libamd_smi*undefined symbol|librocm*undefined symbol|libamdhip*undefined symbol|"
               "undefined symbol: amdsmi|undefined symbol: rsmi|undefined symbol: hip|undefined symbol: nccl|"
@@ -138,28 +142,29 @@ constexpr auto kSignatures = std::to_array<Signature>({
               "NVIDIA driver on your system is too old|Driver/library version mismatch",
    .cause = "The program was built for another ROCm or CUDA version than the one that is loaded, a version "
             "mismatch: {said}",
-   .fix = "Load the ROCm or CUDA module that the package was built for, or install the package's version that "
-          "matches.",
+   .fix = "Load the ROCm or CUDA module that the package was built for, or install the package's version "
+          "that matches.",
    .rules = "version-mismatch"},
   {.name = "miopen-cache", .kind = Kind::Cause,
    .phrases = "Internal error while accessing SQLite database|miopenStatusInternalError|"
               "MIOpen*unable to open database|MIOpen*database is locked",
    .cause = "MIOpen could not use its kernel cache, an SQLite database that breaks when it is shared over a "
             "network file system: {said}",
-   .fix = "In each task, point MIOPEN_USER_DB_PATH and MIOPEN_CUSTOM_CACHE_DIR at a node-local folder, such as "
-          "/tmp/miopen-$SLURM_JOB_ID."},
+   .fix = "In each task, point MIOPEN_USER_DB_PATH and MIOPEN_CUSTOM_CACHE_DIR at a node-local folder, such "
+          "as /tmp/miopen-$SLURM_JOB_ID."},
 
   // The network.
   {.name = "locked-memory", .kind = Kind::Cause,
    .phrases = "ibv_reg_mr*Cannot allocate memory|ibv_create_*Cannot allocate memory|ibv_reg_mr*failed\n|"
               "ibv_reg_dmabuf_mr*Cannot allocate memory|set max locked memory|RLIMIT_MEMLOCK is",
-   .cause = "{who} could not register memory for RDMA, since the locked-memory limit (memlock) is too low: {said}",
+   .cause = "{who} could not register memory for RDMA, since the locked-memory limit (memlock) is too low: "
+            "{said}",
    .fix = "`ulimit -l unlimited` must hold inside the tasks: see `srun bash -c 'ulimit -l'`. Try "
           "--propagate=NONE, or ask the administrators to raise it."},
   {.name = "interface", .kind = Kind::Cause,
    .phrases = "no socket interface found|NET/Socket : no interface found|Unable to find address for:",
-   .cause = "NCCL or Gloo found no network interface to use. NCCL_SOCKET_IFNAME or GLOO_SOCKET_IFNAME names one "
-            "that this node lacks: {said}",
+   .cause = "NCCL or Gloo found no network interface to use. NCCL_SOCKET_IFNAME or GLOO_SOCKET_IFNAME names "
+            "one that this node lacks: {said}",
    .fix = "Unset the variable, or set it to an interface that `srun ip -br address` shows."},
   {.name = "port-in-use", .kind = Kind::Cause,
    .phrases = "server socket has failed to listen|EADDRINUSE|Address already in use",
@@ -171,28 +176,32 @@ constexpr auto kSignatures = std::to_array<Signature>({
   {.name = "rank-variables", .kind = Kind::Cause,
    .phrases = "environment variable * expected, but not set|KeyError: 'LOCAL_RANK'|KeyError: 'RANK'|"
               "KeyError: 'WORLD_SIZE'|KeyError: 'MASTER_ADDR'",
-   .cause = "The ranks could not meet for the rendezvous, since a variable that a launcher sets is missing: {said}",
-   .fix = "Start the program with torchrun or `stoker launch`. Or export MASTER_ADDR and MASTER_PORT, and set "
-          "RANK, LOCAL_RANK and WORLD_SIZE in each task.",
+   .cause = "The ranks could not meet for the rendezvous, since a variable that a launcher sets is missing: "
+            "{said}",
+   .fix = "Start the program with torchrun or `stoker launch`. Or export MASTER_ADDR and MASTER_PORT, and "
+          "set RANK, LOCAL_RANK and WORLD_SIZE in each task.",
    .rules = "rendezvous idle-nodes"},
   {.name = "rendezvous", .kind = Kind::Symptom,
    .phrases = "client socket has timed out|waiting for clients|RendezvousTimeoutError|"
               "Timed out initializing process group|DistStoreError: *timeout|RuntimeError: Socket Timeout|"
               "client socket has failed to connect to any network address|connect() timed out|"
               "Gloo connectFullMesh failed|store->get(*timeout",
-   .cause = "The ranks never all met: the rendezvous timed out, since some did not start or could not connect. "
-            "{said}",
+   .cause = "The ranks never all met: the rendezvous timed out, since some did not start or could not "
+            "connect. {said}",
    .fix = "Start the launcher on every node with srun, each with its own node rank, and with --nnodes as "
           "allocated. MASTER_ADDR must be the first node, under a name that every node resolves.",
    .rules = "idle-nodes early-rank rendezvous launcher-count launcher-per-task endless-wait",
    .folded = "ranks waiting in vain to meet"},
   {.name = "rendezvous-wait", .kind = Kind::Stall,
-   .phrases = "Initializing distributed: *MEMBER: |initializing ddp: *MEMBER: |Waiting in store based barrier",
-   .cause = "The ranks never all met: the rendezvous still waited for some that did not start or join. {said}",
-   .fix = "Start the program with srun, with --ntasks-per-node equal to Lightning's devices and --nodes to its "
-          "num_nodes, or to the world size that the program expects.",
-   .cleared_by = "All distributed processes registered|All DDP processes registered|Completed store-based barrier",
-   .rules = "idle-nodes early-rank rendezvous launcher-count", .traits = kLastCounts},
+   .phrases = "Initializing distributed: *MEMBER: |initializing ddp: *MEMBER: |"
+              "Waiting in store based barrier",
+   .cause = "The ranks never all met: the rendezvous still waited for some that did not start or join. "
+            "{said}",
+   .fix = "Start the program with srun, with --ntasks-per-node equal to Lightning's devices and --nodes to "
+          "its num_nodes, or to the world size that the program expects.",
+   .cleared_by = "All distributed processes registered|All DDP processes registered|"
+                 "Completed store-based barrier", .rules = "idle-nodes early-rank rendezvous launcher-count",
+   .traits = kLastCounts},
   {.name = "fabric-flush", .kind = Kind::Aftermath,
    .phrases = "Got completion*status=5|Got completion*with error 5|Got completion*WR_FLUSH_ERR",
    .cause = "An InfiniBand or RoCE (RDMA) connection had already failed: {said}",
@@ -202,22 +211,24 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .phrases = "NET/IB*Got completion|IBV_WC_RETRY_EXC_ERR|Transport retry count exceeded|"
               "ibv_modify_qp failed*timed out",
    .cause = "{who} lost its InfiniBand or RoCE (RDMA) connection, a fault in the network fabric: {said}",
-   .fix = "If it fails at the start, check NCCL_IB_GID_INDEX and NCCL_IB_HCA. If it had been running, a link is "
-          "bad or the peer died: test the pair of nodes, --exclude them and tell the administrators.",
-   .unless_after = "task-failed", .explains = "collective-timeout", .folded = "RDMA connections to a dead peer"},
+   .fix = "If it fails at the start, check NCCL_IB_GID_INDEX and NCCL_IB_HCA. If it had been running, a link "
+          "is bad or the peer died: test the pair of nodes, --exclude them and tell the administrators.",
+   .unless_after = "task-failed", .explains = "collective-timeout",
+   .folded = "RDMA connections to a dead peer"},
   {.name = "collective-timeout", .kind = Kind::Symptom,
    .phrases = "Watchdog caught collective operation timeout|Timed out waiting *ms for * operation|"
               "failed to pass monitoredBarrier|watchdog got stuck",
    .cause = "A collective operation timed out with no earlier error: a rank is stuck, slow, or in another "
             "collective.",
-   .fix = "Find the rank that does not report, and what it was doing (`py-spy dump`): often it evaluates, saves "
-          "or loads data alone. Raise the timeout only for work that is known to be slow.",
+   .fix = "Find the rank that does not report, and what it was doing (`py-spy dump`): often it evaluates, "
+          "saves or loads data alone. Raise the timeout only for work that is known to be slow.",
    .folded = "collectives timing out"},
   {.name = "sockets", .kind = Kind::Waste,
    .phrases = "NET/IB : No device found|NET/IB: No device found|Failed to open libibverbs",
-   .cause = "NCCL found no InfiniBand (RDMA) device and fell back to TCP sockets between the nodes, which is slow.",
-   .fix = "If the cluster has RDMA, give the container /dev/infiniband and the rdma-core libraries, and check "
-          "NCCL_IB_DISABLE and NCCL_IB_HCA.",
+   .cause = "NCCL found no InfiniBand (RDMA) device and fell back to TCP sockets between the nodes, which is "
+            "slow.",
+   .fix = "If the cluster has RDMA, give the container /dev/infiniband and the rdma-core libraries, and "
+          "check NCCL_IB_DISABLE and NCCL_IB_HCA.",
    .cleared_by = "Using network AWS|Using network Libfabric|Using network OFI|Using network UCX",
    .traits = kLasts | kOnlyAcrossNodes},
   {.name = "node-count", .kind = Kind::Fact, .phrases = " nNodes |via NET/Socket"},
@@ -231,11 +242,12 @@ constexpr auto kSignatures = std::to_array<Signature>({
               "Couldn't reach * on the Hub|Failed to connect to * port 443|LocalEntryNotFoundError|"
               "Run initialization has timed out",
    .cause = "{who} could not reach the internet; compute nodes are often offline: {said}",
-   .fix = "Download models and data first, on a login node. Then set HF_HUB_OFFLINE=1 and WANDB_MODE=offline, or "
-          "use the site's proxy.",
+   .fix = "Download models and data first, on a login node. Then set HF_HUB_OFFLINE=1 and "
+          "WANDB_MODE=offline, or use the site's proxy.",
    .unless = "localhost|127.0.0.1|[c10d]", .explains = "model-files time-limit", .traits = kOnlyIfRaised},
   {.name = "model-files", .kind = Kind::Cause,
-   .phrases = "Can't load * If you were trying to load it from|is not a local folder and is not a valid model",
+   .phrases = "Can't load * If you were trying to load it from|"
+              "is not a local folder and is not a valid model",
    .cause = "{who} could not find a model's files, here or on the Hub: {said}",
    .fix = "Check its name or path, and your token. Compute nodes are often offline, so download it first."},
   {.name = "mpi-wire-up", .kind = Kind::Cause,
@@ -263,14 +275,16 @@ constexpr auto kSignatures = std::to_array<Signature>({
   {.name = "quota", .kind = Kind::Cause,
    .phrases = "Disk quota exceeded|Disc quota exceeded",
    .cause = "{who} could not write, since a disk quota is used up, of bytes or of files: {said}",
-   .fix = "Free some space, and move checkpoints and caches (HF_HOME, TORCH_HOME) from the home folder to scratch."},
+   .fix = "Free some space, and move checkpoints and caches (HF_HOME, TORCH_HOME) from the home folder to "
+          "scratch."},
   {.name = "disk-full", .kind = Kind::Cause,
    .phrases = "No space left on device|Not enough free disk space",
    .cause = "{who} could not write, since the disk is full or over its quota: {said}",
    .fix = "Free some space, and move checkpoints, TMPDIR and caches (HF_HOME) to scratch."},
   {.name = "checkpoint-write", .kind = Kind::Crash,
    .phrases = "PytorchStreamWriter failed writing|inline_container.cc*unexpected pos",
-   .cause = "{who} could not write a checkpoint, most likely since the disk is full or over its quota: {said}",
+   .cause = "{who} could not write a checkpoint, most likely since the disk is full or over its quota: "
+            "{said}",
    .fix = "Check the free space and your quota there, and save to scratch."},
   {.name = "allocation", .kind = Kind::Cause,
    .phrases = "MemoryError\n|MemoryError: |DefaultCPUAllocator: *memory|std::bad_alloc|"
@@ -284,39 +298,41 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .phrases = "Run 'conda init' before|shell has not been properly configured|conda: command not found|"
               "conda: not found|activate: No such file or directory|EnvironmentNameNotFound|"
               "Could not find conda environment|Shell not initialized",
-   .cause = "The conda or virtual environment was not activated, since a job does not start as your login shell "
-            "does: {said}",
-   .fix = "In the script, before `conda activate`, add: source \"$(conda info --base)/etc/profile.d/conda.sh\". "
-          "Check the environment's name and path.",
+   .cause = "The conda or virtual environment was not activated, since a job does not start as your login "
+            "shell does: {said}",
+   .fix = "In the script, before `conda activate`, add: source \"$(conda info "
+          "--base)/etc/profile.d/conda.sh\". Check the environment's name and path.",
    .explains = "python-module python-import command library program", .rules = "conda-hook"},
   {.name = "site-module", .kind = Kind::Suspect,
    .phrases = "The following module(s) are unknown|exist but cannot be loaded as requested|"
               "Unable to locate a modulefile|module: command not found|module: not found",
    .cause = "`module load` failed, so the job's environment lacks that software: {said}",
-   .fix = "Find the module's name, and what must be loaded before it, with `module spider NAME`. Where `module` "
-          "itself is missing, begin the script with #!/bin/bash -l",
+   .fix = "Find the module's name, and what must be loaded before it, with `module spider NAME`. Where "
+          "`module` itself is missing, begin the script with #!/bin/bash -l",
    .explains = "python-module python-import command library program"},
   {.name = "python-module", .kind = Kind::Cause,
    .phrases = "ModuleNotFoundError|No module named",
    .cause = "{who} lacks a Python module. The job's environment is not the one that has it installed: {said}",
-   .fix = "Activate the environment (conda, venv or `module load`) in the script itself, or install the package "
-          "there.",
+   .fix = "Activate the environment (conda, venv or `module load`) in the script itself, or install the "
+          "package there.",
    .rules = "conda-hook script-folder", .traits = kOnlyIfRaised},
   {.name = "library", .kind = Kind::Cause,
-   .phrases = "error while loading shared libraries|Error: *cannot open shared object file|version `GLIBC*not found",
+   .phrases = "error while loading shared libraries|Error: *cannot open shared object file|"
+              "version `GLIBC*not found",
    .cause = "{who} lacks a shared library in the job's environment: {said}",
    .fix = "In the script, load the modules or activate the environment that the program was built with."},
   {.name = "python-import", .kind = Kind::Cause,
    .phrases = "ImportError: ",
-   .cause = "{who} could not import from a Python package. The job's environment may have another version of it: "
-            "{said}",
-   .fix = "Activate the environment (conda, venv or `module load`) in the script itself, and compare its packages' "
-          "versions with those that the program needs.",
+   .cause = "{who} could not import from a Python package. The job's environment may have another version of "
+            "it: {said}",
+   .fix = "Activate the environment (conda, venv or `module load`) in the script itself, and compare its "
+          "packages' versions with those that the program needs.",
    .rules = "conda-hook", .traits = kOnlyIfRaised},
   {.name = "launcher-option", .kind = Kind::Cause,
    .phrases = "Unsupported nproc_per_node value|error: argument --nproc|error: argument --nnodes|"
               "error: argument --num_processes|invalid arithmetic operator",
-   .cause = "A count in the script is empty or no number, as SLURM_GPUS_PER_NODE is not with a type in it: {said}",
+   .cause = "A count in the script is empty or no number, as SLURM_GPUS_PER_NODE is not with a type in it: "
+            "{said}",
    .fix = "Take counts from $SLURM_GPUS_ON_NODE and $SLURM_NNODES.",
    .rules = "not-a-number"},
   {.name = "continuation", .kind = Kind::Suspect,
@@ -327,12 +343,13 @@ constexpr auto kSignatures = std::to_array<Signature>({
   {.name = "program", .kind = Kind::Cause,
    .phrases = "execve(): |can't open file *No such file|there is no program * to run on|bad interpreter",
    .cause = "The program was not found, or cannot be run, in the job's environment: {said}",
-   .fix = "Activate its environment or load its module in the script, so that it is on PATH, or give its full "
-          "path. The script runs from a copy, so find files through $SLURM_SUBMIT_DIR.",
+   .fix = "Activate its environment or load its module in the script, so that it is on PATH, or give its "
+          "full path. The script runs from a copy, so find files through $SLURM_SUBMIT_DIR.",
    .rules = "conda-hook script-folder"},
   {.name = "command", .kind = Kind::Suspect,
    .phrases = ": command not found|: not found\n|: line *: No such file or directory",
-   .cause = "A command or file was not found in the job's environment, which is not your login shell's: {said}",
+   .cause = "A command or file was not found in the job's environment, which is not your login shell's: "
+            "{said}",
    .fix = "Load its module or activate its environment in the script, so that it is on PATH. The script runs "
           "from a copy, so find files through $SLURM_SUBMIT_DIR.",
    .rules = "conda-hook continuation script-folder line-ends node-local-copy"},
@@ -340,8 +357,8 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .phrases = "creation temporarily disabled|creation still disabled",
    .cause = "An srun step waited to start, since an earlier step holds the job's resources (step creation "
             "temporarily disabled).",
-   .fix = "Give each step its size (--ntasks, --cpus-per-task, --mem, --gpus) with --exact, or add --overlap to "
-          "let steps share.",
+   .fix = "Give each step its size (--ntasks, --cpus-per-task, --mem, --gpus) with --exact, or add --overlap "
+          "to let steps share.",
    .cleared_by = "Step created for", .traits = kLasts},
   {.name = "step-refused", .kind = Kind::Cause,
    .phrases = "Unable to create step for job|srun: fatal: ",
@@ -355,7 +372,8 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .phrases = "exitcode: -9|exitcode  : -9|Signal 9 (SIGKILL)|killed by signal: Killed|Killed\n| Killed  |"
               "exit code 137|return code = -9|<Signals.SIGKILL|with signal SIGKILL|ended by signal 9|"
               "exited on signal 9",
-   .cause = "{who} was killed (SIGKILL), most likely for running out of host memory (RAM) at the job's memory limit.",
+   .cause = "{who} was killed (SIGKILL), most likely for running out of host memory (RAM) at the job's "
+            "memory limit.",
    .fix = "Compare the peak in `stoker report` with the request. Ask for more with --mem, or use fewer data "
           "loader workers.",
    .unless_after = "teardown", .rules = "unit", .folded = "processes being killed"},
@@ -374,15 +392,17 @@ constexpr auto kSignatures = std::to_array<Signature>({
   {.name = "restart", .kind = Kind::Restart,
    .phrases = "attempts left; will restart|stoker: restart * of "},
   {.name = "teardown", .kind = Kind::Aftermath,
-   .phrases = "Job step aborted|Terminating StepId|Terminating job step|Force Terminated|STEP * CANCELLED AT |"
-              "DUE TO TASK FAILURE|forcefully exiting via|Killing subprocess",
+   .phrases = "Job step aborted|Terminating StepId|Terminating job step|Force Terminated|"
+              "STEP * CANCELLED AT |DUE TO TASK FAILURE|forcefully exiting via|Killing subprocess",
    .cause = "A step was cancelled: from outside with scancel, or since one of its tasks failed. {said}",
    .fix = "If nobody cancelled it, look in the tasks' own logs.",
    .folded = "the step being ended"},
   {.name = "terminated", .kind = Kind::Aftermath,
-   .phrases = "closing signal SIG|exitcode: -15|exitcode  : -15|Signal 15 (SIGTERM)|SignalException|death signal|"
-              "srun: error: *: Terminated|killed by signal: Terminated|exit code 143|ended by signal 15",
-   .cause = "The processes were told to stop (SIGTERM), by Slurm or their launcher, and the log does not say why.",
+   .phrases = "closing signal SIG|exitcode: -15|exitcode  : -15|Signal 15 (SIGTERM)|SignalException|"
+              "death signal|srun: error: *: Terminated|killed by signal: Terminated|exit code 143|"
+              "ended by signal 15",
+   .cause = "The processes were told to stop (SIGTERM), by Slurm or their launcher, and the log does not say "
+            "why.",
    .fix = "`stoker why JOB` also weighs the job's state: a time limit, preemption or scancel.",
    .folded = "other processes being told to stop"},
   {.name = "exit-127", .kind = Kind::Exit,
@@ -396,12 +416,12 @@ constexpr auto kSignatures = std::to_array<Signature>({
               "Aborted (core dumped)|srun: error: *: Bus error|returned a non-zero exit code",
    .unless_after = "peer-lost store-lost teardown", .folded = "reports of tasks' exits"},
   {.name = "peer-lost", .kind = Kind::Aftermath,
-   .phrases = "ncclRemoteError|remote process exited|Connection closed by remote peer|Connection closed by peer|"
-              "Connection reset by peer|NCCL communicator was aborted|gloo*Broken pipe|gloo*Read error|"
-              "gloo*Socket closed",
+   .phrases = "ncclRemoteError|remote process exited|Connection closed by remote peer|"
+              "Connection closed by peer|Connection reset by peer|NCCL communicator was aborted|"
+              "gloo*Broken pipe|gloo*Read error|gloo*Socket closed",
    .cause = "A peer died or could not be reached, and this log does not say why.",
-   .fix = "Look at what that rank, or the host in this line, wrote last. Also look for an out-of-memory "
-          "kill or a node failure there.",
+   .fix = "Look at what that rank, or the host in this line, wrote last. Also look for an out-of-memory kill "
+          "or a node failure there.",
    .folded = "ranks losing their peer"},
   {.name = "store-lost", .kind = Kind::Aftermath,
    .phrases = "Failed to recv, got 0 bytes|RendezvousConnectionError|RendezvousClosedError|DistNetworkError|"
@@ -410,7 +430,8 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .fix = "Look at the first node's log, and check that MASTER_ADDR names it.",
    .rules = "rendezvous", .folded = "ranks losing the rendezvous store"},
   {.name = "worker-lost", .kind = Kind::Aftermath,
-   .phrases = "DataLoader worker *exited unexpectedly|_queue.Empty|BrokenProcessPool|Pin memory thread exited",
+   .phrases = "DataLoader worker *exited unexpectedly|_queue.Empty|BrokenProcessPool|"
+              "Pin memory thread exited",
    .cause = "A data loader worker died, most often for lack of host memory or of shared memory (/dev/shm).",
    .fix = "Ask for more with --mem, or use fewer workers. With num_workers=0 the real error shows.",
    .folded = "data loaders losing a worker"},
@@ -421,10 +442,10 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .fix = "Run again with NCCL_DEBUG=WARN. The cause follows `NCCL WARN` or `Last error:`.",
    .folded = "NCCL's general errors"},
   {.name = "launcher-report", .kind = Kind::Aftermath,
-   .phrases = "ChildFailedError|Root Cause (first observed|time      : |host      : |rank      : |exitcode  : |"
-              "ProcessRaisedException|ProcessExitedException|"
-              "CalledProcessError*torchrun|CalledProcessError*python|spank: required plugin|"
-              "Failed to invoke spank|pyxis: printing|error: pyxis: |error occurred in MPI_Init",
+   .phrases = "ChildFailedError|Root Cause (first observed|time      : |host      : |rank      : |"
+              "exitcode  : |ProcessRaisedException|ProcessExitedException|CalledProcessError*torchrun|"
+              "CalledProcessError*python|spank: required plugin|Failed to invoke spank|pyxis: printing|"
+              "error: pyxis: |error occurred in MPI_Init",
    .cause = "The launcher reports that a process failed, but that process's own error is not in this log.",
    .fix = "Look in the job's other log, or the ranks' own. With torchrun, put @record on the main function.",
    .folded = "the launcher's summary"},
@@ -433,9 +454,10 @@ constexpr auto kSignatures = std::to_array<Signature>({
   {.name = "missing-file", .kind = Kind::Cause,
    .phrases = "FileNotFoundError: ",
    .cause = "{who} raised {said}",
-   .fix = "Check the path as that node sees it. A job starts in the folder that it was submitted from, and what the "
-          "script copies to a node's own disk is on the first node only.",
-   .rules = "node-local-copy script-folder missing-folder", .folded = "later exceptions", .traits = kOnlyIfRaised},
+   .fix = "Check the path as that node sees it. A job starts in the folder that it was submitted from, and "
+          "what the script copies to a node's own disk is on the first node only.",
+   .rules = "node-local-copy script-folder missing-folder", .folded = "later exceptions",
+   .traits = kOnlyIfRaised},
   {.name = "exception", .kind = Kind::Cause,
    .phrases = "Traceback (most recent call last)|what():  |Exception: |Exception ignored|Exception in thread",
    .cause = "{who} raised {said}",
