@@ -32,7 +32,8 @@ std::optional<std::int64_t> ranks_of(const Action& action, const Job& job) {
 std::optional<Outline> outline_of(const Job& job, const Trace& trace) {
   const auto demand = make_demand(job.asked(), {});
   const auto shapes_it = [](const std::string& doubt) {
-    return !is_listed("account qos partition constraint reservation", doubt);
+    return !is_listed(
+        "account qos partition constraint reservation job-name output error mail-type mail-user", doubt);
   };
   if (job.is_unknown || !demand || std::ranges::any_of(job.doubts, shapes_it)) return std::nullopt;
   Outline outline{.partition = join(job.request().partitions, ","), .time_limit = job.request().time_limit};
@@ -75,8 +76,9 @@ Review review(const Subject& subject, std::string text) {
   return {std::move(found).finish(), outline_of(job, trace)};
 }
 
-// Makes each repair that touches no earlier one. Returns whether there was any.
-bool make_repairs(std::string& text, std::span<const Finding> findings) {
+// Makes each repair that touches no earlier one. Returns their rules.
+Strings make_repairs(std::string& text, std::span<const Finding> findings) {
+  Strings rules;
   std::vector<Edit> edits;
   const auto overlaps = [&](const Edit& edit) {
     return std::ranges::any_of(edits, [&](const Edit& other) {
@@ -84,13 +86,14 @@ bool make_repairs(std::string& text, std::span<const Finding> findings) {
     });
   };
   for (const Finding& finding : findings) {
-    if (std::ranges::none_of(finding.repair, overlaps))
-      std::ranges::copy(finding.repair, std::back_inserter(edits));
+    if (finding.repair.empty() || std::ranges::any_of(finding.repair, overlaps)) continue;
+    std::ranges::copy(finding.repair, std::back_inserter(edits));
+    rules.push_back(finding.rule);
   }
   std::ranges::sort(edits, std::greater{}, &Edit::span);
   for (const Edit& edit : edits)
     text.replace(edit.span.begin, edit.span.end - edit.span.begin, edit.replacement);
-  return !edits.empty();
+  return rules;
 }
 
 }  // namespace
@@ -118,11 +121,27 @@ Review check(const Subject& subject) {
   return result;
 }
 
-std::string mend(Subject subject) {
+Mended mend(Subject subject) {
+  Mended mended;
+  Review before = check(subject);
   for (int round = 0; round < checking::kMostRoundsOfRepair; ++round) {
-    if (!checking::make_repairs(subject.text, check(subject).findings)) break;
+    Subject next = subject;
+    const Strings rules = checking::make_repairs(next.text, before.findings);
+    if (rules.empty()) break;
+    Review after = check(next);
+    // A repair that does not take would be made again and again.
+    const auto count_in = [](const Review& review, const std::string& rule) {
+      return std::ranges::count(review.findings, rule, &Finding::rule);
+    };
+    if (std::ranges::none_of(
+            rules, [&](const std::string& rule) { return count_in(after, rule) < count_in(before, rule); }))
+      break;
+    mended.rules.insert(rules.begin(), rules.end());
+    subject = std::move(next);
+    before = std::move(after);
   }
-  return std::move(subject.text);
+  mended.text = std::move(subject.text);
+  return mended;
 }
 
 }  // namespace stoker

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "check/finding.h"
 #include "check/outline.h"
@@ -36,7 +37,10 @@ struct Review {
 
 Review check(const Subject& subject);
 
-// The text with every safe repair made.
-std::string mend(Subject subject);
+struct Mended {
+  std::string text;  // with every safe repair made
+  std::set<std::string> rules;
+};
+Mended mend(Subject subject);
 
 }  // namespace stoker

@@ -29,8 +29,11 @@ Directive read_directive(const Line& line, std::string_view text, bool is_late) 
       std::ranges::move(take_options(kSbatch, rest), std::back_inserter(directive.options));
       continue;
     }
-    follows_unknown ? void(directive.options.back().value = rest.front())
-                    : directive.strays.push_back(rest.front());
+    if (follows_unknown) {
+      directive.options.back().value = rest.front();
+    } else {
+      directive.strays.push_back(rest.front());
+    }
     rest = rest.subspan(1);
   }
   return directive;

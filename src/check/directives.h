@@ -1,5 +1,5 @@
-// The #SBATCH lines as their author meant them: those below the first command too, and those beside a bad
-// word.
+// The #SBATCH lines, with what Slurm would not reach: lines below the first command, and words after a bad
+// one.
 #pragma once
 
 #include "check/option_words.h"

@@ -10,13 +10,12 @@ constexpr std::size_t kLongestMessage = 1000;
 
 // The list of rules in a line's `# stoker: disable=LIST`.
 std::optional<std::string_view> disabled_by(std::string_view line) {
-  constexpr std::string_view kMark = "stoker:";
-  constexpr std::string_view kVerb = "disable=";
-  const std::size_t mark = line.rfind(kMark);
+  const std::size_t mark = line.rfind("stoker");
   if (mark == std::string_view::npos || !trim(line.substr(0, mark)).ends_with('#')) return std::nullopt;
-  const std::string_view order = trim(line.substr(mark + kMark.size()));
-  if (!order.starts_with(kVerb)) return std::nullopt;
-  const std::string_view list = trim(order.substr(kVerb.size()));
+  const auto [order, rest] = cut(line.substr(mark), '=');
+  const Strings verb = words(order, ": \t");
+  if (!rest || verb.size() != 2 || (verb[1] != "disable" && verb[1] != "ignore")) return std::nullopt;
+  const std::string_view list = trim(*rest);
   // A remark may follow, after a blank that no comma excuses.
   std::size_t end = list.find_first_of(" \t");
   while (end != std::string_view::npos && trim(list.substr(0, end)).ends_with(','))
@@ -48,7 +47,7 @@ std::vector<Findings::Switch> Findings::read_switches() {
       // Alone on its line it is for the whole script, and otherwise for the command that it ends.
       const Line* first = &line;
       while (first != file.lines.data() && std::prev(first)->text.ends_with('\\')) --first;
-      const bool stands_alone = trim(trim(line.text).substr(1)).starts_with("stoker:");
+      const bool stands_alone = trim(trim(line.text).substr(1)).starts_with("stoker");
       const Span reach =
           stands_alone ? Span{file.base, std::string::npos} : Span{first->begin, line.end() + 1};
       for (const std::string_view item : split(*list, ',')) {

@@ -11,8 +11,12 @@ std::optional<Span> find_placeholder(std::string_view value) {
     return Span{begin, end == std::string_view::npos ? value.size() : end + length};
   }
   const std::string small = lower(value);
+  const auto is_crosses = [](const std::string& part) {
+    return part.size() > 2 && part.find_first_not_of('x') == std::string::npos;
+  };
   const bool is_marked = small.starts_with("your_") || small.starts_with("your-") ||
-                         small.find("xxx") != std::string::npos || small == "changeme" || small == "todo";
+                         std::ranges::any_of(words(small, "_-/@.0123456789"), is_crosses) ||
+                         small == "changeme" || small == "todo";
   return is_marked ? std::optional{Span{0, value.size()}} : std::nullopt;
 }
 
@@ -36,9 +40,15 @@ Job::Job(const Subject& subject, const Directives& directives)
     : is_complete(subject.arguments), is_unknown(directives.is_foreign), cluster_(subject.cluster) {
   for (const Directive& line : directives.lines) {
     // A lost word may have been any option.
-    if (!line.strays.empty() || line.has_open_quote) doubts.emplace("");
+    if (!line.strays.empty() || line.has_open_quote) doubts.emplace(kAnyOption);
     for (const WrittenOption& option : line.options) {
-      if (!contains(subject.overrides, option.name, &Setting::name)) take(option);
+      if (contains(subject.overrides, option.name, &Setting::name)) continue;
+      // Slurm ignores it and its author counts on it, so nothing is built on either.
+      if (line.is_late) {
+        doubts.insert(option.name);
+      } else {
+        take(option);
+      }
     }
   }
   std::ranges::copy(subject.overrides, std::back_inserter(settings));
@@ -60,8 +70,8 @@ Job::Job(const Subject& subject, const Directives& directives)
 void Job::take(const WrittenOption& option) {
   if (option.fault) {
     // A plug-in's option is no reason to doubt the others, but a slip for one of Slurm's is.
-    if (!option.fault->advice.empty() || !option.fault->message.starts_with("unrecognized"))
-      doubts.emplace("");
+    if (option.fault->kind != OptionFault::Kind::Unknown || !option.fault->error.advice.empty())
+      doubts.emplace(kAnyOption);
     return;
   }
   in_force_.push_back(option);

@@ -6,12 +6,19 @@
 
 namespace stoker::checking {
 
+struct OptionFault {
+  enum class Kind { Unknown, Ambiguous, Argument };  // Argument: it lacks one, or takes none
+
+  Kind kind = Kind::Unknown;
+  Error error;  // its advice names the nearest option, if any is near
+};
+
 struct WrittenOption {
   std::string name;  // as in the table; empty for one that is not there
   std::optional<shell::Value> value;
   shell::Value word;  // the first, with its hyphens
   Span span;
-  std::optional<Error> fault;  // of an unknown one, or one without its value
+  std::optional<OptionFault> fault;
 
   Setting setting(Origin origin) const;
 };

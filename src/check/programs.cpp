@@ -165,6 +165,10 @@ std::optional<Wrapping> unwrap(Words words) {
     if (!is_listed(wrapper.names, program_of(words))) continue;
     if (!wrapper.verbs.empty() && (words.size() < 2 || !is_listed(wrapper.verbs, words[1].text()))) continue;
     Wrapping wrapping = peel(wrapper, words);
+    // `apptainer run IMAGE` runs the image's own program.
+    if (wrapping.container && words.size() > 2 &&
+        (wrapping.inner.empty() || wrapping.inner[0].text().starts_with('-')))
+      wrapping.inner = words.last(wrapping.inner.size() + 1);
     return wrapping.inner.empty() ? std::nullopt : std::optional{std::move(wrapping)};
   }
   return guess_wrapping(words);

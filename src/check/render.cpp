@@ -39,8 +39,7 @@ Excerpt excerpt_of(const Finding& finding) {
     excerpt.marks.append(cells, column < finding.column ? ' ' : '~');
   }
   if (!rest.empty()) excerpt.text += "...";
-  const std::size_t caret = excerpt.marks.find('~');
-  caret == std::string::npos ? void(excerpt.marks += '^') : void(excerpt.marks[caret] = '^');
+  excerpt.marks.replace(std::min(excerpt.marks.find('~'), excerpt.marks.size()), 1, "^");
   return excerpt;
 }
 

@@ -9,7 +9,10 @@ namespace stoker::checking {
 
 // The names of options that were given, with a value that cannot be known.
 using Doubts = std::set<std::string, std::less<>>;
+// Among them when not even the name is known.
+inline constexpr std::string_view kAnyOption;
 
+// An unknown count compares as less than any other, so `tasks > 1` means "certainly several".
 struct Shape {
   std::optional<int> nodes;
   std::optional<int> tasks;

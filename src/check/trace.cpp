@@ -31,11 +31,15 @@ Settings inherited_settings(const Call& call, Doubts& doubts) {
     if (is_slurms)
       environment.set(name, variable->is_unset ? std::string{kUnknown} : joined(variable->items).text());
   }
-  Settings settings = settings_from_variables(kSrun, environment);
-  std::erase_if(settings, [&](const Setting& setting) {
-    return contains(setting.value.value_or(""), kUnknown) && (doubts.insert(setting.name), true);
-  });
-  return settings;
+  Settings known;
+  for (Setting& setting : settings_from_variables(kSrun, environment)) {
+    if (contains(setting.value.value_or(""), kUnknown)) {
+      doubts.insert(setting.name);
+    } else {
+      known.push_back(std::move(setting));
+    }
+  }
+  return known;
 }
 
 class Tracer {
@@ -154,15 +158,18 @@ class Tracer {
     }
     for (const WrittenOption& option : step.written) {
       const bool is_known = !option.fault && (!option.value || option.value->is_known());
-      is_known ? settings.push_back(option.setting(Origin::CommandLine))
-               : void(step.doubts.insert(option.name));
+      if (is_known) {
+        settings.push_back(option.setting(Origin::CommandLine));
+      } else {
+        step.doubts.insert(option.name);
+      }
       if (option.name.starts_with("container-")) venue.container = {.runtime = "pyxis", .span = option.span};
     }
     if (step.has_hidden_words || contains(rest, ":", &Value::text) ||
         find_option(step.written, "multi-prog") != nullptr)
-      step.doubts.emplace("");
+      step.doubts.emplace(kAnyOption);
     step.options = read_leniently(kSrun, std::move(settings));
-    step.shape = step.doubts.contains("")
+    step.shape = step.doubts.contains(kAnyOption)
                      ? Shape{.has_gpus = job_.shape.has_gpus}
                      : step_shape(job_.shape, step.options.request.resources, step.doubts);
     if (step.options.gpu_binding && step.options.gpu_binding->kind == GpuBinding::Kind::None)

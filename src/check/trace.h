@@ -11,7 +11,7 @@ struct Step {
   Span span;  // of the word
   std::vector<WrittenOption> written;
   Options options;  // with those that the script gives through variables
-  Doubts doubts;    // has "" when some are hidden altogether
+  Doubts doubts;
   Shape shape;
   bool has_hidden_words = false;
   bool has_command = false;
@@ -41,6 +41,8 @@ struct Action {
   const Launcher* forking_launcher() const { return launcher && launcher->forks() ? &*launcher : nullptr; }
   // Of the program's name.
   Span span() const { return call.words.empty() ? call.span : call.words[0].span(); }
+  // Of srun, if that starts it.
+  Span start() const { return step() != nullptr ? step()->span : span(); }
   // What may never run is not certainly wrong.
   Level at_most(Level level) const {
     return call.circumstances.is_conditional || venue.is_guess ? std::min(level, Level::Warning) : level;

@@ -25,7 +25,9 @@ constexpr auto kFlags = std::to_array<Flag>({
 Result<std::string> read_script(const std::string& path) {
   auto text = path == "-" ? read_all(STDIN_FILENO, kMaxScriptBytes) : read_file(path, kMaxScriptBytes);
   if (!text)
-    return Failure{text.error()}.advise("Name a job script, or - for standard input.").exit_code(kExitMisuse);
+    return Failure{text.error()}
+        .advise("Name job scripts, without their arguments, or - for standard input.")
+        .exit_code(kExitMisuse);
   if (text->size() <= kMaxScriptBytes) return text;
   return misuse("{} is larger than the 4 MiB that a script may have", path)
       .advise("Keep data in a file of its own.");
@@ -45,7 +47,8 @@ Result<> rewrite(const std::string& path, std::string_view text) {
   return written;
 }
 
-void show(const std::string& name, const Review& review) {
+void show(const std::string& name, Review review) {
+  std::ranges::stable_partition(review.findings, [](const Finding& one) { return one.level != Level::Hint; });
   for (const Finding& finding : review.findings)
     print_text(finding_as_text(finding, wants_colour(STDOUT_FILENO)));
   print("{}: {}.", printable(name), tally_as_text(review));
@@ -62,7 +65,7 @@ Result<std::optional<Review>> check_file(const CommandLine& line, Checker& check
       !subject.text.starts_with("#SBATCH"))
     return std::nullopt;
   if (line.has("diff") || line.has("fix")) {
-    std::string mended = mend(subject);
+    auto [mended, rules] = mend(subject);
     if (line.has("diff")) {
       const std::string diff = unified_diff(path, subject.text, mended);
       for (const std::string_view row : split(diff, '\n')) {
@@ -71,7 +74,7 @@ Result<std::optional<Review>> check_file(const CommandLine& line, Checker& check
       }
     } else if (mended != subject.text) {
       TRY(rewrite(path, mended));
-      remark("repaired {}", path);
+      remark("repaired {}: {}", path, join(rules, ", "));
       subject.text = std::move(mended);
     }
   }
@@ -82,7 +85,11 @@ Result<std::optional<Review>> check_file(const CommandLine& line, Checker& check
 }
 
 Result<> check_flags(const CommandLine& line) {
-  if (const auto unknown = line.value("")) TRY(parse_flags(flags_of(kSbatch), {&*unknown, 1}));
+  if (const auto unknown = line.value("")) {
+    std::vector<Flag> all = flags_of(kSbatch);
+    all.insert(all.begin(), kFlags.begin(), kFlags.end());
+    TRY(parse_flags(all, {&*unknown, 1}));
+  }
   if (line.operands.empty())
     return misuse("name a script to check").advise("For example: {}", kCheckVerb.example);
   for (const auto& [one, other] : {std::pair{"diff", "fix"}, {"diff", "json"}, {"cluster", "on"}}) {

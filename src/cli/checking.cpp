@@ -45,7 +45,8 @@ Result<Checker> Checker::for_folder(const std::string& folder) {
 Checker Checker::at_hand(std::optional<std::string> on) {
   Checker checker;
   auto cluster = cluster_at_hand(on, Freshness::Recent);
-  cluster ? void(checker.cluster_ = *std::move(cluster)) : void(checker.obstacle_ = cluster.error());
+  if (!cluster) checker.obstacle_ = cluster.error();
+  checker.cluster_ = std::move(cluster).value_or(std::nullopt);
   checker.on_ = std::move(on);
   checker.may_be_stale_ = checker.cluster_ && checker.cluster_->release;
   return checker;

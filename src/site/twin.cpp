@@ -53,7 +53,7 @@ std::string cluster_lines(const Facts& config) {
   std::string text = line_of(setting("ClusterName", config["ClusterName"])) + "SlurmctldHost=localhost\n";
   for (const std::string& key :
        words("SelectType SelectTypeParameters=NONE EnforcePartLimits=NO GresTypes Licenses MaxArraySize "
-             "MaxJobCount MaxTasksPerNode JobRequeue=1 MpiDefault=none KillOnBadExit=0 TmpFS=/tmp "
+             "MaxJobCount MaxTasksPerNode JobRequeue=1 MpiDefault=none KillOnBadExit=0 "
              "JobSubmitPlugins CliFilterPlugins "
              "AccountingStorageType=accounting_storage/none AccountingStorageEnforce=none")) {
     text += line_of(copy_settings(config, key));

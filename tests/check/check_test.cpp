@@ -106,7 +106,8 @@ TEST(Check, SaysWhatTheJobGets) {
 TEST(Mend, MakesRepairsThatUncoverOthers) {
   EXPECT_EQ(mend({"job.sh",
                   "\r\n#!/bin/bash\r\n#SBATCH \u2013gpu-per-node=1\r\nset -e\r\n#SBATCH --time = 5\r\n"
-                  "python a.py \\ \r\n  -v\r\n  -w &\r\n"}),
+                  "python a.py \\ \r\n  -v\r\n  -w &\r\n"})
+                .text,
             "#!/bin/bash\n#SBATCH --gpus-per-node=1\n#SBATCH --time=5\nset -e\npython a.py \\\n  -v \\\n  -w "
             "&\nwait\n");
 }
@@ -114,7 +115,37 @@ TEST(Mend, MakesRepairsThatUncoverOthers) {
 TEST(Mend, LeavesWhatIsInDoubt) {
   const Subject subject =
       script("#SBATCH --mem=64 -t 5\n# SBATCH -p gpu\nset -e\n#SBATCH -t 9\necho 'a\u00A0b' # \u00A0\n");
-  EXPECT_EQ(mend(subject), subject.text);
+  EXPECT_EQ(mend(subject).text, subject.text);
+}
+
+TEST(Mend, NeverJoinsCommandsNorMakesAJobHang) {
+  for (const std::string_view body :
+       {"python a.py \\ \npython b.py\n", "if true; then\n a\nfi\n--stale\n", "A=1\n --x\n",
+        "vllm serve m &\ncurl localhost\n", "python a.py &\nexec date\n", "python a.py\nexit\n#SBATCH -N16\n",
+        "#SBATCH --mem=8G\nset -e\n#SBATCH --mem-per-cpu=1G\n"}) {
+    EXPECT_EQ(mend(script(body)).text, script(body).text);
+  }
+}
+
+TEST(Check, IsNotMisledByWhatOnlyLooksWrong) {
+  for (const std::string_view body :
+       {"#SBATCH -N1 -G1 -o t5-xxxl.log\ntorchrun --standalone --nproc_per_node=8 a.py --device cpu\n",
+        "#SBATCH -N1\nsource $(dirname $0)/env.sh || source env.sh\n",
+        "ollama serve &\nsleep 5\ncurl localhost\n",
+        "#SBATCH -N2\ncp a.yaml /dev/shm/a.yaml\nsrun python a.py --cache /dev/shm/cache\n"}) {
+    EXPECT_THAT(complaints(script(body)), IsEmpty()) << body;
+  }
+}
+
+TEST(Check, SeesThroughLessUsualSpellings) {
+  EXPECT_THAT(complaints(script("python a.py \\\n  lr=1\n  epochs=4\n")),
+              ElementsAre("job.sh:4 continuation"));
+  EXPECT_THAT(complaints(script("#SBATCH -Ga100:1\napptainer run a.sif --fast\n")),
+              ElementsAre("job.sh:3 container-gpus"));
+  EXPECT_THAT(complaints(script("#SBATCH -N2\ncd /dev/shm && unzip ~/a.zip\nsrun python a.py /dev/shm/a\n")),
+              ElementsAre("job.sh:3 node-local-copy!"));
+  EXPECT_THAT(complaints(script("#SBATCH -N2 -n8\nlet all=2*SLURM_TASKS_PER_NODE\n")),
+              ElementsAre("job.sh:3 not-a-number!"));
 }
 
 TEST(Mend, SettlesAndAddsNoErrorToAnySample) {
@@ -123,7 +154,7 @@ TEST(Mend, SettlesAndAddsNoErrorToAnySample) {
   for (const std::string& name : list_folder(folder)) {
     if (!name.ends_with(".sbatch")) continue;
     const Subject before{name, read_file(folder + name).value()};
-    const Subject after{name, mend(before)};
+    const Subject after{name, mend(before).text};
     if (after.text == before.text) continue;
     ++repaired;
     EXPECT_THAT(complaints(after), IsEmpty()) << name;

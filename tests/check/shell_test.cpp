@@ -78,9 +78,9 @@ TEST(Shell, EvalReadsAgainAndASubshellChangesNothing) {
 
 TEST(Shell, EndsWhateverTheScriptDoes) {
   EXPECT_THAT(calls_of("f() { f; f; }; f; c='eval $c; eval $c'; eval $c"), IsEmpty());
-  std::string doubling = "a=xx\n";
-  for (int i = 0; i < 60; ++i) doubling += "a=$a$a\n";
-  EXPECT_LT(calls_of(doubling + "run $a").at(0).size(), 4 * kMaxValueBytes);
+  std::string doubling = "a=" + std::string(1000, 'x') + "\n";
+  for (int i = 0; i < 7; ++i) doubling += "a=$a$a\n";
+  EXPECT_THAT(calls_of(doubling + "run $a"), ElementsAre("…"));
 }
 
 TEST(Shell, NamesASyntaxFaultAndKeepsWhatCameBefore) {

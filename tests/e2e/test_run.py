@@ -222,7 +222,9 @@ def test_does_not_wait_for_a_dependency_that_has_failed(box):
 
 def test_warns_of_lines_that_do_not_mean_what_they_seem_to(box):
     box.write("job.sh", "#!/bin/sh\n#SBATCH -o $HOME/log\ntrue\n#SBATCH --gpus=1\n")
-    remarks = box.sh("stoker run job.sh").stderr
+    remarks = box.sh("sbatch job.sh").stderr
     assert "job.sh:3: this first command ends the header" in remarks and "$HOME/log is taken as it stands" in remarks
+    remarks = box.sh("stoker run --force job.sh").stderr
+    assert "the first command, on line 3" in remarks and "takes $HOME literally" in remarks
     box.write("job.sh", "#!/bin/sh\ncat <<END\n#SBATCH --gpus=1\nEND\n")
     assert "warning" not in box.sh("stoker run job.sh").stderr

@@ -21,6 +21,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     read_leniently(kSbatch, header->settings);
   const Subject subject{.name = "job.sh", .text = text, .cluster = size % 2 == 0 ? &kCluster : nullptr};
   require_sound_review(subject);
-  unified_diff("job.sh", text, mend(subject));
+  unified_diff("job.sh", text, mend(subject).text);
   return 0;
 }

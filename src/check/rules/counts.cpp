@@ -103,6 +103,13 @@ std::optional<int> gpus_seen_by(const Script& script, const Action& action) {
   return given;
 }
 
+bool runs_on_cpus(const Action& action) {
+  return action.mentions("gloo") || std::ranges::any_of(action.call.words, [](const shell::Value& word) {
+           return is_listed("cpu --cpu --use_cpu --no-cuda --no_cuda", word.text()) ||
+                  word.text().ends_with("=cpu");
+         });
+}
+
 bool drives_several_gpus(const Action& action) {
   return std::ranges::any_of(std::array{"device_map", "device-map", "parallel", "gpus_per", "gpus-per"},
                              [&](const char* sign) { return action.mentions(sign); });
@@ -120,7 +127,7 @@ void compare_with_gpus(const Script& script, const Action& action, const Given& 
   // Each MI250 is two GPUs, and some sites count the cards.
   const bool has_two_dies =
       lower(script.job.asked().gpu_type()).starts_with("mi250") && processes == 2 * gpus;
-  if (processes > gpus && !has_two_dies && !action.mentions("gloo") && !action.mentions("--cpu")) {
+  if (processes > gpus && !has_two_dies && !runs_on_cpus(action)) {
     found
         .add(action.at_most(script.job.has_whole_nodes ? Level::Warning : Level::Error), "launcher-count",
              count.span,

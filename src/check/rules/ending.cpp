@@ -12,36 +12,50 @@ bool runs_in_foreground(const Action& action) {
   return action.is_work && !action.call.circumstances.in_background && !action.call.circumstances.is_captured;
 }
 
+// Whether the script goes no further while what it has started is still running.
+bool awaits(const Action& action) {
+  // A pause between starts is no waiting.
+  constexpr int kLongestPause = 60;
+  if (action.program() == "sleep")
+    return action.call.words.back().number().value_or(kNoLimit) > kLongestPause;
+  return runs_in_foreground(action) || is_python(action.program()) ||
+         is_listed("wait tail fg kill source .", action.program()) ||
+         action.call.circumstances.is_loop_condition;
+}
+
 void check_wait(const Script& script, Findings& found) {
-  const Action* abandoned = nullptr;
-  bool may_exit = false;
-  for (const Action& action : script.trace.actions) {
-    const shell::Circumstances& how = action.call.circumstances;
-    const std::string_view name = action.program();
-    if (name == "trap" && action.mentions("wait") && action.mentions("exit")) return;
-    if (how.in_background && action.is_work) {
-      abandoned = &action;
-    } else if (!how.in_background &&
-               (runs_in_foreground(action) || is_listed("wait tail fg kill source .", name) ||
-                how.is_loop_condition)) {
-      abandoned = nullptr;
-    } else if (!how.in_background && name == "sleep" && abandoned != nullptr) {
-      // A pause between starts is no waiting.
-      constexpr int kLongestPause = 60;
-      if (action.call.words.back().number().value_or(kNoLimit) > kLongestPause) abandoned = nullptr;
-    }
-    may_exit |= name == "exit" && abandoned != nullptr;
-  }
-  if (abandoned == nullptr || !script.trace.is_whole) return;
+  const std::vector<Action>& actions = script.trace.actions;
+  const auto waits_at_exit = [](const Action& action) {
+    return action.program() == "trap" && action.mentions("wait") && action.mentions("exit");
+  };
+  const auto last = std::ranges::find_if(actions.rbegin(), actions.rend(), [](const Action& action) {
+    return (action.is_work || is_python(action.program())) && action.call.circumstances.in_background;
+  });
+  if (last == actions.rend() || !script.trace.is_whole || std::ranges::any_of(actions, waits_at_exit)) return;
+  const auto any_after = [&](const auto& holds) {
+    return std::any_of(actions.rbegin(), last, [&](const Action& action) {
+      return !action.call.circumstances.in_background && holds(action);
+    });
+  };
+  if (any_after(awaits)) return;
+  // Then it may be there only for what follows.
+  const bool has_company = any_after([](const Action& action) {
+    return !is_listed("echo printf date sleep true : exit disown [ [[ test jobs", action.program());
+  });
+  const bool is_helper = last->mentions("serve") || last->mentions("monitor") || last->mentions("watch");
+  if (has_company && is_helper) return;
   Draft draft = found
-                    .add(abandoned->at_most(Level::Error), "no-wait",
-                         abandoned->step() != nullptr ? abandoned->step()->span : abandoned->span(),
+                    .add(last->at_most(has_company ? Level::Warning : Level::Error), "no-wait", last->start(),
                          "this runs in the background and nothing waits for it: the script ends, Slurm kills "
                          "it, and the job reads COMPLETED")
                     .advise("End the script with wait.");
-  const std::size_t end = script.text().size();
-  if (!may_exit && !abandoned->venue.is_in_child_shell() && !trim(script.text()).ends_with('\\'))
-    draft.repair({end, end}, script.text().ends_with('\n') ? "wait\n" : "\nwait\n");
+  const std::string_view text = script.text();
+  const bool may_end_sooner = any_after([](const Action& action) {
+    return action.program() == "exit" || action.venue.replaces_shell || action.call.input;
+  });
+  if (!has_company && !is_helper && !may_end_sooner && !last->venue.is_in_child_shell() &&
+      !last->call.input && !trim(text).ends_with('\\'))
+    draft.repair({text.size(), text.size()}, text.ends_with('\n') ? "wait\n" : "\nwait\n");
 }
 
 void check_status(const Script& script, Findings& found) {
@@ -50,7 +64,7 @@ void check_status(const Script& script, Findings& found) {
   const bool is_kept = script.text().find("$?") != std::string_view::npos ||
                        script.text().find("PIPESTATUS") != std::string_view::npos;
   if (last == actions.rend() || is_kept || last->call.circumstances.is_tested) return;
-  const Span span = last->step() != nullptr ? last->step()->span : last->span();
+  const Span span = last->start();
   const shell::ShellOptions options = last->venue.outer_options.value_or(last->call.options);
   if (last->call.circumstances.is_piped && !options.pipefail) {
     found
@@ -148,13 +162,10 @@ void check_signal(const Script& script, Findings& found) {
     return action.is_work && !action.call.circumstances.is_captured;
   });
   if (work == actions.rend() || work->venue.replaces_shell) return;
-  const auto is_awaited = [](const Action& action) {
-    return action.is_work && action.call.circumstances.in_background;
-  };
-  if (trap != actions.end() && std::ranges::none_of(actions, is_awaited)) {
+  if (trap != actions.end() && !work->call.circumstances.in_background &&
+      std::none_of(actions.rbegin(), work, awaits)) {
     found
-        .add(work->at_most(Level::Error), "signal",
-             work->step() != nullptr ? work->step()->span : work->span(),
+        .add(work->at_most(Level::Error), "signal", work->start(),
              "the shell runs its trap for {} only once this foreground command has ended, which is too late "
              "for a checkpoint",
              name)

@@ -21,6 +21,10 @@ void check_script_folder(const Script& script, Findings& found) {
     const auto word = std::ranges::find_if(
         action.call.words, [](const shell::Value& one) { return one.has(shell::kScriptFolder); });
     if (word == action.call.words.end()) continue;
+    const Action& next = &action == &script.trace.actions.back() ? action : *std::next(&action);
+    const bool has_fallback =
+        how.is_tested && next.call.circumstances.is_conditional && next.program() == action.program();
+    if (has_fallback) continue;
     // Without directives, it may be meant to be run by hand.
     const bool is_job = !script.directives.lines.empty() || script.job.is_complete;
     found
@@ -73,7 +77,10 @@ void check_copy(const Script& script, std::span<const Action> from_copy, const s
   if (disk.empty()) return;
   const auto is_there = [&](const shell::Value& word) { return local_disk_of(script, word) == disk; };
   for (const Action& later : from_copy.subspan(1)) {
-    const bool names_it = std::ranges::any_of(later.call.words, is_there);
+    const bool names_it = std::ranges::any_of(later.call.words, [&](const shell::Value& word) {
+      const std::string_view path = cut(word.text(), '=').after.value_or(word.text());
+      return is_there(word) && (path.starts_with(destination.text()) || destination.text().starts_with(path));
+    });
     if (names_it &&
         (later.program() == "sbcast" || (later.step() != nullptr && destination_of(later) != nullptr)))
       return;
@@ -126,14 +133,21 @@ void check_files(const Script& script, Findings& found) {
   check_script_folder(script, found);
   check_nccl_log(script, found);
   int copies = 0;
+  const shell::Value* folder = nullptr;
   for (std::span<const Action> rest = script.trace.actions; !rest.empty() && copies < kMostCopies;
        rest = rest.subspan(1)) {
-    const shell::Value* destination = destination_of(rest.front());
-    if (destination == nullptr || rest.front().step() != nullptr) continue;
+    const Action& action = rest.front();
+    if (action.program() == "cd" && action.step() == nullptr) folder = &action.call.words.back();
+    const shell::Value* destination = destination_of(action);
+    const bool unpacks =
+        action.program() == "unzip" || (action.program() == "tar" && action.call.words.size() > 1 &&
+                                        contains(action.call.words[1].text(), 'x'));
+    if (destination != nullptr ? *destination == "." : unpacks) destination = folder;
+    if (destination == nullptr || action.step() != nullptr) continue;
     ++copies;
     if (script.job.shape.nodes > 1) check_copy(script, rest, *destination, found);
     const std::string& path = destination->text();
-    if (rest.front().program() == "cp" && destination->has(shell::kJobId) && path.starts_with('/') &&
+    if (action.program() == "cp" && destination->has(shell::kJobId) && path.starts_with('/') &&
         path.ends_with('/') && !is_made(script, destination->slice(0, path.size() - 1))) {
       found
           .add(Level::Hint, "missing-folder", destination->span(),

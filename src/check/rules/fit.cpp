@@ -48,7 +48,7 @@ void check_admission(const Script& script, Findings& found) {
 
 void check_time_limit(const Script& script, Findings& found) {
   const Job& job = script.job;
-  if (job.has("time") || job.doubts.contains("") || (job.admission && !job.given)) return;
+  if (job.has("time") || job.doubts.contains(kAnyOption) || (job.admission && !job.given)) return;
   if (job.given && (*job.admission)->time_limit != kUnlimitedTime) return;
   found
       .add(job.given && job.shape.has_gpus ? Level::Warning : Level::Hint, "no-time-limit",
@@ -94,7 +94,7 @@ void check_log_folders(const Script& script, Findings& found) {
 void check_cpus(const Script& script, Findings& found) {
   const Job& job = script.job;
   const Shape& shape = job.shape;
-  if (!shape.has_gpus || !script.has_work() || job.doubts.contains("")) return;
+  if (!shape.has_gpus || !script.has_work() || job.doubts.contains(kAnyOption)) return;
   const bool asks =
       job.has("cpus-per-task") || job.has("cpus-per-gpu") || job.has("mincpus") || job.has("tres-per-task");
   const bool is_starved =
@@ -116,7 +116,7 @@ void check_cpus(const Script& script, Findings& found) {
   for (const Action& action : script.trace.actions) {
     const Step* step = action.step();
     if (step == nullptr || !action.is_work || step->options.request.resources.cpus_per_task ||
-        step->doubts.contains("") || step->doubts.contains("cpus-per-task")) {
+        step->doubts.contains(kAnyOption) || step->doubts.contains("cpus-per-task")) {
       continue;
     }
     found

@@ -16,7 +16,7 @@ bool is_collective_test(const Action& action) {
 std::optional<Span> gpu_work_in(const Action& action) {
   if (is_listed("nvidia-smi rocm-smi amd-smi", action.program())) return action.span();
   if (!action.is_work) return std::nullopt;
-  if (is_collective_test(action)) return action.span();
+  if (is_collective_test(action) || action.program() == "vllm") return action.span();
   for (const auto& [name, given] : arguments_of(action.call.words)) {
     const std::string value = lower(given.value.text());
     const std::string_view last = std::string_view{name}.substr(name.rfind('.') + 1);
@@ -53,8 +53,8 @@ bool only_looks(const Script& script, const Action& action) {
 
 void check_request_for_gpus(const Script& script, Findings& found) {
   const Job& job = script.job;
-  const bool is_open =
-      job.is_unknown || job.doubts.contains("") || (script.directives.lines.empty() && !job.is_complete);
+  const bool is_open = job.is_unknown || job.doubts.contains(kAnyOption) ||
+                       (script.directives.lines.empty() && !job.is_complete);
   if (job.shape.has_gpus || job.has_whole_nodes || is_open || expects_gpus_later(script)) return;
   // Some sites give whole nodes by a feature.
   const Level level = job.has("constraint") && !job.given ? Level::Hint : Level::Warning;
@@ -135,7 +135,7 @@ void check_mask(const Script& script, const Assigned& mask, const Assigned* belo
              "none",
              mask.name)
         .advise("Set only ROCR_VISIBLE_DEVICES.");
-  } else if (is_by_rank && shape.gpus_per_task == 1 && shape.tasks_per_node > 1 &&
+  } else if (is_by_rank && mask.step != nullptr && shape.gpus_per_task == 1 && shape.tasks_per_node > 1 &&
              !script.job.has("gpu-bind") && !mask.step->options.gpu_binding) {
     found
         .add(Level::Warning, "visible-devices", mask.span,

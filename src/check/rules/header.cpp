@@ -44,25 +44,33 @@ void check_late_directives(const Script& script, Findings& found) {
   for (const Directive& directive : script.directives.lines) {
     if (directive.is_late) late.push_back(&directive);
     for (const WrittenOption& option : directive.options) {
-      const std::string value = option.value ? option.value->text() : "";
-      const auto [earlier, is_new] = values.emplace(option.name, value);
+      const std::string value = option.name + (option.value ? option.value->text() : "");
+      // These replace or exclude each other.
+      const std::string kind = option.name.starts_with("mem")        ? "mem"
+                               : option.name.starts_with("cpus-per") ? "cpus"
+                                                                     : option.name;
+      const auto [earlier, is_new] = values.emplace(kind, value);
       adds_something |= directive.is_late && (is_new || earlier->second != value);
       contradicts |= directive.is_late && earlier->second != value;
     }
   }
   if (late.empty()) return;
+  // Below the work, they may be notes for another day.
+  const bool are_notes = std::ranges::any_of(script.trace.actions, [&](const Action& action) {
+    return (action.is_work || action.program() == "exit") && action.call.span.begin < late.back()->line.begin;
+  });
   const Line& command = *script.directives.first_command;
   const int number = script.texts.line_number(command.begin);
   Draft draft = found
-                    .add(adds_something && script.is_shell ? Level::Error : Level::Warning, "late-directive",
-                         late[0]->line.span_of(trim(late[0]->line.text)),
+                    .add(adds_something && script.is_shell && !are_notes ? Level::Error : Level::Warning,
+                         "late-directive", late[0]->line.span_of(trim(late[0]->line.text)),
                          "{} ignored: Slurm stops reading at the first command, on line {}",
                          late.size() == 1 ? "this #SBATCH line is"
                                           : fmt::format("this #SBATCH line and {} more are", late.size() - 1),
                          number)
                     .advise("Move {} above line {}.", late.size() == 1 ? "it" : "them", number);
   const auto is_indented = [](const Directive* directive) { return !directive->line.text.starts_with('#'); };
-  if (contradicts || !script.is_shell || std::ranges::any_of(late, is_indented)) return;
+  if (contradicts || are_notes || !script.is_shell || std::ranges::any_of(late, is_indented)) return;
   std::string moved;
   for (const Directive* directive : late) {
     moved += fmt::format("{}\n", directive->line.text);
@@ -95,7 +103,9 @@ void check_near_directive(const Script& script, const Line& line, Findings& foun
           .add(is_spaced && is_replaced ? Level::Hint : Level::Warning, "near-directive", line.span_of(mark),
                "this line is ignored: a directive begins with #SBATCH, in capitals and in the first column")
           .advise("Write #SBATCH, or ##SBATCH to show that it is off on purpose.");
-  if (!is_spaced && !is_replaced) draft.repair({line.begin, line.span_of(mark).end}, "#SBATCH");
+  const bool may_clash =
+      meant.empty() || meant[0].name.starts_with("mem") || meant[0].name.starts_with("cpus-per");
+  if (!is_spaced && !is_replaced && !may_clash) draft.repair({line.begin, line.span_of(mark).end}, "#SBATCH");
 }
 
 void check_foreign_directives(const Script& script, Findings& found) {

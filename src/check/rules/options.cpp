@@ -17,7 +17,7 @@ constexpr auto kOtherNames = std::to_array<std::pair<std::string_view, std::stri
     {"queue", "partition"},
     {"name jobname", "job-name"},
     {"memory mem-per-node ram", "mem"},
-    {"gpu ngpus num-gpus", "gpus"},
+    {"gpu ngpus num-gpus gres-gpu", "gpus"},
     {"ncpus num-cpus cpus cores-per-task", "cpus-per-task"},
     {"nnodes num-nodes", "nodes"},
     {"workdir", "chdir"},
@@ -47,21 +47,21 @@ void check_unknown(Command command, const WrittenOption& option, Level most, Fin
   const std::string_view flag = cut(option.word.text(), '=').before;
   if (contains(flag, shell::kUnknown)) return;
   const Span span = option.word.span_of({0, flag.size()});
-  const std::string& fault = option.fault->message;
-  if (fault.find("an argument") != std::string::npos) {
-    found.add(most, "bad-value", span, "{}", fault).advise("Write it as `{} --help` shows it.", program);
+  if (option.fault->kind == OptionFault::Kind::Argument) {
+    found.add(most, "bad-value", span, "{}", option.fault->error.message)
+        .advise("Write it as `{} --help` shows it.", program);
     return;
   }
   const std::string_view name = flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
   if (is_listed(kPlugInOptions, name) || name.starts_with("container-") || name.starts_with("singularity-"))
     return;
   const auto meant = meant_by(command, name);
-  const bool is_ambiguous = fault.find("ambiguous") != std::string::npos;
+  const bool is_ambiguous = option.fault->kind == OptionFault::Kind::Ambiguous;
   const bool is_certain = meant || is_ambiguous || !flag.starts_with("--");
   Draft draft =
       found.add(is_certain ? most : Level::Warning, "unknown-option", span, "{} {}, so {} refuses it{}", flag,
-                is_ambiguous ? "is ambiguous: more than one option begins so" : "is no option of Slurm's",
-                program, is_certain ? "" : " unless a plug-in at your site adds it");
+                is_ambiguous ? "is ambiguous among several options" : "is no option of Slurm's", program,
+                is_certain ? "" : " unless a plug-in at your site adds it");
   meant ? draft.advise("Did you mean --{}?", *meant)
         : draft.advise("`{} --help` lists the options.", program);
   if (meant && command == kSbatch && skeleton(*meant) == skeleton(name) &&

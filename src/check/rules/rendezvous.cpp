@@ -48,7 +48,7 @@ void check_early_ranks(const Action& action, Findings& found) {
   }
   if (!action.is_work && !is_listed("echo printf", action.program())) return;
   for (const auto& [name, given] : arguments_of(action.call.words)) {
-    if (action.is_work && given.value.has(shell::kBatchRank) && name.find("rank") != std::string::npos &&
+    if (action.is_work && given.value.has(shell::kBatchRank) && name.ends_with("rank") &&
         !action.mentions("c10d"))
       report_early_rank(action, given.value, given.name, action.launcher ? Level::Error : Level::Warning,
                         found);
@@ -170,8 +170,11 @@ void check_port(const Script& script, const Action& action, Findings& found) {
   const Launcher& launcher = *action.launcher;
   const Job& job = script.job;
   if (launcher.standalone) return;
-  const bool has_default = !launcher.port && launcher.kind == Launcher::Kind::Torchrun &&
-                           !launcher.has_hidden_options && !launcher.endpoint;
+  const bool meets = launcher.kind == Launcher::Kind::Accelerate
+                         ? launcher.multi_gpu || (launcher.total && launcher.total->number() > 1)
+                         : launcher.forks();
+  const bool has_default =
+      !launcher.port && meets && !launcher.has_hidden_options && !launcher.endpoint && !launcher.config;
   const Given port =
       launcher.port.value_or(Given{"", {launcher.assigns_ranks ? "29400" : "29500", {}}, action.span()});
   const auto range = port.value.range();

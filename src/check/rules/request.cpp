@@ -8,14 +8,14 @@ namespace {
 struct Rivals {
   std::string_view first;
   std::string_view second;
-  bool yields_to_stronger_source = false;
+  std::string_view family;  // any of which, on the command line, replaces the others
 };
 
 constexpr auto kRivals = std::to_array<Rivals>({
-    {"mem", "mem-per-cpu", true},
-    {"mem", "mem-per-gpu", true},
-    {"mem-per-cpu", "mem-per-gpu", true},
-    {"cpus-per-task", "cpus-per-gpu", true},
+    {"mem", "mem-per-cpu", "mem"},
+    {"mem", "mem-per-gpu", "mem"},
+    {"mem-per-cpu", "mem-per-gpu", "mem"},
+    {"cpus-per-task", "cpus-per-gpu", "cpus-per"},
     {"ntasks-per-gpu", "gpus-per-task"},
     {"ntasks-per-gpu", "gpus-per-socket"},
     {"ntasks-per-gpu", "ntasks-per-node"},
@@ -26,13 +26,13 @@ Span later_of(const Job& job, std::string_view first, std::string_view second) {
 }
 
 bool check_rivals(const Job& job, const Rivals& rivals, Findings& found) {
-  if (!job.has(rivals.first) || !job.has(rivals.second)) return false;
-  const auto is_overridden = [&](const Setting& setting) {
-    const auto family = [](std::string_view name) { return name.substr(0, 4); };
-    return setting.origin != Origin::Directive &&
-           (family(setting.name) == family(rivals.first) || family(setting.name) == family(rivals.second));
+  const auto is_given = [&](std::string_view name) { return contains(job.settings, name, &Setting::name); };
+  if (!is_given(rivals.first) || !is_given(rivals.second)) return false;
+  const auto overrides = [&](const Setting& setting) {
+    return setting.origin != Origin::Directive && !rivals.family.empty() &&
+           setting.name.starts_with(rivals.family);
   };
-  if (rivals.yields_to_stronger_source && std::ranges::any_of(job.settings, is_overridden)) return false;
+  if (std::ranges::any_of(job.settings, overrides)) return false;
   found
       .add(Level::Error, "conflict", later_of(job, rivals.first, rivals.second),
            "--{} and --{} are mutually exclusive, so sbatch refuses the job", rivals.first, rivals.second)

@@ -1,6 +1,7 @@
 // What the shell reads otherwise than it was meant.
 #include "base/files.h"
 #include "check/rules/rules.h"
+#include "slurm/script.h"
 
 namespace stoker::checking {
 namespace {
@@ -44,7 +45,13 @@ std::set<const Line*> check_backslashes(const Script& script, const shell::Progr
     const Line& line = script.texts.line_at(span.begin);
     const Line& next = script.texts.line_at(line.end() + 1);
     const bool has_comment = span.end < line.end();
-    const bool goes_on = &next != &line && !trim(next.text).empty();
+    const Line* first = &line;
+    while (script.texts.line_above(*first) != nullptr &&
+           script.texts.line_above(*first)->text.ends_with('\\'))
+      first = script.texts.line_above(*first);
+    const auto indent = [](const Line& of) { return of.text.find_first_not_of(" \t"); };
+    const bool goes_on = &next != &line && is_command(next.text) &&
+                         (trim(next.text).starts_with('-') || indent(next) > indent(*first));
     severed.insert(&next);
     Draft draft = found
                       .add(goes_on ? Level::Error : Level::Warning, "continuation", span,
@@ -91,9 +98,32 @@ void check_severed_line(const Script& script, const Action& action, const std::s
                   is_cut
                       ? "Remove the line between, or keep the arguments in an array, which may hold comments."
                       : "End the line above with a backslash.");
-  const bool is_plain = before.find_first_of("#;&|") == std::string_view::npos;
+  const Action* previous = &action == script.trace.actions.data() ? nullptr : std::prev(&action);
+  const bool is_plain = previous != nullptr && previous->call.span.end == above->span_of(before).end;
   if (!is_cut && is_plain && !action.call.circumstances.is_captured)
     draft.repair({above->span_of(before).end, above->end()}, " \\");
+}
+
+// Hydra's epochs=4 is an assignment when it stands alone.
+void check_severed_settings(const Script& script, Findings& found) {
+  std::map<std::size_t, const Action*> work_by_end;
+  for (const Action& action : script.trace.actions) {
+    if (action.is_work) work_by_end[action.call.span.end] = &action;
+  }
+  for (const Assigned& setting : script.trace.assignments) {
+    const Line& line = script.texts.line_at(setting.span.begin);
+    const Line* above = script.texts.line_above(line);
+    const auto work =
+        above != nullptr ? work_by_end.find(above->span_of(trim(above->text)).end) : work_by_end.end();
+    if (work == work_by_end.end() || line.span_of(trim(line.text)).begin != setting.span.begin) continue;
+    const Line& first = script.texts.line_at(work->second->call.span.begin);
+    if (line.text.find_first_not_of(" \t") <= first.text.find_first_not_of(" \t")) continue;
+    found
+        .add(Level::Warning, "continuation", setting.span,
+             "the line above does not end in a backslash, so this sets a shell variable, and that command "
+             "runs without it")
+        .advise("End the line above with a backslash.");
+  }
 }
 
 void check_continuations(const Script& script, Findings& found) {
@@ -149,6 +179,7 @@ void check_conda(const Script& script, Findings& found) {
 void check_shell(const Script& script, Findings& found) {
   for (const auto& program : script.trace.programs) check_syntax(script, *program, found);
   check_continuations(script, found);
+  check_severed_settings(script, found);
   check_conda(script, found);
 }
 

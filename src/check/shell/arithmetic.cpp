@@ -148,8 +148,10 @@ Strings changed_by(std::string_view text) {
 
 Calculation calculate(const Value& expression, Span span, const NumberLookup& look_up) {
   Strings changed = changed_by(expression.text());
-  if (!changed.empty()) return {Value::unknown({span, kPresent}), std::move(changed)};
-  return {Calculator{expression, look_up}.result(span)};
+  if (changed.empty()) return {Calculator{expression, look_up}.result(span)};
+  // What it reads is still of interest.
+  Calculator{expression.slice(expression.text().find('=') + 1), look_up}.result(span);
+  return {Value::unknown({span, kPresent}), std::move(changed)};
 }
 
 }  // namespace stoker::shell
