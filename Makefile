@@ -26,6 +26,7 @@ test-build:
 
 test: test-build
 	@cmake --build --preset release
+	@tests/container/registry >/dev/null
 	build/tests/unit_tests --gtest_brief=1
 	tests/pytest tests/e2e
 
@@ -47,6 +48,7 @@ fuzz:
 
 bench: test-build
 	bench/check build/stoker
+	bench/containers build/stoker
 	bench/report build/stoker
 	bench/meter build
 	bench/why build/stoker

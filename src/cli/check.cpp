@@ -146,7 +146,7 @@ constexpr Verb kCheckVerb{
     .example = "stoker check train.sh",
     .flags = kFlags,
     .run = run,
-    .takes_sbatch_options = true,
+    .slurm_options = SlurmOptions::All,
 };
 
 }  // namespace stoker

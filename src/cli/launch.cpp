@@ -3,6 +3,7 @@
 #include "cli/verbs.h"
 #include "launch/agent.h"
 #include "launch/leader.h"
+#include "slurm/options.h"
 
 namespace stoker {
 namespace {
@@ -27,11 +28,25 @@ Result<std::optional<int>> number_given(const CommandLine& line, std::string_vie
   return number;
 }
 
+// Its own, over those that the job hands on.
+Result<Strings> container_flags_for(const CommandLine& line) {
+  Settings settings = container_settings_from(Environment::current(), true);
+  std::ranges::move(settings_from_flags(line), std::back_inserter(settings));
+  const auto request = read_container_request(settings);
+  if (!request) return Failure{request.error()}.exit_code(kExitMisuse);
+  const auto is_own = [](const Setting& setting) { return setting.origin == Origin::CommandLine; };
+  if (!request->is_wanted() && std::ranges::any_of(request->given, is_own))
+    return misuse("the --container options need an image")
+        .advise("Add --container-image or --container-name.");
+  return request->is_wanted() ? container_flags(*request) : Strings{};
+}
+
 Result<int> run(const CommandLine& line, Arguments) {
   if (line.has("agent")) return serve_as_agent();
   if (line.operands.empty() || line.operands.front().empty())
     return misuse("name a program to launch").advise("For example: {}", kLaunchVerb.example);
   LaunchRequest request{.command = line.operands, .torchrun = line.has("torchrun")};
+  request.container = TRY(container_flags_for(line));
   request.per_node = TRY(number_given(line, "per-node", 1, kMaxRanksPerNode));
   request.max_restarts = TRY(number_given(line, "max-restarts", 0, kMostRestarts)).value_or(0);
   if (const auto grace = TRY(number_given(line, "grace", 0, kLongestGrace))) request.grace = Seconds{*grace};
@@ -46,10 +61,12 @@ constexpr Verb kLaunchVerb{
     "[OPTIONS] PROGRAM [ARGUMENTS]",
     "Inside a job, start one process for each GPU on every node.\n"
     "Each has RANK, LOCAL_RANK, WORLD_SIZE, MASTER_ADDR and the rest, as under torchrun. The first to fail\n"
-    "ends the others, and launch exits as it did. It works in stoker's jobs and in Slurm's.",
+    "ends the others, and launch exits as it did. It works in stoker's jobs and in Slurm's.\n"
+    "It takes srun's --container-* options, also where the site has no pyxis.",
     "stoker launch python train.py --epochs 3",
     kFlags,
     run,
-    FlagOrder::BeforeOperands};
+    FlagOrder::BeforeOperands,
+    SlurmOptions::OfContainers};
 
 }  // namespace stoker

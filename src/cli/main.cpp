@@ -49,15 +49,13 @@ constexpr auto kCommands = std::to_array<SlurmCommand>({
 static_assert(std::ranges::equal(kCommands, kSlurmCommands, {}, &SlurmCommand::name),
               "the engine links these names");
 
-constexpr std::array kVerbs{&kRunVerb,     &kCheckVerb,   &kJobsVerb,   &kLogsVerb,   &kWhyVerb,
-                            &kCancelVerb,  &kReportVerb,  &kTrialVerb,  &kRecordVerb, &kLaunchVerb,
-                            &kSandboxVerb, &kClusterVerb, &kEngineVerb, &kLinkVerb};
+constexpr std::array kVerbs{&kRunVerb,    &kCheckVerb,   &kJobsVerb,    &kLogsVerb,   &kWhyVerb,
+                            &kCancelVerb, &kReportVerb,  &kTrialVerb,   &kRecordVerb, &kLaunchVerb,
+                            &kImageVerb,  &kSandboxVerb, &kClusterVerb, &kEngineVerb, &kLinkVerb};
 
 // Beside kSiteCommands.
-constexpr std::array kSiteVerbs{&kProfilePlotVerb, &kReportVerb};
+constexpr std::array kSiteVerbs{&kImageVerb, &kProfilePlotVerb, &kReportVerb};
 static_assert(kSiteVerbs.size() == kSiteCommands.size());
-
-constexpr Flag kHelpFlag{"help", 'h', "", "show this"};
 
 std::string overview() {
   std::string text = "Usage: stoker COMMAND [OPTIONS]\n\nA GPU workload manager that speaks Slurm.\n\n";
@@ -68,22 +66,6 @@ std::string overview() {
              "\nSlurm's commands, as `stoker NAME` or through `stoker link`:\n  {}\n  {}\n\nExample:\n  "
              "{}\n\nEach command has --help.\n",
              join(kSlurmCommands, " "), join(kSiteCommands, " "), kRunVerb.example);
-}
-
-Result<int> run_verb(const Verb& verb, Arguments arguments) {
-  std::vector<Flag> flags{verb.flags.begin(), verb.flags.end()};
-  const std::string own_flags = describe_flags(flags);
-  if (verb.takes_sbatch_options) {
-    std::ranges::copy(flags_of(kSbatch), std::back_inserter(flags));
-  } else {
-    flags.push_back(kHelpFlag);
-  }
-  const CommandLine line = TRY(parse_flags(
-      flags, arguments, verb.order, verb.takes_sbatch_options ? UnknownFlags::Keep : UnknownFlags::Refuse));
-  if (!line.has("help") && !line.has("usage")) return verb.run(line, arguments);
-  print("Usage: stoker {} {}\n\n{}\n\n{}{}Example:\n  {}\n", verb.name, verb.operands, verb.summary,
-        own_flags, own_flags.empty() ? "" : "\n", verb.example);
-  return 0;
 }
 
 Result<int> dispatch(std::string_view name, Arguments arguments) {

@@ -205,7 +205,7 @@ constexpr Verb kRunVerb{
     .flags = kFlags,
     .run = run,
     .order = FlagOrder::BeforeOperands,
-    .takes_sbatch_options = true,
+    .slurm_options = SlurmOptions::All,
 };
 
 }  // namespace stoker

@@ -211,7 +211,7 @@ constexpr Verb kTrialVerb{
     .flags = kFlags,
     .run = trial,
     .order = FlagOrder::BeforeOperands,
-    .takes_sbatch_options = true,
+    .slurm_options = SlurmOptions::All,
 };
 
 }  // namespace stoker

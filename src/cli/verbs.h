@@ -5,6 +5,9 @@
 
 namespace stoker {
 
+// Those of sbatch's that a verb takes beside its own.
+enum class SlurmOptions { None, OfContainers, All };
+
 struct Verb {
   std::string_view name;
   std::string_view operands;
@@ -13,8 +16,11 @@ struct Verb {
   std::span<const Flag> flags;
   Result<int> (*run)(const CommandLine& line, Arguments arguments);
   FlagOrder order = FlagOrder::Anywhere;
-  bool takes_sbatch_options = false;
+  SlurmOptions slurm_options = SlurmOptions::None;
 };
+
+// Reads its flags, and answers --help.
+Result<int> run_verb(const Verb& verb, Arguments arguments);
 
 inline constexpr Flag kOnFlag{"on", 0, "BACKEND",
                               "where jobs run: local, slurm or ssh://HOST (or set STOKER_ON)"};
@@ -30,6 +36,7 @@ extern const Verb kTrialVerb;
 extern const Verb kProfilePlotVerb;
 extern const Verb kRecordVerb;
 extern const Verb kLaunchVerb;
+extern const Verb kImageVerb;
 extern const Verb kSandboxVerb;
 extern const Verb kClusterVerb;
 extern const Verb kEngineVerb;

@@ -46,6 +46,17 @@ Environment environment_in(const JobRecord& job, const Home& home, Environment e
   return environment;
 }
 
+Result<std::unique_ptr<container::StepContainers>> prepare_containers(const Options& options) {
+  if (options.container.is_wanted() && !options.test_only)
+    return std::make_unique<container::StepContainers>(
+        TRY(container::StepContainers::prepare(options.container)));
+  for (const Setting& setting : options.container.given) {
+    if (setting.origin == Origin::CommandLine && !options.container.is_wanted())
+      remark("ignoring --{} because neither --container-image nor --container-name is set", setting.name);
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Result<int> srun(Arguments arguments) {
@@ -75,6 +86,13 @@ Result<int> srun(Arguments arguments) {
     options.pty = false;
   }
 
+  // Before any GPU is held.
+  const auto containers = TRY(prepare_containers(options));
+  const auto conclude = [&](Result<ExitStatus> exit) -> Result<int> {
+    if (exit && containers) TRY(containers->finish());
+    return TRY(std::move(exit)).shell_code();
+  };
+
   const Home home = Home::locate();
   SignalSource signals{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGWINCH};
   JobRequest request = TRY(located_request(options));
@@ -95,10 +113,9 @@ Result<int> srun(Arguments arguments) {
       step.time_limit = options.request.time_limit;
     if (!is_own_job) environment = environment_in(job.record, home, std::move(environment));
     if (!options.export_rule.all) home.announce_in(environment, job.record.rehearsal);
-    return TRY(run_step(
-                   {options, job.record, std::move(step), work_dir, line.operands, std::move(environment)},
-                   std::move(job.keeper), signals))
-        .shell_code();
+    return conclude(run_step({options, job.record, std::move(step), work_dir, line.operands,
+                              std::move(environment), containers.get()},
+                             std::move(job.keeper), signals));
   }
 
   if (request.name.empty()) request.name = program;
@@ -115,11 +132,11 @@ Result<int> srun(Arguments arguments) {
   step.exact = line.has("exact");
   Fd socket = TRY(connect_to(home.keeper_socket(job->record.id)));
   environment = environment_in(job->record, home, std::move(environment));
-  const auto exit =
-      run_step({options, job->record, std::move(step), work_dir, line.operands, std::move(environment)},
-               Channel{std::move(socket)}, signals);
+  const auto exit = run_step({options, job->record, std::move(step), work_dir, line.operands,
+                              std::move(environment), containers.get()},
+                             Channel{std::move(socket)}, signals);
   job->release(exit.value_or(ExitStatus{1}));
-  return TRY(exit).shell_code();
+  return conclude(exit);
 }
 
 }  // namespace stoker

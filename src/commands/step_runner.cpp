@@ -129,8 +129,10 @@ class RunningStep {
   Result<> start_mpi() {
     const auto type = parse_mpi_type(options_.mpi.empty() ? step_.default_mpi : options_.mpi);
     if (!type) return Failure{type.error()}.within("MpiDefault in slurm.conf");
-    if (*type != MpiType::None)
-      mpi_.emplace(*type, mpi_world(plan_.job.id, step_.id, plan_.job.allocation, step_.layout));
+    if (*type == MpiType::None) return {};
+    MpiWorld world = mpi_world(plan_.job.id, step_.id, plan_.job.allocation, step_.layout);
+    world.ranks_are_root = plan_.containers != nullptr && plan_.containers->has_root();
+    mpi_.emplace(*type, std::move(world));
     return {};
   }
 
@@ -142,7 +144,9 @@ class RunningStep {
       commands = TRY(read_multi_prog(plan_.command.front(), text, tasks,
                                      {plan_.command.begin() + 1, plan_.command.end()}));
     }
-    for (Strings& command : commands) command.front() = locate_program(command.front(), plan_.work_dir);
+    for (Strings& command : commands) {
+      if (plan_.containers == nullptr) command.front() = locate_program(command.front(), plan_.work_dir);
+    }
     set_step_variables(plan_.environment, plan_.job, step_.id, step_.layout, options_);
     for (int rank = 0; rank < tasks; ++rank) {
       StartTask task{rank,
@@ -153,6 +157,10 @@ class RunningStep {
       TRY(bind(task));
       std::vector<Fd> fds = TRY(streams_.open_for(rank));
       if (mpi_) TRY(mpi_->connect(rank, task.environment, fds));
+      if (const TaskPlace place = places_[rank]; plan_.containers != nullptr) {
+        const int local_tasks = static_cast<int>(step_.layout[place.share].ranks.size());
+        task.argv = TRY(plan_.containers->wrap(task.argv, place.share, place.local_id, local_tasks, fds));
+      }
       keeper_.send(std::move(task), std::move(fds));
     }
     return {};

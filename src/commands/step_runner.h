@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/signals.h"
+#include "container/step_containers.h"
 #include "slurm/options.h"
 #include "wire/channel.h"
 
@@ -14,6 +15,7 @@ struct StepPlan {
   std::string work_dir;
   Strings command;
   Environment environment;  // with the job's variables
+  container::StepContainers* containers = nullptr;
 };
 
 // The worst of the tasks' statuses.

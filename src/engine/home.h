@@ -12,8 +12,8 @@ namespace stoker {
 inline constexpr auto kSlurmCommands =
     std::to_array<std::string_view>({"sacct", "sacctmgr", "salloc", "sbatch", "sbcast", "scancel", "scontrol",
                                      "sinfo", "sprio", "squeue", "srun", "sshare", "sstat"});
-// What sites call `stoker report`.
-inline constexpr auto kSiteCommands = std::to_array<std::string_view>({"profile_plot", "seff"});
+// The sites' names for verbs of ours.
+inline constexpr auto kSiteCommands = std::to_array<std::string_view>({"enroot", "profile_plot", "seff"});
 inline constexpr auto kModuleCommands = std::to_array<std::string_view>({"module", "ml"});
 
 // Set in jobs and sandboxes: the state folder of their engine.

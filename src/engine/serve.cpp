@@ -20,30 +20,6 @@ constexpr Seconds kDetectionPatience{30};
 constexpr Seconds kLockPatience{20};
 constexpr off_t kMaxLogBytes = kBytesPerMiB;
 
-// In a child: NVIDIA's library starts threads, takes tens of megabytes, and hangs with its driver.
-Machine look_at_hardware() {
-  const auto bytes = capture(
-      [] {
-        Machine machine = detect_machine(MachineRoots::current());
-        return write_all(STDOUT_FILENO,
-                         encoded<Message>(Hardware{std::move(machine.node), std::move(machine.gpu_files),
-                                                   std::move(machine.warnings)}))
-                   ? 0
-                   : 1;
-      },
-      kDetectionPatience);
-  auto message = bytes ? decode<Message>(*bytes) : std::nullopt;
-  if (auto* hardware = message ? std::get_if<Hardware>(&*message) : nullptr) {
-    return {std::move(hardware->node), std::move(hardware->gpu_files), std::move(hardware->warnings)};
-  }
-  Machine machine = detect_machine_without_nvidia(MachineRoots::current());
-  machine.warnings.push_back(
-      fmt::format("NVIDIA GPUs are left out, because asking their driver failed: {}. When nvidia-smi works "
-                  "again, run `scontrol reconfigure`.",
-                  bytes ? "it made no sense" : bytes.error().message));
-  return machine;
-}
-
 // Empty when another engine is serving. The lock may also be held by one that is starting or
 // stopping, or by a launch that a dead one left in flight.
 Result<std::optional<Fd>> take_lock(const Home& home) {
@@ -105,6 +81,30 @@ Result<> log_to_file(const Home& home) {
 }
 
 }  // namespace
+
+// In a child: NVIDIA's library starts threads, takes tens of megabytes, and hangs with its driver.
+Machine look_at_hardware() {
+  const auto bytes = capture(
+      [] {
+        Machine machine = detect_machine(MachineRoots::current());
+        return write_all(STDOUT_FILENO,
+                         encoded<Message>(Hardware{std::move(machine.node), std::move(machine.gpu_files),
+                                                   std::move(machine.warnings)}))
+                   ? 0
+                   : 1;
+      },
+      kDetectionPatience);
+  auto message = bytes ? decode<Message>(*bytes) : std::nullopt;
+  if (auto* hardware = message ? std::get_if<Hardware>(&*message) : nullptr) {
+    return {std::move(hardware->node), std::move(hardware->gpu_files), std::move(hardware->warnings)};
+  }
+  Machine machine = detect_machine_without_nvidia(MachineRoots::current());
+  machine.warnings.push_back(
+      fmt::format("NVIDIA GPUs are left out, because asking their driver failed: {}. When nvidia-smi works "
+                  "again, run `scontrol reconfigure`.",
+                  bytes ? "it made no sense" : bytes.error().message));
+  return machine;
+}
 
 Result<Cluster> load_own_cluster(const Home& home) {
   return load_cluster(home.config, [] {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/home.h"
-#include "model/cluster.h"
+#include "meter/machine.h"
 
 namespace stoker {
 
@@ -11,6 +11,8 @@ enum class EngineMode { Foreground, Detached };
 
 // Runs the home's engine in this process. When another has the home, a detached one just returns.
 Result<> serve(const Home& home, EngineMode mode);
+
+Machine look_at_hardware();
 
 // The cluster that the engine would have if it started now. Remarks on hardware that is in trouble.
 Result<Cluster> load_own_cluster(const Home& home);

@@ -10,6 +10,7 @@
 #include "base/process.h"
 #include "base/socket.h"
 #include "meter/footprint.h"
+#include "slurm/container_options.h"
 #include "slurm/log_names.h"
 #include "slurm/quantities.h"
 
@@ -105,6 +106,10 @@ Result<> Keeper::start_batch_shell() {
   record.resources.tasks = 1;
   Strings argv = batch_command(cut(script, '\n').before, launch_.script_path, job_.request.arguments,
                                launch_.commands_folder);
+  if (read_container_request(container_settings_from(launch_.environment, true))
+          .value_or(ContainerRequest{})
+          .is_wanted())
+    argv.insert(argv.begin(), {own_executable(), "image", "enter-batch", launch_.script_path});
   const pid_t shell = TRY(start_task(site_, {node,
                                              job_.request.work_dir,
                                              launch_.inheritance,

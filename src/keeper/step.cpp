@@ -79,7 +79,8 @@ void Step::signal(const std::vector<Process>& family, int signal) const {
 }
 
 void Step::signal_tasks_only(int signal) const {
-  for (const auto& [pid, task] : running_) ::kill(pid, signal);
+  // Queued, so that a task which only stands by for another can tell that it alone has got it.
+  for (const auto& [pid, task] : running_) sigqueue(pid, signal, {});
 }
 
 void Step::condemn(JobState state, Steady::time_point kill_at) {

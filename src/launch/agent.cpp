@@ -15,6 +15,7 @@
 #include "base/process.h"
 #include "base/process_table.h"
 #include "base/signals.h"
+#include "container/step_containers.h"
 #include "launch/environments.h"
 #include "launch/protocol.h"
 
@@ -73,7 +74,8 @@ bool expire(std::optional<Steady::time_point>& deadline) {
 
 class Agent {
  public:
-  explicit Agent(Briefing briefing) : briefing_(std::move(briefing)) {}
+  Agent(Briefing briefing, container::StepContainers* containers)
+      : briefing_(std::move(briefing)), containers_(containers) {}
 
   Result<int> run() {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -84,6 +86,8 @@ class Agent {
     while (has_processes()) TRY(wait_for_events());
     signal_processes(own_descendants(), SIGKILL);
     for (Output& output : outputs_) drain(output);
+    const bool saves = containers_ != nullptr && briefing_.node == 0;
+    if (const auto saved = saves ? containers_->finish() : Result<>{}; !saved) complain(saved.error());
     report({Kind::Done});
     // Nothing is left to stop, and dying of it on the way out would become the step's status.
     std::signal(SIGTERM, SIG_IGN);
@@ -117,7 +121,7 @@ class Agent {
       remark("warning: srun gave the step {} of the job's {} on {}", gpus, counted(node.gpus, "GPU"),
              node.name);
     const std::string program = node_command(plan_, briefing_.node, {}).front();
-    if (!can_run(program, environment)) {
+    if (containers_ == nullptr && !can_run(program, environment)) {
       report({.kind = Kind::Missing, .text = program});
       return {};
     }
@@ -130,11 +134,16 @@ class Agent {
     has_started_ = true;
     const Strings command = node_command(plan_, briefing_.node, rendezvous);
     for (int process = 0; process < plan_.processes(briefing_.node); ++process) {
-      const Fd output = TRY(open_output(process, STDOUT_FILENO));
-      const Fd error = TRY(open_output(process, STDERR_FILENO));
+      std::vector<Fd> fds(1);
+      for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+        fds.push_back(TRY(open_output(process, stream)));
+      const Strings argv =
+          containers_ != nullptr
+              ? TRY(containers_->wrap(command, 0, process, plan_.processes(briefing_.node), fds))
+              : command;
       const pid_t pid = TRY(fork_child([&] {
-        arrange_descriptors({-1, output.get(), error.get()});
-        return become(command, process_environment(briefing_, rendezvous, process));
+        arrange_descriptors(numbers_of(fds));
+        return become(argv, process_environment(briefing_, rendezvous, process));
       }));
       setpgid(pid, pid);
       running_.emplace(pid, process);
@@ -285,6 +294,7 @@ class Agent {
   const Inheritance inheritance_ = Inheritance::current();
   const Briefing briefing_;
   const LaunchPlan& plan_ = briefing_.plan;
+  container::StepContainers* containers_;
 
   std::string orders_;
   std::optional<LaunchMessage> verdict_;
@@ -304,6 +314,13 @@ class Agent {
 
 }  // namespace
 
-Result<int> serve_as_agent() { return Agent{TRY(unpack_briefing(Environment::current()))}.run(); }
+Result<int> serve_as_agent() {
+  Briefing briefing = TRY(unpack_briefing(Environment::current()));
+  ContainerRequest request =
+      TRY(read_container_request(container_settings_from(briefing.plan.request.container)));
+  std::optional<container::StepContainers> containers;
+  if (request.is_wanted()) containers.emplace(TRY(container::StepContainers::prepare(std::move(request))));
+  return Agent{std::move(briefing), containers ? &*containers : nullptr}.run();
+}
 
 }  // namespace stoker

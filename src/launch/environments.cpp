@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 
+#include "slurm/container_options.h"
 #include "slurm/hostlist.h"
 #include "slurm/variables.h"
 
@@ -16,6 +17,8 @@ constexpr std::string_view kNodes = "STOKER_LAUNCH_NODES";
 
 // Not as srun's arguments, among which a lone ":" would begin another job component.
 std::string word_variable(std::size_t position) { return fmt::format("{}WORD_{}", kPacked, position); }
+
+std::string flag_variable(std::size_t position) { return fmt::format("{}CONTAINER_{}", kPacked, position); }
 
 bool could_steer_srun(std::string_view entry) {
   constexpr std::array kNeeded{
@@ -47,6 +50,8 @@ Result<LaunchPlan> unpack_plan(const Environment& environment) {
   LaunchPlan plan;
   Strings& command = plan.request.command;
   while (const auto word = environment.get(word_variable(command.size()))) command.emplace_back(*word);
+  Strings& container = plan.request.container;
+  while (const auto flag = environment.get(flag_variable(container.size()))) container.emplace_back(*flag);
   const Strings settings = words(environment.get(kSettings).value_or(""));
   if (settings.size() != 5 || command.empty())
     return fail("--agent is for the tasks that launch itself starts").exit_code(kExitMisuse);
@@ -119,6 +124,9 @@ Environment pack_for_agents(const LaunchPlan& plan, const Environment& own) {
                                     request.grace.count(), request.torchrun));
   packed.set(kNodes, fold_nodes(plan.nodes));
   for (std::size_t i = 0; i < request.command.size(); ++i) packed.set(word_variable(i), request.command[i]);
+  for (std::size_t i = 0; i < request.container.size(); ++i)
+    packed.set(flag_variable(i), request.container[i]);
+  forget_container(packed);
   return packed;
 }
 

@@ -68,14 +68,32 @@ Result<LaunchPlan> plan_in_job(LaunchRequest request) {
   return plan;
 }
 
+// The flags for srun, where that has pyxis: the agents then run in its containers, and take no part in making
+// them.
+Strings leave_container_to_pyxis(LaunchRequest& request) {
+  if (request.container.empty() || variable("STOKER_ENGINE")) return {};
+  const auto help = capture(
+      [] {
+        return exec_command({"srun", "--help"}, Environment::current());
+      },
+      kControllerPatience);
+  if (help.value_or("").find("--container-image") == std::string::npos) return {};
+  Strings flags = std::exchange(request.container, {});
+  flags.push_back(fmt::format("--container-mounts={0}:{0}:ro", own_executable()));
+  return flags;
+}
+
 // Carries an attempt's orders to the sruns, and their news to it.
 class Leader {
  public:
   Leader(Attempt& attempt, SignalSource& signals) : attempt_(attempt), signals_(signals) {}
 
-  Result<> run(const LaunchPlan& plan) {
+  Result<> run(const LaunchPlan& plan, const Strings& more_flags) {
     const Environment environment = pack_for_agents(plan, Environment::current());
-    for (AgentStep& step : plan_steps(plan)) TRY(start_srun(std::move(step), environment));
+    for (AgentStep& step : plan_steps(plan)) {
+      step.srun.insert(step.srun.end(), more_flags.begin(), more_flags.end());
+      TRY(start_srun(std::move(step), environment));
+    }
     std::optional<Steady::time_point> give_up_at;
     while (!sruns_.empty()) {
       Poller poller;
@@ -160,6 +178,7 @@ Result<> launch_ranks(LaunchRequest request) {
   // Before the first question, which a busy controller may be slow to answer: SIGUSR1 must not kill us.
   const SignalSource early{SIGUSR1, SIGUSR2, SIGCHLD};
   LaunchPlan plan = TRY(plan_in_job(std::move(request)));
+  const Strings pyxis_flags = leave_container_to_pyxis(plan.request);
   AddressClues clues{variable("MASTER_ADDR").value_or("")};
   if (plan.nodes.size() > 1)
     clues.node_record = ask_scontrol({"show", "node", plan.nodes.front().name}).value_or("");
@@ -167,7 +186,7 @@ Result<> launch_ranks(LaunchRequest request) {
   SignalSource signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE};
   while (true) {
     Attempt attempt{plan, clues};
-    TRY(Leader{attempt, signals}.run(plan));
+    TRY(Leader{attempt, signals}.run(plan, pyxis_flags));
     if (!attempt.failure()) return {};
     if (!attempt.deserves_restart()) return Failure{*attempt.failure()};
     remark("restart {} of {}: {}", ++plan.restarts, plan.request.max_restarts, attempt.failure()->message);

@@ -15,6 +15,7 @@ struct LaunchRequest {
   int max_restarts = 0;
   Seconds grace{30};  // from SIGTERM to SIGKILL
   bool torchrun = false;
+  Strings container;  // --container-* flags, for the agents to act on
 };
 
 struct LaunchNode {

@@ -47,6 +47,7 @@ MiB size_of_tmp() {
 
 void add_gpu(Machine& machine, Gpu gpu, const std::string& vendor, std::string file) {
   gpu.is_virtual = false;
+  gpu.file = file;
   gpu.type = gpu_type_of(gpu.model);
   for (const std::string& feature : {gpu.type, vendor}) {
     if (!feature.empty() && !contains(machine.node.features, feature))

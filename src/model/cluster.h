@@ -28,6 +28,7 @@ struct Gpu {
   std::string model;
   std::string uuid;
   std::vector<int> near_cpus;  // the kernel's numbers of the CPUs on its NUMA node
+  std::string file;            // /dev/nvidia0 or /dev/dri/renderD128; may be unknown
 };
 
 // A generic resource other than GPUs, such as nvme:100. It limits what a job may ask for, but is not shared

@@ -65,7 +65,7 @@ using J = JobRequest;
 using O = Options;
 using R = Resources;
 
-constexpr std::string_view kNoContainers = "containers are not supported; call your runtime in the script";
+constexpr std::string_view kNoContainers = "it is for Slurm's own OCI runtime; use --container-image";
 
 // clang-format off
 constexpr auto kOptions = std::to_array<Option>({
@@ -168,6 +168,24 @@ constexpr auto kOptions = std::to_array<Option>({
   {{"mpi", 0, "TYPE", "how MPI ranks find each other: pmix, pmi2 or none; list shows them"}, kSrun, "SLURM_MPI_TYPE", kText<&O::mpi>},
   {{"external-launcher", 0, "", "for mpirun's daemons: share all that the job has on each node"}, kSrun, "", turn<&O::overlap>},
 
+  // Containers, which slurm/container_options.h reads
+  {{"container-image", 0, "IMAGE", "run in that image: ./FILE.sqsh, or [REGISTRY#]IMAGE[:TAG]"}, kAll},
+  {{"container-name", 0, "NAME[:MODE]", "keep the container under a name, or use the one that has it"}, kAll},
+  {{"container-mounts", 0, "SRC[:DST[:FLAGS]],...", "files and folders to mount in it"}, kAll},
+  {{"container-workdir", 0, "DIR", "working folder in it; the image's by default"}, kAll},
+  {{"container-env", 0, "NAMES", "variables that keep the job's value over the image's"}, kAll},
+  {{"container-save", 0, "FILE", "write it to a .sqsh file afterwards"}, kAll},
+  {{"container-writable", 0, "", "let its file system be changed"}, kAll},
+  {{"container-readonly", 0, "", "do not"}, kAll},
+  {{"container-mount-home", 0, "", "mount your home folder in it"}, kAll},
+  {{"no-container-mount-home", 0, "", "do not"}, kAll},
+  {{"container-remap-root", 0, "", "be root in it, with no more rights than outside"}, kAll},
+  {{"no-container-remap-root", 0, "", "do not"}, kAll},
+  {{"container-entrypoint", 0, "", "run the image's entrypoint first, once on each node"}, kAll},
+  {{"no-container-entrypoint", 0, "", "do not"}, kAll},
+  {{"container-entrypoint-log", 0, "", "show the entrypoint's output"}, kAll},
+  {{"container-unshare", 0, "net,ipc,uts", "namespaces that it does not share with the node"}, kAll},
+
   // The command itself
   {{"wait", 'W', "", "return when the job has ended, with its exit code"}, kSbatch, "SBATCH_WAIT", turn<&O::wait>},
   {{"parsable", 0, "", "print only the job's id"}, kSbatch, "", turn<&O::parsable>},
@@ -189,14 +207,6 @@ constexpr auto kOptions = std::to_array<Option>({
   ignored({"clusters", 'M', "NAMES", "there is one cluster"}, kAll),
   ignored({"compress", 0, "[TYPE]", "all nodes see the same files"}, kSrun),
   ignored({"consolidate-segments", 0, "", "there is no network topology"}, kAll),
-  ignored({"container-entrypoint", 0, "", "needs a container"}, kAll),
-  ignored({"container-env", 0, "NAMES", "needs a container"}, kAll),
-  ignored({"container-mount-home", 0, "", "needs a container"}, kAll),
-  ignored({"container-mounts", 0, "MOUNTS", "needs a container"}, kAll),
-  ignored({"container-readonly", 0, "", "needs a container"}, kAll),
-  ignored({"container-remap-root", 0, "", "needs a container"}, kAll),
-  ignored({"container-workdir", 0, "DIR", "needs a container"}, kAll),
-  ignored({"container-writable", 0, "", "needs a container"}, kAll),
   ignored({"contiguous", 0, "", "there is no network topology"}, kAll),
   ignored({"core-spec", 'S', "N", "no cores are set aside"}, kAll),
   ignored({"cpu-freq", 0, "FREQ", "clocks are left alone"}, kAll),
@@ -211,9 +221,6 @@ constexpr auto kOptions = std::to_array<Option>({
   ignored({"msg-timeout", 0, "SECONDS", "there is no network"}, kSrun),
   ignored({"network", 0, "TYPE", "there is no network"}, kAll),
   ignored({"no-bell", 0, "", "there is no bell"}, kSalloc),
-  ignored({"no-container-entrypoint", 0, "", "needs a container"}, kAll),
-  ignored({"no-container-mount-home", 0, "", "needs a container"}, kAll),
-  ignored({"no-container-remap-root", 0, "", "needs a container"}, kAll),
   ignored({"no-kill", 'k', "[off]", "nodes do not fail one by one"}, kAll),
   ignored({"oom-kill-step", 0, "[0|1]", "memory is not enforced"}, kAll),
   ignored({"oversubscribe", 's', "", "nothing is given out twice"}, kAll),
@@ -237,9 +244,6 @@ constexpr auto kOptions = std::to_array<Option>({
   refused({"bbf", 0, "FILE", "there are no burst buffers; copy the data in the script"}, kAll),
   refused({"container", 0, "BUNDLE", kNoContainers}, kAll),
   refused({"container-id", 0, "NAME", kNoContainers}, kAll),
-  refused({"container-image", 0, "IMAGE", kNoContainers}, kAll),
-  refused({"container-name", 0, "NAME", kNoContainers}, kAll),
-  refused({"container-save", 0, "FILE", kNoContainers}, kAll),
   refused({"epilog", 0, "PROGRAM", "run the program after srun"}, kSrun),
   refused({"gid", 0, "GROUP", "a job runs as its submitter"}, kAll),
   refused({"het-group", 0, "GROUPS", "there are no heterogeneous jobs; submit the parts one by one"}, kSrun),

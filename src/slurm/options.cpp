@@ -130,7 +130,7 @@ Settings settings_from_variables(Command command, const Environment& environment
       relevant.entries.push_back(entry);
     }
   }
-  Settings settings;
+  Settings settings = container_settings_from(environment, command == kSrun);
   if (relevant.entries.empty()) return settings;
   for (const Option& option : option_table()) {
     if ((option.commands & command) == 0) continue;
@@ -175,6 +175,11 @@ Result<Options> read_options(Command command, Settings settings, const OptionCon
                                    : Failure{applied.error()}.within(setting.place);
   }
   settle(options);
+  auto container = read_container_request(settings);
+  if (!container && context.judge == Judge::Stoker)
+    return Failure{container.error()}.exit_code(kExitBadOption);
+  options.container = std::move(container).value_or(ContainerRequest{});
+  if (command != kSrun) hand_on(options.container, options.for_steps);
   if (context.judge == Judge::Stoker) TRY(check_conflicts(options.request.resources));
   return options;
 }

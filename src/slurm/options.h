@@ -6,6 +6,7 @@
 #include "base/flags.h"
 #include "model/job_request.h"
 #include "slurm/binding.h"
+#include "slurm/container_options.h"
 
 namespace stoker {
 
@@ -29,6 +30,8 @@ struct Options {
   std::string export_file;
   std::optional<std::vector<int>> propagated_limits;  // RLIMIT_*; absent: all
   Environment for_steps;                              // sbatch's way of handing an option on to srun
+
+  ContainerRequest container;
 
   // For srun.
   std::optional<JobId> job_id;

@@ -37,6 +37,7 @@ constexpr auto kJobVariables = std::to_array<std::string_view>({
     "SLURM_PROCID=",
     "SLURM_PTY_",
     "SLURM_RESTART_COUNT=",
+    "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_",
     "SLURM_SRUN_",
     "SLURM_STEP",
     "SLURM_TASK",
@@ -45,6 +46,7 @@ constexpr auto kJobVariables = std::to_array<std::string_view>({
     "SLURM_TRES_",
     "SLURM_UMASK=",
     "SLURMD_",
+    "STOKER_GPU_FILES=",
     "PMI_",
     "PMIX_",
 });
@@ -148,6 +150,12 @@ void set_node_variables(Environment& environment, const NodeShare& node, std::si
   environment.unset("SLURM_GPUS_ON_NODE");
   if (gpus > 0) environment.set("SLURM_GPUS_ON_NODE", static_cast<int>(gpus));
   environment.set("SLURM_PRIO_PROCESS", 0);
+  Strings files;
+  for (const HeldGpu& held : node.gpus) {
+    if (!held.gpu.is_virtual) files.push_back(fmt::format("{}={}", held.gpu.visible_index, held.gpu.file));
+  }
+  environment.unset(kGpuFilesVariable);
+  if (node.real_gpu_variables != 0) environment.set(kGpuFilesVariable, join(files, ","));
   if (!environment.get("TMPDIR")) environment.set("TMPDIR", "/tmp");
 }
 

@@ -8,6 +8,9 @@
 
 namespace stoker {
 
+// On a node with real GPUs, the device files of the job's: 1=/dev/nvidia1,3=/dev/nvidia2
+inline constexpr std::string_view kGpuFilesVariable = "STOKER_GPU_FILES";
+
 // Drops what describes the job that the submitter is in. Slurm lets it leak into the new job, whose
 // srun then obeys the wrong request.
 void forget_enclosing_job(Environment& environment);

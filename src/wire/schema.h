@@ -18,7 +18,7 @@ inline auto fields(ResourceLimit& x) { return tie(x.resource, x.soft, x.hard); }
 inline auto fields(Inheritance& x) { return tie(x.umask, x.nice, x.limits); }
 inline auto fields(ProcessId& x) { return tie(x.pid, x.start_ticks); }
 
-inline auto fields(Gpu& x) { return tie(x.type, x.variables, x.visible_index, x.is_virtual, x.model, x.uuid, x.near_cpus); }
+inline auto fields(Gpu& x) { return tie(x.type, x.variables, x.visible_index, x.is_virtual, x.model, x.uuid, x.near_cpus, x.file); }
 inline auto fields(Gres& x) { return tie(x.name, x.count); }
 inline auto fields(Node& x) {
   return tie(x.name, x.cpus, x.sockets, x.cores_per_socket, x.threads_per_core, x.memory, x.tmp_disk, x.weight,

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -40,6 +41,25 @@ def lab(box):
     box.configure((box.tree / "tests/lab-cluster/slurm.conf").read_text() + "KillWait=1\n")
     box.write("home/gres.conf", (box.tree / "tests/lab-cluster/gres.conf").read_text())
     return box
+
+
+@pytest.fixture(scope="session")
+def images(tree):
+    """The folder of tests/container/make-images."""
+    if not all(map(shutil.which, ("busybox", "mksquashfs", "skopeo", "umoci"))):
+        pytest.skip("needs the image tools: scripts/install-packages test")
+    subprocess.run([CHECKOUT / "tests/container/make-images", tree / "images"], check=True)
+    return tree / "images"
+
+
+@pytest.fixture
+def dock(lab, images):
+    """The lab's cluster, with ./a.sqsh, `enroot`, and $IN for srun to run in that image."""
+    lab.need_namespaces()
+    lab.write("a.sqsh", (images / "a.sqsh").read_bytes())
+    (lab.folder / "bin/enroot").symlink_to(lab.tree / "bin/stoker")
+    lab.env |= {"IN": f"--container-image={lab.folder}/a.sqsh", "IMAGES": str(images)}
+    return lab
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -4,7 +4,9 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import select
+import shlex
 import shutil
 import signal
 import struct
@@ -163,6 +165,38 @@ class Box:
     def need_namespaces(self):
         if self.sh("unshare --mount true || unshare --user --map-root-user --mount true", check=False).returncode:
             pytest.skip("this system forbids namespaces")
+
+
+class Tmux:
+    """A shell in a tmux server of its own, which draws the screen as a terminal would."""
+
+    def __init__(self, box, columns=80, rows=24):
+        self.box = box
+        self.tmux = f"tmux -u -f /dev/null -S {box.folder}/tmux"
+        box.sh(f"{self.tmux} new-session -d -x {columns} -y {rows} 'PS1=\"$ \" bash --norc'", env={"SHELL": "/bin/sh"})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.box.sh(f"{self.tmux} kill-server", check=False)
+
+    def do(self, *words):
+        return self.box.sh(f"{self.tmux} {shlex.join(map(str, words))}").stdout
+
+    def enter(self, line):
+        self.do("send-keys", "-l", line)
+        self.do("send-keys", "Enter")
+
+    def screen(self):
+        return self.do("capture-pane", "-p", "-J")
+
+    def expect(self, pattern):
+        """Waits until the screen matches, and returns the match."""
+        try:
+            return until(lambda: re.search(pattern, self.screen(), re.M), pattern)
+        except AssertionError:
+            raise AssertionError(f"no {pattern!r} on\n{self.screen()}") from None
 
 
 class Terminal:

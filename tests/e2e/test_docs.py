@@ -14,7 +14,8 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
-def test_examples_run(box, page):
+def test_examples_run(box, images, page):
+    box.write("image.tar", (images / "a.tar").read_bytes())
     box.write("examples.sh", "".join(blocks(page, "sh")))
     box.sh(f"ln -s {box.tree}/examples {box.tree}/tests .; bash -ex examples.sh")
 

@@ -133,7 +133,8 @@ Result<> PmixServer::describe_world() const {
 Result<Environment> PmixServer::admit(int rank) const {
   Proc client{.rank = static_cast<std::uint32_t>(rank)};
   world_.name.copy(client.nspace.data(), client.nspace.size() - 1);
-  TRY(check(library_.register_client(&client, geteuid(), getegid(), nullptr, nullptr, nullptr),
+  TRY(check(library_.register_client(&client, world_.ranks_are_root ? 0 : geteuid(),
+                                     world_.ranks_are_root ? 0 : getegid(), nullptr, nullptr, nullptr),
             "PMIx_server_register_client"));
   char** entries = nullptr;
   TRY(check(library_.setup_fork(&client, &entries), "PMIx_server_setup_fork"));

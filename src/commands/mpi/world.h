@@ -9,6 +9,7 @@ struct MpiWorld {
   std::string name;  // libraries name their shared memory after it, so no other step on the machine has it
   Strings nodes;
   std::vector<int> node_of_rank;  // positions in `nodes`
+  bool ranks_are_root = false;    // in their containers
 
   int size() const { return static_cast<int>(node_of_rank.size()); }
 };

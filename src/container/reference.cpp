@@ -1,0 +1,141 @@
+#include "container/reference.h"
+
+#include <array>
+
+#include "base/files.h"
+#include "container/settings.h"
+
+namespace stoker::container {
+namespace {
+
+constexpr std::string_view kDockerHub = "docker.io";
+constexpr auto kHubNames = std::to_array<std::string_view>(
+    {"docker.io", "auth.docker.io", "index.docker.io", "registry-1.docker.io"});
+
+// Each with skopeo's word for it.
+constexpr auto kSchemes = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"docker", "docker://"},
+    {"dockerd", "docker-daemon:"},
+    {"podman", "containers-storage:"},
+    {"oci", "oci:"},
+    {"oci-archive", "oci-archive:"},
+    {"docker-archive", "docker-archive:"},
+});
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    const std::string_view group = bytes.substr(at, 3);
+    std::uint32_t bits = 0;
+    for (std::size_t i = 0; i < 3; ++i)
+      bits = bits << 8 | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0U);
+    for (std::size_t i = 0; i < 4; ++i)
+      text += i <= group.size() ? kAlphabet[bits >> (18 - 6 * i) & 63] : '=';
+  }
+  return text;
+}
+
+std::string file_name_for(std::string_view image) {
+  return replace_all(replace_all(replace_all(image, "/", "+"), "@sha256:", "+"), ":", "+");
+}
+
+Result<Reference> in_registry(Reference reference, std::string_view rest) {
+  const std::size_t at = rest.find('@');
+  if (at != std::string_view::npos && !rest.substr(at + 1).starts_with("sha256:")) {
+    reference.user = rest.substr(0, at);
+    rest.remove_prefix(at + 1);
+  }
+  const std::size_t end = contains(rest, '#') ? rest.find('#') : rest.find('/');
+  const std::string_view first = rest.substr(0, end);
+  const bool names_host =
+      end != std::string_view::npos &&
+      (rest[end] == '#' || first == "localhost" || first.find_first_of(".:") != std::string_view::npos);
+  reference.registry = names_host && !contains(kHubNames, first) ? first : kDockerHub;
+  if (names_host) rest.remove_prefix(end + 1);
+
+  const auto [tagged, digest] = cut(rest, '@');
+  const auto [image, tag] = cut(tagged, ':');
+  if (image.empty() ||
+      image.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-/") != std::string_view::npos ||
+      contains(reference.user, ':')) {
+    return fail("\"{}\" is no valid image name",
+                contains(reference.user, ':') ? "docker://USER:PASSWORD@..." : reference.written)
+        .advise(
+            "Write docker://[USER@][REGISTRY#]IMAGE[:TAG], with the image in small letters. A password goes "
+            "in .credentials.");
+  }
+  reference.is_pinned = digest.has_value();
+  reference.name = file_name_for(rest);
+  reference.source +=
+      fmt::format("{}/{}{}{}", reference.registry,
+                  reference.registry == kDockerHub && !contains(image, '/') ? "library/" : "", image,
+                  digest ? fmt::format("@{}", *digest) : fmt::format(":{}", tag.value_or("latest")));
+  return reference;
+}
+
+}  // namespace
+
+bool has_scheme(std::string_view text) {
+  const auto [scheme, rest] = cut(text, ':');
+  // docker:24 is an image on Docker Hub.
+  const bool is_file = scheme == "oci" || scheme.ends_with("-archive");
+  return rest && contains(kSchemes, scheme, &decltype(kSchemes)::value_type::first) &&
+         (is_file || rest->starts_with("//"));
+}
+
+Result<Reference> parse_reference(std::string_view text) {
+  if (!has_scheme(text)) {
+    return fail("\"{}\" does not say where the image is", text)
+        .advise(
+            "Write docker://{} for a registry, oci:FOLDER[:TAG] for an OCI layout, or docker-archive:FILE.",
+            text.find("://") == std::string_view::npos ? text : "IMAGE");
+  }
+  const std::string_view scheme = cut(text, ':').before;
+  std::string_view rest = text.substr(scheme.size() + 1);
+  if (rest.starts_with("//")) rest.remove_prefix(2);
+  Reference reference{.written = std::string{text}};
+  reference.source = std::ranges::find(kSchemes, scheme, &decltype(kSchemes)::value_type::first)->second;
+  if (scheme == "docker") return in_registry(std::move(reference), rest);
+
+  const bool is_in_store = scheme == "dockerd" || scheme == "podman";
+  reference.source +=
+      fmt::format("{}{}", rest, is_in_store && !contains(base_name(rest), ':') ? ":latest" : "");
+  while (rest.ends_with('/')) rest.remove_suffix(1);
+  reference.name = replace_all(file_name_for(is_in_store ? rest : base_name(rest)), ".tar", "");
+  return reference;
+}
+
+std::optional<Login> find_login(std::string_view credentials, const Reference& image,
+                                const Environment& environment) {
+  struct Entry {
+    std::string machine;
+    Login login;
+  };
+  std::vector<Entry> entries;
+  const Strings tokens = words(join(meaningful_lines(credentials), " "));
+  for (std::size_t i = 0; i + 1 < tokens.size(); i += 2) {
+    const std::string key = lower(tokens[i]);
+    // NVIDIA's registry has a user called $oauthtoken.
+    const std::string expanded =
+        tokens[i + 1].starts_with('$') ? expand_variables(tokens[i + 1], environment) : "";
+    const std::string& value = expanded.empty() ? tokens[i + 1] : expanded;
+    if (key == "machine") entries.push_back({lower(value)});
+    if (key == "login" && !entries.empty()) entries.back().login.user = value;
+    if (key == "password" && !entries.empty()) entries.back().login.password = value;
+  }
+  const std::string registry = lower(image.registry);
+  for (const auto& [machine, login] : entries) {
+    const bool is_there = machine == registry || machine == cut(registry, ':').before ||
+                          (registry == kDockerHub && contains(kHubNames, machine));
+    if (is_there && (image.user.empty() || image.user == login.user)) return login;
+  }
+  return std::nullopt;
+}
+
+std::string auth_file(std::string_view registry, const Login& login) {
+  return fmt::format(R"({{"auths": {{"{}": {{"auth": "{}"}}}}}})", registry,
+                     base64(login.user + ":" + login.password));
+}
+
+}  // namespace stoker::container
