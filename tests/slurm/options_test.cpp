@@ -27,7 +27,9 @@ TEST(OptionTable, HasNoNameOrLetterTwiceForACommand) {
     }
   }
   for (const Option& option : option_table())
-    EXPECT_EQ(option.apply != nullptr, option.support == Support::Works) << option.flag.name;
+    EXPECT_EQ(option.apply != nullptr || is_container_option(option.flag.name),
+              option.support == Support::Works)
+        << option.flag.name;
 }
 
 TEST(Options, CommandLineBeatsVariablesWhichBeatDirectives) {
@@ -70,8 +72,7 @@ TEST(Options, ReadEveryFormOfGpuRequest) {
 }
 
 TEST(Options, NoneIsDroppedInSilence) {
-  EXPECT_THAT(complaint(try_options(kSrun, "--container=x")),
-              HasSubstr("--container is not available"));
+  EXPECT_THAT(complaint(try_options(kSrun, "--container=x")), HasSubstr("--container is not available"));
   EXPECT_EQ(try_options(kSbatch, "--time=x").error().exit_code, kExitBadOption);
   EXPECT_THAT(complaint(try_options(kSbatch, "--mem=1G --mem-per-cpu=1G")), HasSubstr("mutually exclusive"));
   EXPECT_THAT(complaint(try_options(kSbatch, "--array=0-1000000")), HasSubstr("at most 1000000 tasks"));
