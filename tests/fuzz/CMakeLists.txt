@@ -10,11 +10,10 @@ add_link_options(-fsanitize=address,undefined,fuzzer -Wl,--gc-sections)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${src}/check/*.cpp ${src}/explain/log/*.cpp)
 file(GLOB flat CONFIGURE_DEPENDS ${src}/model/*.cpp ${src}/slurm/*.cpp ${src}/sched/*.cpp)
-foreach(file arithmetic clock console environment fd files flags fmt identity result text)
-  file(GLOB one ${src}/base/${file}.cpp)
-  list(APPEND flat ${one})
-endforeach()
-add_library(readers STATIC ${sources} ${flat} ${src}/explain/render.cpp)
+set(few base/clock base/console base/environment base/fd base/files base/flags base/fmt base/identity base/result
+  base/text explain/render report/facts report/figures report/screen report/summary report/text_table)
+list(TRANSFORM few REPLACE ".+" "${src}/\\0.cpp")
+add_library(readers STATIC ${sources} ${flat} ${few})
 target_include_directories(readers PUBLIC ${src})
 target_precompile_headers(readers PRIVATE <algorithm> <chrono> <functional> <map> <memory> <set> <fmt/core.h>)
 
