@@ -67,6 +67,13 @@ TEST(Check, FollowsAScriptThatTheJobStarts) {
   EXPECT_THAT(complaints(subject), ElementsAre("start.sh:3 rendezvous!"));
 }
 
+TEST(Check, FindsDamageInAScriptThatTheJobStartsAndLeavesItAlone) {
+  Subject subject = script("bash start.sh\n");
+  subject.surroundings.read_script = [](const std::string&) { return "set -e\n\u00A0\ndate\n"; };
+  EXPECT_THAT(complaints(subject), ElementsAre("start.sh:2 pasted-space"));
+  EXPECT_EQ(mend(subject).text, subject.text);
+}
+
 TEST(Check, FollowsAScriptThatTheJobWrites) {
   EXPECT_THAT(complaints(script(fmt::format(
                   "{}cat >go.sh <<E\ntorchrun --nnodes=2 --nproc_per_node=4 --master_addr=h \\\\\n"

@@ -23,10 +23,10 @@ bool check_encoding(std::string_view text, Findings& found) {
 }
 
 // Only the first that does harm: they come by the dozen.
-std::optional<Draft> check_pasted_spaces(const Texts& texts, Findings& found) {
-  const std::string_view text = texts.script().text;
-  bool in_header = true;
-  for (const Line& line : texts.script().lines) {
+std::optional<Draft> check_pasted_spaces(const Texts::File& file, Findings& found) {
+  const std::string_view text = file.text;
+  bool in_header = file.base == 0;
+  for (const Line& line : file.lines) {
     const auto at = find_pasted_space(line.text);
     const std::string meant = at ? repair_script(line.text).text : std::string{line.text};
     const bool is_blank = trim(meant).empty();
@@ -73,11 +73,24 @@ bool check_bytes(const Texts& as_saved, Findings& found) {
                               contains(text, '\n') ? "CRLF, as on DOS and Windows" : "CR alone")
                          .advise("Save it with LF line ends."));
   }
-  if (auto draft = check_pasted_spaces(as_saved, found))
+  if (auto draft = check_pasted_spaces(as_saved.script(), found))
     drafts.push_back(draft->advise(
         "Replace the no-break spaces, which come of copying from a web page, with plain ones."));
   for (Draft& draft : drafts) draft.repair({0, text.size()}, repair_script(text).text);
   return true;
+}
+
+void check_started_files(const Script& script, Findings& found) {
+  for (const Texts::File& file : script.texts.files()) {
+    if (&file == &script.texts.script()) continue;
+    auto draft = check_pasted_spaces(file, found);
+    if (const std::size_t at = file.text.find("\r\n"); !draft && at != std::string::npos) {
+      draft.emplace(
+          found.add(Level::Warning, "line-ends", {file.base + at, file.base + at + 1},
+                    "the lines end in a carriage return (CRLF), which the shell takes for part of a word"));
+    }
+    if (draft) draft->advise("Run `stoker check --fix {}`.", shell_quote(file.name));
+  }
 }
 
 }  // namespace stoker::checking

@@ -213,7 +213,7 @@ void check_container(const Script& script, const Action& action, Findings& found
 
 // The 6.4 of rocm/6.4.3, /opt/rocm-6.4.3 or ROCm 6.4.
 std::string_view version_after(std::string_view text) {
-  text.remove_prefix(std::min<std::size_t>(text.find_first_not_of("/- "), 1));
+  if (text.find_first_of("/- ") == 0) text.remove_prefix(1);
   text = text.substr(0, text.find_first_not_of("0123456789."));
   const std::size_t dot = text.find('.');
   return dot == 0 || dot >= text.size() - 1 || text.empty() ? "" : text.substr(0, text.find('.', dot + 1));

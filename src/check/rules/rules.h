@@ -29,6 +29,7 @@ struct Script {
 // Damage from editors and web pages, whose repair is of the whole text. Returns false if it cannot be read.
 bool check_bytes(const Texts& as_saved, Findings& found);
 
+void check_started_files(const Script& script, Findings& found);
 void check_header(const Script& script, Findings& found);
 void check_options(const Script& script, Findings& found);
 void check_request(const Script& script, Findings& found);
@@ -42,8 +43,8 @@ void check_ending(const Script& script, Findings& found);
 void check_files(const Script& script, Findings& found);
 
 using Family = void (*)(const Script&, Findings&);
-inline constexpr auto kFamilies =
-    std::to_array<Family>({check_header, check_options, check_request, check_fit, check_spread, check_counts,
-                           check_rendezvous, check_gpus, check_shell, check_ending, check_files});
+inline constexpr auto kFamilies = std::to_array<Family>(
+    {check_started_files, check_header, check_options, check_request, check_fit, check_spread, check_counts,
+     check_rendezvous, check_gpus, check_shell, check_ending, check_files});
 
 }  // namespace stoker::checking
