@@ -18,7 +18,7 @@ def test_launch_and_start_use_our_runtime(user):
 stoker launch --container-image=./images/a.sqsh sh -c 'echo $RANK $SLURMD_NODENAME $(cat /etc/image)'
 srun stoker image start images/a.sqsh sh -c 'echo task $SLURM_PROCID'
 """)
-    said = sorted(user.out("stoker run -N2 --gres=gpu:2 -t2 job.sh").splitlines())
+    said = sorted(user.out("stoker run -N2 --gres=gpu:2 -t2 -e errors job.sh").splitlines())
     assert said == [*(f"{n} gpu00{1 + n // 2} one" for n in range(4)), "entered", "entered", "task 0", "task 1"]
 
 
@@ -32,5 +32,5 @@ done
 PATH=${PATH#*:} exec srun "$@"
 """)
     user.write("job.sh", "#!/bin/bash\nPATH=$PWD/site:$PATH stoker launch --container-image='r#a:1' --container-writable echo ran\n")
-    assert user.out("stoker run --gres=gpu:1 -t2 job.sh") == "ran"
+    assert user.out("stoker run --gres=gpu:1 -t2 -e errors job.sh") == "ran"
     assert user.read("given").splitlines()[:2] == ["--container-image=r#a:1", "--container-writable"]
