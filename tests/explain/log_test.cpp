@@ -90,6 +90,16 @@ TEST(LogSamples, HaveTheirCauseOnTheirLine) {
   }
 }
 
+Diagnosis why_of_sample(const std::string& name) { return why(must(read_file(resolve(kSamples, name)))); }
+
+TEST(LogSamples, GetNoAdviceThatCannotHelp) {
+  EXPECT_THAT(why_of_sample("host-name--until-the-limit.log").fix, Not(HasSubstr("--time")));
+  EXPECT_THAT(why_of_sample("offline--until-the-limit.log").fix, Not(HasSubstr("--time")));
+  EXPECT_THAT(why_of_sample("sockets--slow-until-the-limit.log").fix, HasSubstr("--time"));
+  EXPECT_THAT(why_of_sample("segfault--with-a-stack.log").fix, Not(HasSubstr("PYTHONFAULTHANDLER")));
+  EXPECT_THAT(why("srun: error: g1: task 0: Segmentation fault\n").fix, HasSubstr("PYTHONFAULTHANDLER"));
+}
+
 TEST(LogSamples, ReadTheSameInAnyPiecesAndWithWindowsLineEnds) {
   for (const Sample& sample : samples()) {
     const std::string whole = diagnosis_as_json(why(sample.text));

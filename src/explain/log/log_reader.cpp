@@ -152,6 +152,20 @@ Sighting* LogReader::sighting_for(const Signature& signature, std::string_view t
   return &all.emplace_back(Sighting{.signature = &signature, .type = std::string{type}});
 }
 
+// Returns what the speaker's last exception said, if it gives way to one in its handler. A full disk or a
+// lost network does not: whatever fails in clearing up after it, it is the cause.
+std::string LogReader::drop_handled(const Speaker& who) {
+  std::vector<Sighting>& all = found_.sightings;
+  const auto recency = [&](const Sighting& one) {
+    return one.is_raised && one.who.has_labels_of(who) ? one.last_line : 0;
+  };
+  const auto last = std::ranges::max_element(all, {}, recency);
+  if (last == all.end() || recency(*last) == 0 || !last->signature->has(kOftenHandled)) return "";
+  std::string said = std::move(last->said);
+  all.erase(last);
+  return said;
+}
+
 void LogReader::take(std::int64_t number, const LogLine& line, const Match& match,
                      const Traceback* traceback) {
   const Signature& signature = *match.signature;
@@ -168,6 +182,10 @@ void LogReader::take(std::int64_t number, const LogLine& line, const Match& matc
   if (!signature.cleared_by.empty() && !holds(line.text, "still disabled")) ++open_waits_[&signature];
 
   const std::string_view type = exception_type(line.text);
+  // Being stopped or losing a peer in a handler follows from what was being handled.
+  const bool ends_chain = traceback != nullptr && traceback->is_in_handler && signature.kind == Kind::Cause &&
+                          type != "KeyboardInterrupt" && type != "SystemExit";
+  std::string handled = ends_chain ? drop_handled(line.speaker) : "";
   Sighting* seen = sighting_for(signature, signature.name == "exception" ? type : "");
   if (seen == nullptr) return;
   const bool is_uncaught = traceback != nullptr ? traceback->is_uncaught : !type.empty() && line.speaker.rank;
@@ -178,6 +196,7 @@ void LogReader::take(std::int64_t number, const LogLine& line, const Match& matc
     seen->quote = {found_.file, number, shortened(trim(skipped > 0 ? text : plain_), kLongestQuote)};
     seen->said = shortened(message_of(text), kLongestMessage);
     seen->who = line.speaker;
+    seen->handled = std::move(handled);
     seen->is_warning = match.is_warning;
     if (signature.name == "time-limit") found_.silence = silence_before(sieve_.preceding(), number, text);
     if (signature.kind != Kind::Stop) seen->time_of_day = time_of_day_in(text);
@@ -185,6 +204,7 @@ void LogReader::take(std::int64_t number, const LogLine& line, const Match& matc
   }
   if (traceback != nullptr && seen->frame.empty()) seen->frame = traceback->frame;
   if (line.speaker.rank && seen->ranks.size() < kMostRanks) seen->ranks.insert(*line.speaker.rank);
+  seen->has_stack_dump = seen->has_stack_dump || holds(line.text, "Fatal Python error");
   seen->last_line = number;
   seen->progress_before = progress_;
   seen->is_raised = seen->is_raised || traceback != nullptr || !type.empty();

@@ -17,6 +17,7 @@ struct Sighting {
   std::string said;  // the message alone
   std::string type;  // of an exception that has no signature of its own
   std::string frame;
+  std::string handled;  // the exception in whose handler it was raised
   Speaker who;
   std::optional<Seconds> time_of_day;
 
@@ -28,8 +29,9 @@ struct Sighting {
   bool is_warning = false;
   bool is_raised = false;  // as an exception
   bool is_uncaught = false;
-  bool was_fatal = false;     // a process died before any more progress
-  bool was_survived = false;  // the job went on after it
+  bool has_stack_dump = false;  // by Python's faulthandler
+  bool was_fatal = false;       // a process died before any more progress
+  bool was_survived = false;    // the job went on after it
   bool was_cleared = false;
 };
 
@@ -57,6 +59,7 @@ class LogReader {
   void read(std::int64_t number, std::string_view raw);
   void take(std::int64_t number, const LogLine& line, const Match& match, const Traceback* traceback);
   Sighting* sighting_for(const Signature& signature, std::string_view type);
+  std::string drop_handled(const Speaker& who);
   void note_survivors(std::int64_t number, bool is_new_trouble);
   void clear(const Signature& signature);
   void complete_last(const LogLine& line);

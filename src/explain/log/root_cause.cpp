@@ -22,6 +22,15 @@ constexpr std::int64_t kLinesOfALongWait = 4;
 constexpr std::int64_t kLinesOfAMessage = 8;
 constexpr std::int64_t kLinesOfABuffer = 200;
 
+// Whether a suspect is followed by something that it explains.
+bool came_true(const Sighting& seen, const LogFindings& log) {
+  return seen.signature->kind == Kind::Suspect &&
+         std::ranges::any_of(log.sightings, [&](const Sighting& other) {
+           return other.quote.line > seen.quote.line &&
+                  contains(words(seen.signature->explains), other.signature->name);
+         });
+}
+
 // Nothing for one that is to be overlooked.
 std::optional<Kind> weigh(const Sighting& seen, const LogFindings& log, const LogContext& context,
                           bool is_split) {
@@ -53,8 +62,10 @@ std::optional<Kind> weigh(const Sighting& seen, const LogFindings& log, const Lo
         other.who.has_labels_of(seen.who) && other.frame.empty())
       return Kind::Aftermath;
   }
-  if (seen.is_warning)
-    return seen.was_fatal || context.has_failed ? std::optional{Kind::Suspect} : std::nullopt;
+  if (seen.is_warning) {
+    const bool mattered = seen.was_fatal || context.has_failed || came_true(seen, log);
+    return mattered ? std::optional{Kind::Suspect} : std::nullopt;
+  }
   if (signature.has(kOnlyIfRaised) && !seen.is_raised) return Kind::Suspect;
   if (signature.name == "exception" && !seen.is_uncaught) return Kind::Crash;
   // The progress that ended it would be in the other file.
@@ -190,6 +201,11 @@ void describe(Diagnosis& diagnosis, const Clue& clue) {
   // A frame in a library or a launcher says nothing new.
   if (!seen.frame.empty() && is_own_source(seen.frame))
     diagnosis.details.push_back(fmt::format("It was raised at {}.", seen.frame));
+  if (!seen.handled.empty()) diagnosis.details.push_back("It was raised in the handler of " + seen.handled);
+  if (clue.is_named_in("segfault")) {
+    diagnosis.fix += seen.has_stack_dump ? " The stack after `Fatal Python error` shows where."
+                                         : " PYTHONFAULTHANDLER=1 shows where.";
+  }
   if (seen.ranks.size() > 1)
     diagnosis.details.push_back(
         fmt::format("It is reported by {}.", name_ranks({seen.ranks.begin(), seen.ranks.end()})));
@@ -221,7 +237,8 @@ const Clue* tell_story(Diagnosis& diagnosis, const std::vector<Clue>& clues, con
   diagnosis.related.push_back(last->seen->quote);
   if (last->is_named_in("time-limit")) {
     diagnosis.cause += " The job then reached its time limit.";
-    diagnosis.fix += " Or ask for more with --time.";
+    // More time helps a job that is slow, and not one that is stuck.
+    if (first->kind == Kind::Waste) diagnosis.fix += " Or ask for more with --time.";
   } else if (first->kind != Kind::Cause || !first->seen->is_raised) {
     diagnosis.cause += " That led to: " + last->seen->said;
   }

@@ -13,6 +13,14 @@ std::string node_at(std::string_view text) {
   return std::string{text.substr(0, std::min(text.find_first_of(" :.\n"), kLongestNodeName))};
 }
 
+bool is_kill(int exit_code) { return exit_code < 0 && exit_code != -SIGTERM && exit_code != -SIGABRT; }
+
+// Known only from torchrun's first report, which has neither rank nor node.
+bool is_unplaced(const Death& death, std::optional<int> task) {
+  return death.who.local_rank && !death.who.rank && death.who.node.empty() &&
+         (!death.who.task || death.who.task == task);
+}
+
 }  // namespace
 
 void Roster::note(std::int64_t number, const LogLine& line) {
@@ -29,6 +37,8 @@ void Roster::note(std::int64_t number, const LogLine& line) {
     note_table(number, line);
   } else if (line.text.starts_with("srun: error: ")) {
     note_srun(number, message_of(line.text));
+  } else if (holds(line.text, "failed (exitcode: ")) {
+    note_failed_worker(number, line);
   } else if (line.text.starts_with("stoker: rank ")) {
     // rank 2 on gpu002 exited with status 1
     has_launcher_ = true;
@@ -50,9 +60,23 @@ void Roster::note_srun(std::int64_t number, std::string_view message) {
     const int high = std::min(leading_number(text_after(range, "-")).value_or(low), kMostTasks);
     for (int task = low; task <= high && node_of_task_.try_emplace(task, node).second;) ++task;
   }
+  const auto worker =
+      std::ranges::find_if(deaths_, [&](const Death& one) { return is_unplaced(one, first); });
+  if (worker != deaths_.end()) worker->who.learn_from({.task = first, .node = node});
   add({.who = {.task = first, .node = node},
        .line = number,
        .was_killed = holds(*how, "Killed") || holds(*how, "Out Of Memory") || holds(*how, "Segmentation")});
+}
+
+// failed (exitcode: -11) local_rank: 2 (pid: 4)
+void Roster::note_failed_worker(std::int64_t number, const LogLine& line) {
+  const auto local_rank = leading_number(text_after(line.text, "local_rank: "));
+  const int code = leading_number(text_after(line.text, "(exitcode: ")).value_or(0);
+  if (!local_rank || code == -SIGTERM) return;
+  has_launcher_ = true;
+  add({.who = {.task = line.speaker.task, .local_rank = local_rank},
+       .line = number,
+       .was_killed = is_kill(code)});
 }
 
 void Roster::note_table(std::int64_t number, const LogLine& line) {
@@ -69,7 +93,10 @@ void Roster::note_table(std::int64_t number, const LogLine& line) {
   has_launcher_ = true;
   entry_.who.task = line.speaker.task;
   entry_.line = number;
-  entry_.was_killed = code < 0 && code != -SIGTERM && code != -SIGABRT;
+  entry_.was_killed = is_kill(code);
+  std::erase_if(deaths_, [&](const Death& one) {
+    return is_unplaced(one, entry_.who.task) && one.who.local_rank == entry_.who.local_rank;
+  });
   if (code != -SIGTERM) add(entry_);
   entry_ = {};
 }

@@ -30,6 +30,7 @@ class Roster {
 
  private:
   void note_srun(std::int64_t number, std::string_view message);
+  void note_failed_worker(std::int64_t number, const LogLine& line);
   void note_table(std::int64_t number, const LogLine& line);
   void add(Death death);
 

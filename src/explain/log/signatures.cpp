@@ -180,7 +180,13 @@ constexpr auto kSignatures = std::to_array<Signature>({
             "{said}",
    .fix = "Start the program with torchrun or `stoker launch`. Or export MASTER_ADDR and MASTER_PORT, and "
           "set RANK, LOCAL_RANK and WORLD_SIZE in each task.",
-   .rules = "rendezvous idle-nodes"},
+   .rules = "rendezvous idle-nodes", .traits = kOftenHandled},
+  {.name = "host-name", .kind = Kind::Suspect,
+   .phrases = "cannot be retrieved (gai error",
+   .cause = "The ranks could not meet for the rendezvous, since its host's name does not resolve: {said}",
+   .fix = "MASTER_ADDR must be one node's name, not a list, and every node must resolve it: MASTER_ADDR="
+          "$(scontrol show hostnames \"$SLURM_JOB_NODELIST\" | head -n1). Try `srun getent hosts NAME`.",
+   .explains = "rendezvous store-lost time-limit", .rules = "rendezvous", .traits = kOnlyRepeated},
   {.name = "rendezvous", .kind = Kind::Symptom,
    .phrases = "client socket has timed out|waiting for clients|RendezvousTimeoutError|"
               "Timed out initializing process group|DistStoreError: *timeout|RuntimeError: Socket Timeout|"
@@ -232,6 +238,15 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .cleared_by = "Using network AWS|Using network Libfabric|Using network OFI|Using network UCX",
    .traits = kLasts | kOnlyAcrossNodes},
   {.name = "node-count", .kind = Kind::Fact, .phrases = " nNodes |via NET/Socket"},
+  {.name = "local-server", .kind = Kind::Cause,
+   .phrases = "host='localhost'*refused|host='127.0.0.1'*refused|host='0.0.0.0'*refused|"
+              "Cannot connect to host localhost|Cannot connect to host 127.0.0.1|"
+              "connecting to localhost*refused|connecting to 127.0.0.1*refused",
+   .cause = "{who} was refused by a server on its own node (localhost), which is not ready yet, has died, or "
+            "runs on another node: {said}",
+   .fix = "Wait until the server's port answers before the client starts, and read the server's own log. "
+          "From other nodes, use the name of the server's node.",
+   .unless = "[c10d]", .traits = kOnlyIfRaised},
   {.name = "offline-wait", .kind = Kind::Stall,
    .phrases = "Network error (*entering retry loop|Retrying (Retry(*Network is unreachable",
    .cause = "{who} kept trying to reach the internet, but compute nodes are often offline: {said}",
@@ -264,14 +279,19 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .unless = "step|loss|epoch|iter", .traits = kLasts | kOnlyRepeated},
 
   // Storage and host memory.
+  {.name = "nccl-shared-memory", .kind = Kind::Cause,
+   .phrases = "Error while creating shared memory segment|failed to extend /dev/shm|"
+              "/dev/shm/nccl*No space left on device|NCCL WARN*posix_fallocate failed",
+   .cause = "NCCL could not get the shared memory (/dev/shm) through which a node's ranks talk: {said}",
+   .fix = "Enlarge /dev/shm (in a container, mount the host's), and look for what else fills it. "
+          "NCCL_SHM_DISABLE=1 does without it, more slowly."},
   {.name = "shared-memory", .kind = Kind::Cause,
    .phrases = "Unexpected bus error encountered in worker|is killed by signal: Bus error|"
               "unable to write to file </torch_|/dev/shm*No space left on device|"
-              "unable to allocate shared memory|Error while creating shared memory segment|"
-              "failed to extend /dev/shm",
-   .cause = "Shared memory (/dev/shm) is full, so a data loader worker died: {said}",
-   .fix = "Enlarge /dev/shm (in a container, mount the host's), or use fewer workers (num_workers) and less "
-          "prefetch."},
+              "unable to allocate shared memory",
+   .cause = "Shared memory (/dev/shm) is full: {said}",
+   .fix = "Enlarge /dev/shm (in a container, mount the host's). If a data loader fills it, use fewer workers "
+          "(num_workers) and less prefetch."},
   {.name = "quota", .kind = Kind::Cause,
    .phrases = "Disk quota exceeded|Disc quota exceeded",
    .cause = "{who} could not write, since a disk quota is used up, of bytes or of files: {said}",
@@ -315,19 +335,20 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .cause = "{who} lacks a Python module. The job's environment is not the one that has it installed: {said}",
    .fix = "Activate the environment (conda, venv or `module load`) in the script itself, or install the "
           "package there.",
-   .rules = "conda-hook script-folder", .traits = kOnlyIfRaised},
+   .rules = "conda-hook script-folder", .traits = kOnlyIfRaised | kOftenHandled},
   {.name = "library", .kind = Kind::Cause,
    .phrases = "error while loading shared libraries|Error: *cannot open shared object file|"
               "version `GLIBC*not found",
    .cause = "{who} lacks a shared library in the job's environment: {said}",
-   .fix = "In the script, load the modules or activate the environment that the program was built with."},
+   .fix = "In the script, load the modules or activate the environment that the program was built with.",
+   .traits = kOftenHandled},
   {.name = "python-import", .kind = Kind::Cause,
    .phrases = "ImportError: ",
    .cause = "{who} could not import from a Python package. The job's environment may have another version of "
             "it: {said}",
    .fix = "Activate the environment (conda, venv or `module load`) in the script itself, and compare its "
           "packages' versions with those that the program needs.",
-   .rules = "conda-hook", .traits = kOnlyIfRaised},
+   .rules = "conda-hook", .traits = kOnlyIfRaised | kOftenHandled},
   {.name = "launcher-option", .kind = Kind::Cause,
    .phrases = "Unsupported nproc_per_node value|error: argument --nproc|error: argument --nnodes|"
               "error: argument --num_processes|invalid arithmetic operator",
@@ -381,8 +402,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .phrases = "Segmentation fault|exitcode: -11|Signal 11 (SIGSEGV)|with signal SIGSEGV|Illegal instruction|"
               "exitcode: -4|exit code 139",
    .cause = "{who} crashed in native code (segmentation fault or illegal instruction): {said}",
-   .fix = "PYTHONFAULTHANDLER=1 shows where. Check that the program was built for these nodes and with the "
-          "libraries that are loaded.",
+   .fix = "Check that the program was built for these nodes and with the libraries that are loaded.",
    .unless_after = "teardown", .folded = "processes crashing"},
   {.name = "worker-exception", .kind = Kind::Crash,
    .phrases = "Caught * in DataLoader worker|Caught * in replica",
@@ -457,12 +477,13 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .fix = "Check the path as that node sees it. A job starts in the folder that it was submitted from, and "
           "what the script copies to a node's own disk is on the first node only.",
    .rules = "node-local-copy script-folder missing-folder", .folded = "later exceptions",
-   .traits = kOnlyIfRaised},
+   .traits = kOnlyIfRaised | kOftenHandled},
   {.name = "exception", .kind = Kind::Cause,
-   .phrases = "Traceback (most recent call last)|what():  |Exception: |Exception ignored|Exception in thread",
+   .phrases = "Traceback (most recent call last)|what():  |Exception: |Exception ignored|Exception in thread|"
+              "During handling of the above",
    .cause = "{who} raised {said}",
    .fix = "This is the program's own error: correct the code or its input. Other errors follow from it.",
-   .folded = "later exceptions"},
+   .folded = "later exceptions", .traits = kOftenHandled},
   {.name = "error", .kind = Kind::Error,
    .phrases = "error: |[ERROR]| ERROR |fatal: |fatal error|panicked at|Assertion *failed|NCCL WARN|"
               "No such file or directory|Permission denied|Is a directory|"

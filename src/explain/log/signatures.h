@@ -30,7 +30,8 @@ enum Trait : unsigned {
   kLasts = 2,         // progress after it does not show that it was overcome
   kOnlyRepeated = 4,  // one such line is normal
   kOnlyAcrossNodes = 8,
-  kLastCounts = 16,  // of many such lines, show the last
+  kLastCounts = 16,    // of many such lines, show the last
+  kOftenHandled = 32,  // programs expect it, so an exception in its handler is the fault
 };
 
 struct Signature {

@@ -47,16 +47,23 @@ Tracebacks::Part Tracebacks::follow(std::int64_t number, const LogLine& line) {
   const std::string_view text = trim(line.text);
   if (text.starts_with("Exception ignored")) next_is_ignored_ = true;
   if (text.starts_with("Exception ignored") || text.starts_with("Exception in thread")) return Part::Body;
+  if (text.starts_with("During handling of the above")) {
+    if (handling_.size() < kMostOpenTracebacks) handling_.push_back(line.speaker);
+    return Part::Body;
+  }
   if (!open_.empty())
     std::erase_if(open_, [&](const Traceback& one) { return number - one.last_line > kMostLinesBetween; });
   if (holds(text, "Traceback (most recent call last)")) {
     if (open_.size() == kMostOpenTracebacks) open_.pop_back();
+    const auto is_its_own = [&](const Speaker& one) { return one.has_labels_of(line.speaker); };
+    const bool is_in_handler = std::erase_if(handling_, is_its_own) > 0;
     // PyTorch labels a traceback with the rank in its hook for uncaught exceptions.
     open_.push_back(
         {.speaker = line.speaker,
          .last_line = number,
          .is_uncaught = text.starts_with("Original ") || (line.speaker.rank && text.starts_with('T')),
-         .is_ignored = std::exchange(next_is_ignored_, false)});
+         .is_ignored = std::exchange(next_is_ignored_, false),
+         .is_in_handler = is_in_handler});
     return Part::Body;
   }
   const auto own = std::ranges::find_if(

@@ -8,9 +8,10 @@ namespace stoker::explain {
 struct Traceback {
   Speaker speaker;
   std::int64_t last_line = 0;
-  bool is_uncaught = false;  // it reaches from the program's top, as one that was only logged does not
-  bool is_ignored = false;   // by Python itself: in a destructor, or at exit
-  std::string frame;         // the innermost that is the user's own, if any is
+  bool is_uncaught = false;    // it reaches from the program's top, as one that was only logged does not
+  bool is_ignored = false;     // by Python itself: in a destructor, or at exit
+  bool is_in_handler = false;  // of the exception before it
+  std::string frame;           // the innermost that is the user's own, if any is
   bool has_own_frame = false;
 };
 
@@ -26,6 +27,7 @@ class Tracebacks {
  private:
   std::vector<Traceback> open_;
   Traceback ended_;
+  std::vector<Speaker> handling_;  // whose next traceback is in a handler
   bool next_is_ignored_ = false;
 };
 
