@@ -59,6 +59,35 @@ std::optional<Outline> outline_of(const Job& job, const Trace& trace) {
   return outline;
 }
 
+// With Slurm's letters for the variables that the shell would have filled in.
+std::optional<std::string> as_log_pattern(const shell::Value& value) {
+  std::string pattern;
+  for (std::size_t at = 0; at < value.text().size(); ++at) {
+    if (value.text()[at] != shell::kUnknown) {
+      pattern += value.text()[at];
+      continue;
+    }
+    const shell::Value piece = value.slice(at, at + 1);
+    const std::string_view variable = piece.traits() != 0 ? piece.source_of(piece.traits()).variable : "";
+    if (!is_listed("SLURM_JOB_ID SLURM_JOBID", variable)) return std::nullopt;
+    pattern += "%j";
+  }
+  return pattern;
+}
+
+Strings step_logs_of(const Trace& trace) {
+  Strings patterns;
+  for (const Step& step : trace.steps) {
+    for (const std::string_view name : {"output", "error"}) {
+      const WrittenOption* option = find_option(step.written, name);
+      const auto pattern = option != nullptr && option->value ? as_log_pattern(*option->value) : std::nullopt;
+      if (pattern && !is_listed("none all /dev/null", *pattern) && !contains(patterns, *pattern))
+        patterns.push_back(*pattern);
+    }
+  }
+  return patterns;
+}
+
 Review review(const Subject& subject, std::string text) {
   Texts texts{subject.name, std::move(text)};
   const std::string& source = texts.script().text;
@@ -73,7 +102,7 @@ Review review(const Subject& subject, std::string text) {
   const Script script{subject, texts, directives, job, trace, is_shell_script};
   Findings found{texts};
   for (const auto family : kFamilies) family(script, found);
-  return {std::move(found).finish(), outline_of(job, trace)};
+  return {std::move(found).finish(), outline_of(job, trace), step_logs_of(trace)};
 }
 
 // Makes each repair that touches no earlier one. Returns their rules.

@@ -31,6 +31,7 @@ struct Subject {
 struct Review {
   std::vector<Finding> findings;   // by file and place
   std::optional<Outline> outline;  // absent when the request cannot be read
+  Strings step_logs;               // the patterns of srun's --output and --error, where they can be known
 
   int count(Level level) const;
 };

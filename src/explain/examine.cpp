@@ -4,10 +4,14 @@
 #include "check/check.h"
 #include "explain/evidence.h"
 #include "explain/log/root_cause.h"
+#include "explain/step_logs.h"
 #include "slurm/log_names.h"
 
 namespace stoker::explain {
 namespace {
+
+// Over ssh, each costs a round trip.
+constexpr std::size_t kMostStepLogs = 64;
 
 Result<std::int64_t> lines_before(Backend& backend, const JobRecord& job, LogStream stream,
                                   std::int64_t end) {
@@ -21,8 +25,8 @@ Result<std::int64_t> lines_before(Backend& backend, const JobRecord& job, LogStr
   return lines;
 }
 
-Result<> read_job_log(Evidence& evidence, Backend& backend, LogStream stream, const std::string& name) {
-  const JobRecord& job = evidence.job;
+Result<> read_job_log(Evidence& evidence, Backend& backend, const JobRecord& job, LogStream stream,
+                      const std::string& name) {
   LogPiece piece = TRY(backend.read_log(job, stream, std::nullopt));
   if (piece.bytes.empty() && !piece.written) return {};
   if (piece.was_written_since)
@@ -42,6 +46,31 @@ Result<> read_job_log(Evidence& evidence, Backend& backend, LogStream stream, co
   return {};
 }
 
+void read_step_logs(Evidence& evidence, Backend& backend, const Strings& patterns) {
+  if (patterns.empty() || evidence.job.steps.empty()) return;
+  const Strings paths = step_log_paths(evidence.job, patterns, kMostStepLogs);
+  // A back end reads only a job's own log, so each is given as that.
+  JobRecord job = evidence.job;
+  job.request.error.clear();
+  job.request.append = false;
+  job.restarts = 0;
+  job.steps.front().output_offset = 0;
+  bool has_found_any = paths.empty();
+  for (const std::string& path : paths) {
+    job.request.output = replace_all(path, "%", "%%");
+    const auto head = backend.read_log(job, LogStream::Output, 0);
+    // One that is older than the job is some other job's.
+    if (!head || head->written < std::chrono::floor<Seconds>(*job.started) - 1s) continue;
+    if (read_job_log(evidence, backend, job, LogStream::Output, path)) has_found_any = true;
+  }
+  if (paths.size() == kMostStepLogs)
+    evidence.gaps.push_back(fmt::format(
+        "Only {} of its steps' logs were read; `stoker why --log FILE` reads others.", kMostStepLogs));
+  if (!has_found_any)
+    evidence.gaps.push_back(fmt::format(
+        "No log of its steps was found at {}; `stoker why --log FILE` reads one.", join(patterns, " or ")));
+}
+
 // A record has the command line only as words between blanks, so it counts only if it leads up to the script.
 void add_command_line(Subject& subject, const JobRequest& request) {
   constexpr auto kFlagsOfRun = std::to_array<Flag>({{"on", 0, "BACKEND"}, {"cluster", 0, "DIR"}});
@@ -59,15 +88,20 @@ void add_command_line(Subject& subject, const JobRequest& request) {
   subject.arguments = request.arguments;
 }
 
-std::vector<Finding> check_script(const Sources& sources, const JobRecord& job, bool has_failed) {
+std::optional<Subject> script_of(Backend& backend, const JobRecord& job) {
   const JobRequest& request = job.request;
   if (!request.is_batch || request.command.empty()) return {};
-  auto text = sources.backend.script_of(job);
+  auto text = backend.script_of(job);
   if (!text) return {};
   const std::string here = request.submit_dir + "/";
   Subject subject{.name = request.command.substr(request.command.starts_with(here) ? here.size() : 0),
                   .text = *std::move(text)};
   add_command_line(subject, request);
+  return subject;
+}
+
+std::vector<Finding> check_script(const Sources& sources, const JobRecord& job, Subject subject,
+                                  bool has_failed) {
   const auto cluster = has_failed && job.rehearsal == 0 && sources.cluster ? sources.cluster() : std::nullopt;
   if (cluster) subject.cluster = &*cluster;
   return check(subject).findings;
@@ -86,7 +120,7 @@ Evidence gather(const Sources& sources, const JobRecord& job) {
     const LogPaths paths = log_paths(job);
     for (const auto& [stream, path] :
          {std::pair{LogStream::Output, paths.output}, {LogStream::Error, paths.error}}) {
-      const auto read = read_job_log(evidence, sources.backend, stream,
+      const auto read = read_job_log(evidence, sources.backend, job, stream,
                                      sources.log_name ? sources.log_name(job, stream) : path);
       if (!read) note_gap("Its log", read.error());
     }
@@ -141,11 +175,20 @@ Result<LogFindings> read_log_at(const std::string& path) {
 }  // namespace
 
 Diagnosis examine_jobs(const Sources& sources, std::span<const JobRecord> jobs) {
-  std::optional<std::vector<Finding>> findings;  // an array has one script
+  // An array has one script.
+  std::optional<Subject> script;
+  Strings step_logs;
+  std::optional<std::vector<Finding>> findings;
   return diagnose_array(jobs, [&](const JobRecord& job) {
     Evidence evidence = gather(sources, job);
     if (!job.started) return diagnose(evidence);
-    if (!findings) findings = check_script(sources, job, diagnose(evidence).verdict != Verdict::Healthy);
+    if (!findings) script = script_of(sources.backend, job);
+    if (!findings && script) step_logs = check(*script).step_logs;
+    read_step_logs(evidence, sources.backend, step_logs);
+    if (!findings) {
+      const bool has_failed = diagnose(evidence).verdict != Verdict::Healthy;
+      findings = script ? check_script(sources, job, *script, has_failed) : std::vector<Finding>{};
+    }
     evidence.findings = *findings;
     return diagnose(evidence);
   });

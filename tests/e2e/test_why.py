@@ -30,6 +30,15 @@ def test_run_ends_a_failed_job_with_its_cause_and_a_sound_one_without(lab):
     assert why(lab)["verdict"] == "healthy"
 
 
+@pytest.mark.parametrize("flag, log", [("-o rank-%J-%t.log", "rank-1.0-1.log"), ("-e $SLURM_JOB_ID.%N", "1.gpu002")])
+def test_the_logs_that_srun_names_are_read(lab, flag, log):
+    lab.write("fit.py", "import os\nif os.environ['SLURM_PROCID'] == '1':\n    {}['label']\n")
+    lab.write("job.sh", f"#!/bin/bash\n#SBATCH -N2\nsrun {flag} python3 fit.py\n")
+    lab.sh("stoker run job.sh", check=False)
+    answer = why(lab)
+    assert "KeyError: 'label'" in answer["cause"] and answer["file"].endswith(f"/{log}")
+
+
 def test_a_crash_that_was_reported_completed(box):
     box.write("job.sh", f"#!/bin/bash\n{CRASH}\necho Done\n")
     run = box.sh("stoker run job.sh")
