@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <set>
+#include <thread>
 
 #include "backend/log_file.h"
 #include "backend/slurm/submit.h"
@@ -20,6 +21,9 @@ constexpr Millis kLongestPause = 30s;
 constexpr Millis kNewsInterval{250};
 // The clocks of a login node, the controller and a file server.
 constexpr Minutes kClockSlack{10};
+// The controller sends accounting the starts of jobs every five seconds.
+constexpr Seconds kAccountingLag{8};
+constexpr Millis kAccountingPause{500};
 constexpr std::chrono::days kLately{7};
 constexpr std::chrono::days kLongAgo{365};
 
@@ -68,7 +72,12 @@ bool looks_the_same(const JobRecord& a, const JobRecord& b) {
   return key_of(a) == key_of(b) && a.state == b.state;
 }
 
+// Accounting may hear of a short job's steps and end before its start. Until then the job has no folder, and
+// is named "allocation".
+bool is_sketch(const JobRecord& run) { return run.request.work_dir.empty(); }
+
 void supersede(JobRecord& known, JobRecord run) {
+  if (is_sketch(run) && !is_sketch(known)) run.request = known.request;
   if (!run.usage) run.usage = known.usage;
   if (!run.cancelled_by) run.cancelled_by = known.cancelled_by;
   if (run.site && known.site && !run.site->node_joules) run.site->node_joules = known.site->node_joules;
@@ -244,6 +253,17 @@ void SlurmBackend::update(JobId id, Watched& watched, const Jobs& queued) {
 Result<SlurmBackend::Watched> SlurmBackend::first_look(JobId id) {
   Watched watched{.news = store_.news_count(id)};
   update(id, watched, TRY(ask_queue({fmt::format("--jobs={}", id)})));
+  const auto will_be_filled_in = [](const JobRecord& run) {
+    return is_sketch(run) && run.started && *run.started > wall_clock() - kClockSlack;
+  };
+  for (const auto deadline = Steady::now() + kAccountingLag;
+       watched.is_over && std::ranges::any_of(watched.records, will_be_filled_in) &&
+       Steady::now() < deadline;) {
+    std::this_thread::sleep_for(kAccountingPause);
+    watched.records =
+        settled(merge_runs({watched.records, ask_accounting({fmt::format("--jobs={}", id)})}, {}), {});
+    keep_last_runs(watched.records);
+  }
   if (!watched.records.empty()) return watched;
   if (auto job = site_.description(id, std::nullopt).value_or(std::nullopt)) {
     watched = {settled({*job}, {*job}), 0, has_ended(*job)};
@@ -394,6 +414,9 @@ Result<std::string> SlurmBackend::script_of(const JobRecord& job) {
 
 Result<LogPiece> SlurmBackend::read_log(const JobRecord& job, LogStream stream,
                                         std::optional<std::int64_t> offset) {
+  if (is_sketch(job) && job.started && !output_pattern(job).starts_with('/'))
+    return fail("accounting does not say in which folder job {} ran", job.id)
+        .advise("Try again in a minute.");
   if (offset) return read_log_file(job, stream, offset);
   // A job counts as running before its node has opened the log, which until then is missing, or an earlier
   // job's.

@@ -109,7 +109,7 @@ def test_the_job_runs_with_next_to_nothing_on_its_path(user):
 def test_a_plug_ins_options_pass_through(user):
     user.shim("sbatch", """cp "${@: -1}" $here/sent; echo "$@" >$here/flags; echo enough >&2; exit 1""")
     user.script("true", "--container-image='a#b' --site-scratch 10G\n--gres=shard:2 --site-flag\n--bb 'size=1G x'")
-    assert "enough" in user.sh("stoker run --site-colour=red --mem=1.5G job.sh", check=False).stderr
+    assert "enough" in user.sh("stoker run --force --site-colour=red --mem=1.5G job.sh", check=False).stderr
     assert user.read("sent").splitlines()[1:6] == [
         '#SBATCH "--container-image=a#b"',
         "#SBATCH --site-scratch=10G",
@@ -187,6 +187,15 @@ def test_a_site_without_accounting_that_has_forgotten_the_jobs(user):
     assert user.out(f"stoker logs {jobs[1]}") == "137"
     assert (user.job(held)["state"], user.job(held)["exit_code"]) == ("UNKNOWN", None)
     assert len(user.out("stoker jobs").splitlines()) == 5
+
+
+def test_a_log_is_found_though_accounting_learns_of_the_folder_late(user):
+    job = user.submit("--wait -p cpu --wrap 'echo end'")
+    until(lambda: user.out(f"sacct -nXP -j {job} -o state,workdir") == f"COMPLETED|{user.folder}", "accounting")
+    user.shim("squeue", FORGETFUL)
+    user.write("forgotten", "")
+    user.shim("sacct", '[ ! -e $here/asked ] || exec $real "$@"\n$real "$@" | sed "s|$here||" && touch $here/asked')
+    assert user.out(f"stoker logs {job}") == "end"
 
 
 def test_a_job_that_was_not_ours_is_reported_from_accounting(user):
