@@ -180,10 +180,20 @@ Result<std::unique_ptr<Backend>> open_ssh_backend(const std::string& url) {
   return std::make_unique<SshBackend>(TRY(SshAddress::parse(url)));
 }
 
-Result<Answer> run_on(const std::string& url, const Strings& argv) {
-  SshLink link{TRY(SshAddress::parse(url))};
-  ProgramAnswer answer = TRY(link.ask(RunProgram{argv}, {.may_repeat = false}));
-  return Answer{answer.exit, std::move(answer.output), std::move(answer.errors), answer.timed_out};
+Result<std::function<Result<Answer>(const Invocation&)>> shell_on(const std::string& url) {
+  const auto link = std::make_shared<SshLink>(TRY(SshAddress::parse(url)));
+  return [link](const Invocation& call) -> Result<Answer> {
+    constexpr int kExitOfTimeout = 124;
+    Strings argv = call.argv;
+    // The far end waits for as long as is usual.
+    const bool is_hurried = call.patience < Invocation{}.patience;
+    if (is_hurried)
+      argv.insert(argv.begin(),
+                  {"timeout", std::to_string(std::chrono::ceil<Seconds>(call.patience).count())});
+    ProgramAnswer answer = TRY(link->ask(RunProgram{argv}, {.may_repeat = false}));
+    return Answer{answer.exit, std::move(answer.output), std::move(answer.errors),
+                  answer.timed_out || (is_hurried && answer.exit.code == kExitOfTimeout)};
+  };
 }
 
 }  // namespace stoker

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backend/backend.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/identity.h"
@@ -61,7 +62,7 @@ Subject Checker::subject(std::string name, std::string text, Settings options) {
           .surroundings = {read_plain_file, is_folder, opens_amd_gpus()}};
 }
 
-Review Checker::review(Subject subject) {
+Review Checker::review(const Subject& subject) {
   Review first = check(subject);
   // The site may have changed since it was asked.
   if (!stumbles_on_cluster(first) || !std::exchange(may_be_stale_, false)) return first;
@@ -75,13 +76,16 @@ Result<> check_before_submitting(const CommandLine& line, const Submission& job)
   Checker checker;
   if (const auto folder = line.value("cluster")) checker = TRY(Checker::for_folder(*folder));
   if (!line.has("rehearse")) checker = Checker::at_hand(line.value("on"));
+  // Submitting would ask again for a login that has just failed or been given up.
+  if (const auto& obstacle = checker.obstacle(); obstacle && is_link_failure(*obstacle))
+    return Failure{*obstacle};
   Settings flags = job.options;
   std::erase_if(flags, [](const Setting& setting) { return setting.origin == Origin::Directive; });
   Subject subject =
       checker.subject(line.operands.empty() ? "--wrap" : line.operands.front(), job.script, std::move(flags));
   subject.arguments = job.request.arguments;
 
-  Review review = checker.review(std::move(subject));
+  Review review = checker.review(subject);
   // Every back end makes the log's folder.
   std::erase_if(review.findings,
                 [](const Finding& one) { return one.level == Level::Hint || one.rule == "log-folder"; });

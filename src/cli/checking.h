@@ -16,7 +16,7 @@ class Checker {
 
   // With this process's variables and files. `options` may come from anywhere but the script.
   Subject subject(std::string name, std::string text, Settings options);
-  Review review(Subject subject);
+  Review review(const Subject& subject);
 
   // Why it goes without the cluster, if it does.
   const std::optional<Error>& obstacle() const { return obstacle_; }

@@ -56,7 +56,7 @@ Result<Cluster> twin_of(const std::string& on, Freshness freshness) {
 
 Result<SiteShell> reach_site(const std::string& on) {
   if (on == "slurm") return run_here;
-  if (lower(on).starts_with("ssh:")) return [on](const Invocation& call) { return run_on(on, call.argv); };
+  if (lower(on).starts_with("ssh:")) return shell_on(on);
   return fail("there is no site \"{}\"", on)
       .advise("Give --on slurm or --on ssh://HOST.")
       .exit_code(kExitMisuse);

@@ -221,6 +221,17 @@ def test_a_site_is_imported_from_afar(laptop):
     assert laptop.out(rehearsal) == "amd001"
 
 
+def test_a_check_does_not_wait_for_a_controller_that_is_silent(laptop):
+    laptop.far.profile("slurm")
+    shim = laptop.far.write("bin/scontrol", "#!/bin/sh\nexec sleep 600\n")
+    laptop.script("true")
+    try:
+        done = laptop.sh(f"stoker check {laptop.on} job.sh")
+    finally:
+        shim.unlink()
+    assert "gave no answer in time" in done.stdout + done.stderr
+
+
 def test_a_trial_syncs_once(laptop):
     laptop.far.profile("slurm")
     laptop.script("true")
