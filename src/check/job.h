@@ -21,7 +21,7 @@ class Job {
   // The directive that has the last word on the option. Null if there is none, or the command line has.
   const WrittenOption* directive(std::string_view option) const { return find_option(in_force_, option); }
   // Of the first of these that has one, or else the script's first line.
-  Span place_of(std::initializer_list<std::string_view> options) const;
+  Span place_of(std::initializer_list<std::string_view> names) const;
 
   // Whether the cluster would run it, were that option left out.
   bool fits_without(std::string_view option) const;

@@ -90,7 +90,7 @@ class Tracer {
   }
 
   Value follow(Call call, Venue venue) {
-    const Value unknown = Value::unknown({call.span});
+    Value unknown = Value::unknown({call.span});
     while (!call.words.empty()) {
       if (!allowance_.spend(kCostOfCall + kCostOfCall / 8 * call.words.size())) return unknown;
       const std::string_view program = program_of(call.words);
@@ -247,9 +247,10 @@ class Tracer {
     return job_.has("chdir") || std::ranges::any_of(trace_.actions, [](const Action& action) {
              const Value* folder =
                  is_listed("cd pushd", action.program()) ? &action.call.words.back() : nullptr;
-             return folder != nullptr && !action.call.circumstances.is_captured &&
-                    !(folder->text().size() == 1 && folder->has(kPresent) &&
-                      folder->source_of(kPresent).variable == "SLURM_SUBMIT_DIR");
+             if (folder == nullptr || action.call.circumstances.is_captured) return false;
+             const bool stays = folder->text().size() == 1 && folder->has(kPresent) &&
+                                folder->source_of(kPresent).variable == "SLURM_SUBMIT_DIR";
+             return !stays;
            });
   }
 

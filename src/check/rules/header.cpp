@@ -84,7 +84,7 @@ void check_late_directives(const Script& script, Findings& found) {
 void check_near_directive(const Script& script, const Line& line, Findings& found) {
   const std::string_view text = trim(line.text);
   const std::size_t options = text.find('-');
-  if (options == std::string_view::npos || options > 16 || text.starts_with("#!/")) return;
+  if (options > 16 || text.starts_with("#!/")) return;
   const std::string_view mark = trim(text.substr(0, options));
   const std::string_view name = mark.substr(std::min(mark.find_first_not_of("#!$ \t"), mark.size()));
   // A second # disables it on purpose, and `# sbatch -p gpu job.sh` shows how to submit.

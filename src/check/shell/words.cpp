@@ -51,7 +51,7 @@ bool Parser::ends_word(Mode mode) const {
   if (is_over()) return true;
   const char c = peek();
   switch (mode) {
-    case Mode::Plain: return is_one_of(c, " \t\n;&|()<>") && !(is_one_of(c, "<>") && peek(1) == '(');
+    case Mode::Plain: return is_one_of(c, " \t\n;&|()<>") && (!is_one_of(c, "<>") || peek(1) != '(');
     case Mode::Regex: return is_one_of(c, " \t\n;&)");
     case Mode::Quoted: return c == '"';
     case Mode::Document: return false;
