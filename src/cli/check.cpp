@@ -78,7 +78,7 @@ Result<std::optional<Review>> check_file(const CommandLine& line, Checker& check
       subject.text = std::move(mended);
     }
   }
-  Review review = checker.review(std::move(subject));
+  Review review = checker.review(subject);
   if (line.has("no-hints"))
     std::erase_if(review.findings, [](const Finding& one) { return one.level == Level::Hint; });
   return review;
