@@ -7,6 +7,7 @@
 #include "base/result.h"
 #include "model/prospects.h"
 #include "slurm/options.h"
+#include "wire/ssh_messages.h"
 
 namespace stoker {
 
@@ -55,6 +56,17 @@ class Backend {
   // The engine refuses a request that could never start. Slurm may let it wait for ever.
   virtual Result<Accepted> submit(Submission submission, const std::optional<Rehearsal>& rehearsal) = 0;
   virtual Result<> cancel(const JobSelector& job) = 0;
+  // Or releases it.
+  virtual Result<> hold(const JobSelector& job, bool holds) = 0;
+  // What to run, here, for a shell there.
+  virtual Result<Strings> shell_command(const AskShell& order) = 0;
+
+  // Ours, where the jobs run.
+  virtual uid_t own_uid() const { return geteuid(); }
+  // It may be some seconds old, where asking often would burden others.
+  virtual Result<Overview> overview(const OverviewQuery& query) = 0;
+  // On Slurm, only our own.
+  virtual Result<std::vector<JobRecord>> finished(const ListFinished& page) = 0;
 
   // The records of a job or an array, however old. Empty if there is none.
   virtual Result<std::vector<JobRecord>> find(JobId id) = 0;

@@ -1,6 +1,8 @@
 #include "backend/local.h"
 
 #include "backend/log_file.h"
+#include "backend/shell_step.h"
+#include "base/process.h"
 #include "engine/cluster_source.h"
 #include "keeper/virtual_nodes.h"
 #include "model/sizes.h"
@@ -65,8 +67,24 @@ Result<Accepted> LocalBackend::submit(Submission submission, const std::optional
   return accepted;
 }
 
-Result<> LocalBackend::cancel(const JobSelector& job) {
-  Verdicts verdicts = TRY(engine_.ask(ControlJobs{JobAction::Cancel, {job}}));
+Result<> LocalBackend::cancel(const JobSelector& job) { return control(JobAction::Cancel, job); }
+
+Result<> LocalBackend::hold(const JobSelector& job, bool holds) {
+  return control(holds ? JobAction::Hold : JobAction::Release, job);
+}
+
+Result<Strings> LocalBackend::shell_command(const AskShell& order) {
+  return shell_step({own_executable(), "srun"}, order);
+}
+
+Result<Overview> LocalBackend::overview(const OverviewQuery& query) { return engine_.ask(query); }
+
+Result<std::vector<JobRecord>> LocalBackend::finished(const ListFinished& page) {
+  return TRY(engine_.ask(page)).jobs;
+}
+
+Result<> LocalBackend::control(JobAction action, const JobSelector& job) {
+  Verdicts verdicts = TRY(engine_.ask(ControlJobs{action, {job}}));
   if (verdicts.errors.at(0)) return Failure{*std::move(verdicts.errors[0])};
   return {};
 }

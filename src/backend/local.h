@@ -11,6 +11,10 @@ class LocalBackend final : public Backend {
   Judge judge() const override { return Judge::Stoker; }
   Result<Accepted> submit(Submission submission, const std::optional<Rehearsal>& rehearsal) override;
   Result<> cancel(const JobSelector& job) override;
+  Result<> hold(const JobSelector& job, bool holds) override;
+  Result<Strings> shell_command(const AskShell& order) override;
+  Result<Overview> overview(const OverviewQuery& query) override;
+  Result<std::vector<JobRecord>> finished(const ListFinished& page) override;
   Result<std::vector<JobRecord>> find(JobId id) override;
   Result<std::vector<JobRecord>> recent(std::optional<int> finished) override;
   Result<std::vector<JobRecord>> runs_since(Time time) override;
@@ -23,6 +27,8 @@ class LocalBackend final : public Backend {
                                      std::int64_t offset) override;
 
  private:
+  Result<> control(JobAction action, const JobSelector& job);
+
   EngineClient engine_;
   EngineClient watcher_;
   JobId watched_ = 0;

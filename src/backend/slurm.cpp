@@ -135,6 +135,7 @@ Result<> SlurmBackend::cancel(const JobSelector& job) {
         return job.matches(record) && !has_ended(record);
       }))
     return fail("job {} is not in the queue", job.id);
+  whole_queue_due_ = {};
   auto cancelled = site_.cancel(job);
   if (!cancelled && is_link_failure(cancelled.error())) {
     remark("job {} could not be cancelled. While stoker watches it, that is tried again.", job.id);

@@ -39,6 +39,10 @@ class SlurmBackend final : public Backend {
   Judge judge() const override { return Judge::Site; }
   Result<Accepted> submit(Submission submission, const std::optional<Rehearsal>& rehearsal) override;
   Result<> cancel(const JobSelector& job) override;
+  Result<> hold(const JobSelector& job, bool holds) override;
+  Result<Strings> shell_command(const AskShell& order) override;
+  Result<Overview> overview(const OverviewQuery& query) override;
+  Result<std::vector<JobRecord>> finished(const ListFinished& page) override;
   Result<std::vector<JobRecord>> find(JobId id) override;
   Result<std::vector<JobRecord>> recent(std::optional<int> finished) override;
   Result<std::vector<JobRecord>> runs_since(Time time) override;
@@ -80,6 +84,10 @@ class SlurmBackend final : public Backend {
   Steady::time_point news_due_;
   std::string last_trouble_;
   bool accounting_has_failed_ = false;
+
+  // Everybody's, which are the dearest questions of all.
+  Overview whole_queue_;
+  Steady::time_point whole_queue_due_;
 };
 
 }  // namespace stoker

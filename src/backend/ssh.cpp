@@ -8,6 +8,7 @@
 #include "backend/ssh/sync.h"
 #include "base/console.h"
 #include "base/files.h"
+#include "base/identity.h"
 #include "slurm/log_names.h"
 
 namespace stoker {
@@ -93,6 +94,38 @@ class SshBackend final : public Backend {
     }
     if (!verdicts->errors.empty() && verdicts->errors.front()) return Failure{*verdicts->errors.front()};
     return {};
+  }
+
+  Result<> hold(const JobSelector& job, bool holds) override {
+    const Verdicts verdicts =
+        TRY(link_.ask(ControlJobs{holds ? JobAction::Hold : JobAction::Release, {job}}));
+    if (!verdicts.errors.empty() && verdicts.errors.front()) return Failure{*verdicts.errors.front()};
+    return {};
+  }
+
+  Result<Strings> shell_command(const AskShell& order) override {
+    const Strings there = TRY(link_.ask(order)).argv;
+    Strings argv = link_.ssh_command();
+    std::ranges::replace(argv, std::string{"-T"}, std::string{order.has_terminal ? "-t" : "-T"});
+    argv.insert(argv.begin() + 1, {"-o", "LogLevel=ERROR"});
+    for (const std::string& word : there) argv.push_back(shell_quote(word));
+    return argv;
+  }
+
+  uid_t own_uid() const override { return link_.far_uid(); }
+
+  Result<Overview> overview(const OverviewQuery& query) override {
+    Overview overview = TRY(link_.ask(query));
+    for (const std::string& entry : overview.user_names) {
+      const auto [uid, name] = cut(entry, '=');
+      if (const auto id = parse_number<uid_t>(uid); id && name && user_name(*id) != name)
+        name_user(*id, std::string{*name});
+    }
+    return overview;
+  }
+
+  Result<std::vector<JobRecord>> finished(const ListFinished& page) override {
+    return TRY(link_.ask(page)).jobs;
   }
 
   Result<std::vector<JobRecord>> find(JobId id) override {

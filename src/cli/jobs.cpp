@@ -1,9 +1,9 @@
 #include <array>
 
 #include "base/console.h"
-#include "cli/reporting.h"
 #include "cli/verbs.h"
 #include "report/job_list.h"
+#include "view/reporting.h"
 
 namespace stoker {
 namespace {

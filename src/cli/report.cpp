@@ -6,7 +6,6 @@
 
 #include "base/console.h"
 #include "base/files.h"
-#include "cli/reporting.h"
 #include "cli/verbs.h"
 #include "engine/home.h"
 #include "report/emissions_csv.h"
@@ -16,6 +15,7 @@
 #include "report/screen.h"
 #include "slurm/job_ids.h"
 #include "slurm/quantities.h"
+#include "view/reporting.h"
 
 namespace stoker {
 namespace {

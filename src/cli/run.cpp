@@ -6,7 +6,6 @@
 #include "base/signals.h"
 #include "cli/checking.h"
 #include "cli/follower.h"
-#include "cli/reporting.h"
 #include "cli/verbs.h"
 #include "commands/submission.h"
 #include "engine/home.h"
@@ -14,6 +13,7 @@
 #include "explain/render.h"
 #include "report/summary.h"
 #include "slurm/log_names.h"
+#include "view/reporting.h"
 
 namespace stoker {
 namespace {

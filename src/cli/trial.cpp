@@ -4,7 +4,6 @@
 
 #include "base/console.h"
 #include "base/signals.h"
-#include "cli/reporting.h"
 #include "cli/verbs.h"
 #include "commands/submission.h"
 #include "engine/home.h"
@@ -13,6 +12,7 @@
 #include "slurm/hostlist.h"
 #include "slurm/log_names.h"
 #include "slurm/names.h"
+#include "view/reporting.h"
 
 namespace stoker {
 namespace {

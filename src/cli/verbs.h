@@ -31,6 +31,8 @@ extern const Verb kJobsVerb;
 extern const Verb kLogsVerb;
 extern const Verb kWhyVerb;
 extern const Verb kCancelVerb;
+extern const Verb kGpusVerb;
+extern const Verb kShellVerb;
 extern const Verb kReportVerb;
 extern const Verb kTrialVerb;
 extern const Verb kProfilePlotVerb;

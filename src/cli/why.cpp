@@ -1,13 +1,13 @@
 #include <array>
 
 #include "base/console.h"
-#include "cli/reporting.h"
 #include "cli/verbs.h"
 #include "engine/home.h"
 #include "explain/examine.h"
 #include "explain/render.h"
 #include "site/at_hand.h"
 #include "slurm/job_ids.h"
+#include "view/reporting.h"
 
 namespace stoker {
 namespace {

@@ -13,7 +13,8 @@ inline constexpr auto kSlurmCommands =
     std::to_array<std::string_view>({"sacct", "sacctmgr", "salloc", "sbatch", "sbcast", "scancel", "scontrol",
                                      "sinfo", "sprio", "squeue", "srun", "sshare", "sstat"});
 // The sites' names for verbs of ours.
-inline constexpr auto kSiteCommands = std::to_array<std::string_view>({"enroot", "profile_plot", "seff"});
+inline constexpr auto kSiteCommands =
+    std::to_array<std::string_view>({"enroot", "gpualloc", "jump_into", "profile_plot", "seff"});
 inline constexpr auto kModuleCommands = std::to_array<std::string_view>({"module", "ml"});
 
 // Set in jobs and sandboxes: the state folder of their engine.

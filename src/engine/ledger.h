@@ -38,6 +38,7 @@ class Ledger {
   // The unfinished jobs, and those that ended since then.
   Result<std::vector<StoredJob>> current_jobs(Time since);
   Result<std::vector<JobRecord>> finished_jobs(const ListHistory& query);
+  Result<std::vector<JobRecord>> page_of_finished(const ListFinished& page);
   Result<std::optional<JobId>> find_token(std::int64_t token);
 
   Result<> set_drained(const std::string& node, const NodeStatus& status);

@@ -82,6 +82,7 @@ class Queue {
   Stage* stage(JobId rehearsal);
   // Copies, each waiting one with the scheduler's reason and expected start.
   std::vector<JobRecord> list(const ListQueue& query, Time now);
+  Overview overview(const OverviewQuery& query, Time now);
   Phase phase(JobId id) const;
   // queue_prospects.cpp. Empty unless the job waits.
   Prospects prospects(JobId id, Time now);
@@ -115,6 +116,7 @@ class Queue {
   Result<> act_on(Job& job, const ControlJobs& request, std::optional<int> step, uid_t caller, Time now);
   Result<> change(Job& job, const Strings& settings, Time now);
 
+  void explain_waits(std::vector<JobRecord>& records, Time now);
   Result<> change_step(Job& job, int id, const Strings& settings);
 
   Stage& stage_of(const Job& job) { return *stages_.at(job.record.rehearsal); }

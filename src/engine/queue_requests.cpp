@@ -254,13 +254,10 @@ Result<> Queue::change(Job& job, const Strings& settings, Time now) {
 
 std::vector<JobRecord> Queue::list(const ListQueue& query, Time now) {
   std::vector<JobRecord> records;
-  std::map<JobId, std::vector<JobId>> waiting;  // by stage
   const auto add = [&](const JobRecord& record) {
     if (is_finished(record.state) && !query.with_finished) return;
-    if (record.state == JobState::Pending) waiting[record.rehearsal].push_back(record.id);
     JobRecord& copy = records.emplace_back(record);
     if (!query.with_steps) copy.steps.clear();
-    if (record.reason == Reason::BeginTime) copy.expected_start = record.request.begin;
   };
   if (query.ids.empty()) {
     records.reserve(query.with_finished ? table_.all().size()
@@ -272,12 +269,22 @@ std::vector<JobRecord> Queue::list(const ListQueue& query, Time now) {
       std::ranges::copy(table_.named_by(named), std::inserter(ids, ids.end()));
     for (const JobId id : ids) add(table_.find(id)->record);
   }
+  explain_waits(records, now);
+  return records;
+}
+
+// `records` are in the order of their ids.
+void Queue::explain_waits(std::vector<JobRecord>& records, Time now) {
+  std::map<JobId, std::vector<JobId>> waiting;  // by stage
+  for (JobRecord& record : records) {
+    if (record.state == JobState::Pending) waiting[record.rehearsal].push_back(record.id);
+    if (record.reason == Reason::BeginTime) record.expected_start = record.request.begin;
+  }
   for (const auto& [rehearsal, ids] : waiting) {
     for (auto& [id, wait] : stage(rehearsal)->scheduler().explain(ids, now)) {
       take_wait(*std::ranges::lower_bound(records, id, {}, &JobRecord::id), std::move(wait));
     }
   }
-  return records;
 }
 
 }  // namespace stoker

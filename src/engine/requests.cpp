@@ -12,6 +12,8 @@ Result<Message> Engine::answer(ClientKey key, Received& request) {
           [&](Submit& submission) -> Answer { return TRY(submit(client, submission)); },
           [&](const ListQueue& query) -> Answer { return JobList{queue_.list(query, wall_clock())}; },
           [&](const ListHistory& query) -> Answer { return TRY(list_history(query)); },
+          [&](const OverviewQuery& query) -> Answer { return queue_.overview(query, wall_clock()); },
+          [&](const ListFinished& page) -> Answer { return JobList{TRY(ledger_.page_of_finished(page))}; },
           [&](const AskProspects& query) -> Answer { return queue_.prospects(query.job.id, wall_clock()); },
           [&](const DescribeCluster& query) -> Answer {
             ClusterStatus status = stage_for(query.rehearsal).status();

@@ -21,7 +21,8 @@ using Message =
                  ProcessNote, Join, Joined, ReleaseJob, StartStep, StepWaits, StepPlaced, StartTask, EndStep,
                  WakeEngine, TaskEnded, StepEnded, Revoked, Hardware, LimitStep, FetchScript, ScriptText,
                  Sweep, Swept, Greeting, Login, AwaitChange, Change, ReadLog, ReadRecording, FilePiece,
-                 PrepareFolder, ReadyFolder, BecomeRsync, RunProgram, ProgramAnswer, AskProspects, Prospects>;
+                 PrepareFolder, ReadyFolder, BecomeRsync, RunProgram, ProgramAnswer, AskProspects, Prospects,
+                 OverviewQuery, Overview, ListFinished, AskShell, ShellCommand>;
 
 // For Message, JobRecord, Cluster, NodeStatus, Environment and Inheritance.
 template <class T>

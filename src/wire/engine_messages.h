@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "model/job_record.h"
+#include "model/overview.h"
 
 namespace stoker {
 
@@ -59,6 +59,14 @@ struct ListHistory {
   std::optional<Time> until;  // leaves out jobs that were submitted after
   bool with_earlier_runs = false;
   std::optional<int> newest;  // only so many of the finished jobs
+};
+
+// A page of the jobs that ended from `since` on, and before `before`. Its list is the latest first.
+struct ListFinished {
+  using Reply = JobList;
+  std::optional<Time> since;
+  std::optional<Time> before;
+  int most = 0;  // more come where they ended at the same moment as the last, so that no page leaves one out
 };
 
 struct ScriptText {

@@ -174,6 +174,15 @@ inline auto fields(ProgramAnswer& x) { return tie(x.exit, x.output, x.errors, x.
 inline auto fields(AskProspects& x) { return tie(x.job); }
 inline auto fields(Alternative& x) { return tie(x.option, x.start); }
 inline auto fields(Prospects& x) { return tie(x.holders, x.dependencies, x.alternatives); }
+inline auto fields(GpuStock& x) { return tie(x.type, x.count, x.used, x.is_virtual); }
+inline auto fields(NodeView& x) {
+  return tie(x.name, x.partitions, x.state, x.power, x.reason, x.cpus, x.used_cpus, x.memory, x.used_memory, x.gpus);
+}
+inline auto fields(Overview& x) { return tie(x.cluster, x.nodes, x.running, x.waiting, x.waiting_count, x.user_names); }
+inline auto fields(OverviewQuery& x) { return tie(x.most_waiting, x.text); }
+inline auto fields(ListFinished& x) { return tie(x.since, x.before, x.most); }
+inline auto fields(AskShell& x) { return tie(x.job, x.node, x.command, x.has_terminal); }
+inline auto fields(ShellCommand& x) { return tie(x.argv); }
 // clang-format on
 
 template <class T>

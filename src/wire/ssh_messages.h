@@ -58,6 +58,18 @@ struct AskProspects {
   JobRecord job;
 };
 
+struct ShellCommand {
+  Strings argv;
+};
+
+struct AskShell {
+  using Reply = ShellCommand;
+  JobRecord job;
+  std::string node;
+  Strings command;  // empty: the user's shell
+  bool has_terminal = false;
+};
+
 struct ReadyFolder {
   std::string path;  // absolute, without links
 };

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "slurm/answers/job_description.h"
 #include "slurm/answers/job_rows.h"
+#include "slurm/answers/node_rows.h"
 #include "slurm/job_ids.h"
 
 namespace stoker {
@@ -17,6 +18,14 @@ bool says(const Error& error, std::string_view phrase) {
 Strings joined(Strings first, const Strings& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+std::string name_of(const JobSelector& job) {
+  std::string name = std::to_string(job.id);
+  if (job.tasks)
+    name += job.tasks->size() == 1 ? fmt::format("_{}", job.tasks->front())
+                                   : fmt::format("_[{}]", join(job.tasks->expand(), ","));
+  return job.step ? name + "." + format_step_id(*job.step) : name;
 }
 
 Result<std::string> output_of(std::string_view name, Answer answer) {
@@ -41,7 +50,7 @@ Strings complaints_in(std::string_view errors) {
   Strings lines = words(errors, "\n");
   for (std::string& line : lines) {
     for (const std::string_view prefix :
-         {"sbatch: ", "squeue: ", "sacct: ", "scancel: ", "scontrol: ", "srun: ", "error: "}) {
+         {"sbatch: ", "squeue: ", "sacct: ", "sinfo: ", "scancel: ", "scontrol: ", "srun: ", "error: "}) {
       if (line.starts_with(prefix)) line.erase(0, prefix.size());
     }
   }
@@ -53,8 +62,8 @@ SlurmSite::SlurmSite(std::string folder)
   // Sites and users set these to change what the commands select and print.
   std::erase_if(environment_.entries, [](const std::string& entry) {
     return entry.starts_with("SQUEUE_") || entry.starts_with("SACCT_") || entry.starts_with("SCANCEL_") ||
-           entry.starts_with("SCONTROL_") || entry.starts_with("SLURM_JSON=") ||
-           entry.starts_with("SLURM_YAML=");
+           entry.starts_with("SCONTROL_") || entry.starts_with("SINFO_") ||
+           entry.starts_with("SLURM_JSON=") || entry.starts_with("SLURM_YAML=");
   });
   environment_.set("SLURM_TIME_FORMAT", "%s");
   environment_.set("SLURM_BITSTR_LEN", "0");
@@ -126,12 +135,17 @@ Result<> SlurmSite::release(JobId id) const {
   return {};
 }
 
+Result<> SlurmSite::hold(const JobSelector& job, bool holds) const {
+  TRY(ask("scontrol", {holds ? "uhold" : "release", name_of(job)}));
+  return {};
+}
+
+Result<std::vector<NodeView>> SlurmSite::nodes() const {
+  return answers::read_sinfo(TRY(ask("sinfo", answers::sinfo_flags())));
+}
+
 Result<> SlurmSite::cancel(const JobSelector& job) const {
-  std::string name = std::to_string(job.id);
-  if (job.tasks)
-    name += job.tasks->size() == 1 ? fmt::format("_{}", job.tasks->front())
-                                   : fmt::format("_[{}]", join(job.tasks->expand(), ","));
-  if (job.step) name += "." + format_step_id(*job.step);
+  const std::string name = name_of(job);
   const Answer answer = TRY(run_program({{program("scancel"), name}, environment_}));
   // It exits with 0 on most failures.
   if (answer.exit.succeeded() && answer.errors.find("error") == std::string::npos) return {};

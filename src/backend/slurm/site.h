@@ -29,6 +29,8 @@ class SlurmSite {
   Result<std::string> script(JobId id) const;
   Result<> cancel(const JobSelector& job) const;
   Result<> release(JobId id) const;
+  Result<> hold(const JobSelector& job, bool holds) const;
+  Result<std::vector<NodeView>> nodes() const;
 
  private:
   Result<std::string> ask(std::string_view name, Strings arguments) const;

@@ -3,6 +3,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <set>
+
 #include "backend/backend.h"
 #include "backend/ssh/address.h"
 #include "backend/ssh/sync.h"
@@ -21,6 +23,7 @@ namespace stoker {
 namespace {
 
 constexpr std::string_view kLoginMode = "login";
+constexpr std::string_view kExecMode = "exec";
 constexpr const char* kSelfVariable = "STOKER_FAR_END";
 constexpr Seconds kLoginPatience{60};
 constexpr std::chrono::days kReceiptLife{7};
@@ -97,6 +100,27 @@ void forget_old_receipts(const std::string& folder) {
   }
 }
 
+// After an x, so that an empty word is still one.
+std::string in_hexadecimal(std::string_view word) {
+  std::string digits = "x";
+  for (const unsigned char byte : word) digits += fmt::format("{:02x}", byte);
+  return digits;
+}
+
+Result<int> exec_as_logged_in(Arguments words) {
+  Strings argv;
+  for (const std::string& digits : words) {
+    std::string& word = argv.emplace_back();
+    for (std::size_t at = 1; at + 2 <= digits.size(); at += 2) {
+      unsigned char byte = 0;
+      std::from_chars(&digits[at], &digits[at + 2], byte, 16);
+      word += static_cast<char>(byte);
+    }
+  }
+  take_on_login();
+  return fail("cannot run {}", argv.front()).because(exec_command(argv, Environment::current()));
+}
+
 Message or_refusal(Result<Message> reply) { return reply ? *std::move(reply) : Refusal{reply.error()}; }
 
 class FarEnd {
@@ -154,8 +178,10 @@ class FarEnd {
     Backend& here = *TRY(backend());
     Verdicts verdicts;
     for (const JobSelector& job : request.jobs) {
-      const auto cancelled = here.cancel(job);
-      verdicts.errors.push_back(cancelled ? std::nullopt : std::optional{cancelled.error()});
+      const auto done = request.action == JobAction::Cancel
+                            ? here.cancel(job)
+                            : here.hold(job, request.action == JobAction::Hold);
+      verdicts.errors.push_back(done ? std::nullopt : std::optional{done.error()});
     }
     return verdicts;
   }
@@ -166,6 +192,31 @@ class FarEnd {
                                       : request.since      ? here.runs_since(*request.since)
                                                            : here.recent(request.newest));
     return JobList{std::move(jobs)};
+  }
+
+  Result<Message> on(const ListFinished& page) {
+    std::vector<JobRecord> jobs = TRY(TRY(backend())->finished(page));
+    return JobList{std::move(jobs)};
+  }
+
+  Result<Message> on(const OverviewQuery& query) {
+    Overview overview = TRY(TRY(backend())->overview(query));
+    std::set<uid_t> users;
+    for (const auto* jobs : {&overview.running, &overview.waiting}) {
+      for (const JobRecord& job : *jobs) users.insert(job.uid);
+    }
+    for (const uid_t uid : users) overview.user_names.push_back(fmt::format("{}={}", uid, user_name(uid)));
+    return overview;
+  }
+
+  // It comes back in another session, whose words pass through a login shell of any kind.
+  Result<Message> on(const AskShell& order) {
+    if (!contains(order.job.allocation, order.node, &NodeShare::node))
+      return fail("job {} does not run on {}", order.job.id, order.node);
+    ShellCommand command{{own_executable(), std::string{kFarEndMode}, std::string{kExecMode}}};
+    for (const std::string& word : TRY(TRY(backend())->shell_command(order)))
+      command.argv.push_back(in_hexadecimal(word));
+    return command;
   }
 
   Result<Message> on(const AwaitChange& request) {
@@ -269,6 +320,7 @@ void MarkerSearch::read_from(int fd) {
 Result<int> far_end(Arguments arguments) {
   if (arguments.empty()) return serve();
   if (arguments.front() == kRsyncShellMode) return carry_rsync(arguments.subspan(1));
+  if (arguments.front() == kExecMode && arguments.size() > 1) return exec_as_logged_in(arguments.subspan(1));
   if (arguments.front() != kLoginMode)
     return fail("`stoker {}` is what --on ssh:// runs at the other end", kFarEndMode).exit_code(kExitMisuse);
   TRY(send(STDOUT_FILENO, Login{Environment::current(), Inheritance::current()}, MarkerSearch::kMarker));

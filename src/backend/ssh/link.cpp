@@ -69,7 +69,7 @@ Result<std::string> socket_folder() {
   return folder;
 }
 
-Result<Strings> ssh_command(const SshAddress& address) {
+Result<Strings> find_ssh_command(const SshAddress& address) {
   if (find_programs("ssh", variable("PATH").value_or("")).empty())
     return fail("there is no ssh on this machine").advise("Install the package openssh-client.");
   const auto with_options = [&](Strings options) {
@@ -187,7 +187,7 @@ Result<> SshLink::wait(Poller poller, int interrupt) {
 
 Result<> SshLink::start_ssh(const std::string& script, int input, int output) {
   hang_up();
-  if (ssh_command_.empty()) ssh_command_ = TRY(ssh_command(address_));
+  if (ssh_command_.empty()) ssh_command_ = TRY(find_ssh_command(address_));
   Strings argv = ssh_command_;
   argv.push_back(fmt::format("sh -c '{}'", script));
   Pipe errors = TRY(make_pipe());
@@ -236,6 +236,7 @@ Result<std::optional<ExitStatus>> SshLink::start_far_end(const std::string& scri
                 greeting.version)
         .advise("Use the same version at both ends.");
   }
+  far_uid_ = greeting.uid;
   name_user(greeting.uid, greeting.user);
   start_script_ = script;
   return std::nullopt;

@@ -50,6 +50,9 @@ class SshLink {
   ~SshLink() { hang_up(); }
 
   const SshAddress& address() const { return address_; }
+  // These two are known once it has connected. The remote command goes after the first.
+  const Strings& ssh_command() const { return ssh_command_; }
+  uid_t far_uid() const { return far_uid_; }
 
   // The first connection is tried once, and later ones for an hour.
   Result<> connect(int interrupt = -1);
@@ -81,6 +84,7 @@ class SshLink {
   SshAddress address_;
   Fd signals_;
   Strings ssh_command_;
+  uid_t far_uid_ = 0;
   std::string start_script_;  // that worked; empty until one has
 
   std::unique_ptr<Companion> ssh_;

@@ -1,4 +1,4 @@
-#include "cli/reporting.h"
+#include "view/reporting.h"
 
 #include "base/files.h"
 #include "meter/recording_file.h"
@@ -6,6 +6,7 @@
 #include "report/assemble.h"
 #include "slurm/answers/job_description.h"
 #include "slurm/job_ids.h"
+#include "view/live_job.h"
 
 namespace stoker {
 namespace {
@@ -28,6 +29,8 @@ NodeFile read_node(const std::function<Result<std::string>()>& next_piece, Detai
   return file;
 }
 
+}  // namespace
+
 JobReport conclude(JobReport report, const Strings& faults, const Grid& grid) {
   report.notes.insert(report.notes.begin(), faults.begin(), faults.end());
   report.carbon = grid.carbon_of(report.energy_by_time);
@@ -39,24 +42,10 @@ std::string describe_fault(std::string_view file, const Error& fault) {
   return fmt::format("The recording of {} cannot be read to its end: {}.", file, fault.message);
 }
 
-}  // namespace
-
 JobReport report_on(Backend& backend, const JobRecord& job, const Grid& grid, Detail detail) {
-  std::vector<NodeFindings> nodes;
-  Strings faults;
-  for (const NodeShare& share : job.allocation) {
-    std::int64_t offset = 0;
-    const NodeFile file = read_node(
-        [&]() -> Result<std::string> {
-          std::string piece = TRY(backend.read_recording(job, share.node, offset));
-          offset += std::ssize(piece);
-          return piece;
-        },
-        detail);
-    if (!file.digest.empty()) nodes.push_back(file.digest.findings());
-    if (file.fault) faults.push_back(describe_fault(share.node, *file.fault));
-  }
-  return conclude(assemble(job, std::move(nodes), wall_clock()), faults, grid);
+  LiveJob live{detail};
+  live.follow(backend, job);
+  return live.report(grid);
 }
 
 Result<JobReport> report_on_recording(const std::string& path, const Grid& grid, Detail detail) {

@@ -1,0 +1,186 @@
+#include "view/gpu_listing.h"
+
+#include <set>
+
+#include "base/identity.h"
+#include "base/json.h"
+#include "model/sizes.h"
+#include "report/text_table.h"
+#include "slurm/hostlist.h"
+#include "slurm/job_ids.h"
+
+namespace stoker {
+namespace {
+
+// Past this, nodes that are alike and wholly free share a line.
+constexpr std::size_t kMostNodesApart = 16;
+
+std::string type_label(const std::string& type) { return type.empty() ? "gpu" : type; }
+std::string unless_none(int count) { return count == 0 ? "-" : std::to_string(count); }
+
+std::string_view power_name(NodeView::Power power) {
+  constexpr std::array<std::string_view, 4> kNames{"on", "off", "starting", "stopping"};
+  return kNames.at(static_cast<std::size_t>(power));
+}
+
+std::string moment(Time time, Time now) {
+  return fmt::format("{} (in {})", format_local(time, time - now < std::chrono::days{6} ? "%a %R" : "%F %R"),
+                     human_duration(std::chrono::ceil<Minutes>(std::max(time - now, 0ms))));
+}
+
+std::set<int> counts_to_foretell(const GpuListing& listing, const std::string& type) {
+  if (listing.wanted) return {*listing.wanted};
+  int most = 1;
+  for (const NodeView* node : listing.census.nodes) {
+    for (const GpuStock& stock : node->gpus) most = std::max(most, stock.type == type ? stock.count : 0);
+  }
+  return {1, most};
+}
+
+Table totals_table(const GpuCensus& census) {
+  Table table{{"TYPE", "PARTITION", "FREE", "USED", "IDLE", "OUT", "TOTAL"}};
+  const auto add = [&](const std::string& type, const std::string& partition, const GpuTotals& sum) {
+    table.rows.push_back({type_label(type), partition, std::to_string(sum.free), std::to_string(sum.used),
+                          unless_none(sum.idle), unless_none(sum.count - sum.used - sum.free),
+                          std::to_string(sum.count)});
+  };
+  for (const auto& [type, all] : census.by_type) {
+    const std::size_t before = table.rows.size();
+    for (const auto& [key, sum] : census.by_partition) {
+      if (key.second == type) add(type, key.first, sum);
+    }
+    if (table.rows.size() != before + 1) add(type, "(all)", all);
+  }
+  return table;
+}
+
+Table nodes_table(const GpuCensus& census) {
+  std::vector<std::pair<Strings, Strings>> lines;  // the nodes, and what is said of them
+  for (const NodeView* node : census.nodes) {
+    for (const GpuStock& stock : node->gpus) {
+      if (!census.by_type.contains(stock.type)) continue;
+      std::string state = node->state;
+      if (node->power != NodeView::Power::On)
+        state += fmt::format(", {}{}", node->power == NodeView::Power::Off ? "powered " : "",
+                             power_name(node->power));
+      if (!node->reason.empty()) state += fmt::format(": {:.40}", node->reason);
+      const Strings cells{
+          type_label(stock.type) + (stock.is_virtual ? " (virtual)" : ""),
+          fmt::format("{} of {}", node->takes_jobs() ? stock.count - stock.used : 0, stock.count), state};
+      const auto alike = census.nodes.size() > kMostNodesApart
+                             ? std::ranges::find(lines, cells, &std::pair<Strings, Strings>::second)
+                             : lines.end();
+      (alike != lines.end() ? alike->first : lines.emplace_back(Strings{}, cells).first)
+          .push_back(node->name);
+    }
+  }
+  Table table{{"TYPE", "FREE", "STATE", "NODES"}};
+  for (auto& [names, cells] : lines) {
+    cells.push_back(fold_hostlist(names));
+    table.rows.push_back(std::move(cells));
+  }
+  return table;
+}
+
+Table holders_table(const GpuListing& listing) {
+  std::map<std::pair<JobId, std::string>, std::vector<const GpuHolding*>> by_job;
+  for (const GpuHolding& holding : listing.census.holdings)
+    by_job[{holding.job->id, holding.type}].push_back(&holding);
+  Table table{{"JOB", "USER", "NAME", "GPUS", "IDLE", "UNTIL", "NODES"}};
+  for (const auto& [key, parts] : by_job) {
+    Strings nodes;
+    int count = 0;
+    std::optional<int> idle;
+    for (const GpuHolding* part : parts) {
+      nodes.push_back(part->node);
+      count += part->count;
+      add_known(idle, part->idle);
+    }
+    const GpuHolding& first = *parts.front();
+    table.rows.push_back(
+        {format_job_id(*first.job), user_name(first.job->uid), fmt::format("{:.20}", first.job->request.name),
+         fmt::format("{} {}", count, type_label(first.type)), idle ? unless_none(*idle) : "?",
+         first.until ? moment(*first.until, listing.now) : "no limit", fold_hostlist(nodes)});
+  }
+  return table;
+}
+
+std::string vacancy_line(const GpuListing& listing, const std::string& type, int wanted) {
+  const auto vacancy = first_vacancy(listing.census, type, wanted);
+  const GpuTotals& all = listing.census.by_type.at(type);
+  const std::string when =
+      !vacancy ? (all.used + all.free < wanted ? "there are not so many in service"
+                                               : "not in sight, since jobs without a limit hold them")
+               : fmt::format("{} on {}", vacancy->at ? "by " + moment(*vacancy->at, listing.now) : "now",
+                             fold_hostlist(vacancy->nodes));
+  return printable(fmt::format("{} {} free: {}", wanted, type_label(type), when)) + "\n";
+}
+
+Json totals_json(const GpuTotals& sum) {
+  return {{"total", sum.count}, {"free", sum.free}, {"used", sum.used}, {"idle", sum.idle}};
+}
+Json time_json(std::optional<Time> time) { return time ? Json(unix_seconds(*time)) : Json(); }
+
+}  // namespace
+
+std::string gpus_as_text(const GpuListing& listing) {
+  const GpuCensus& census = listing.census;
+  std::string text = aligned(totals_table(census)) + "\n" + aligned(nodes_table(census)) + "\n";
+  if (!census.holdings.empty()) text += aligned(holders_table(listing)) + "\n";
+  for (const auto& [type, all] : census.by_type) {
+    for (const int wanted : counts_to_foretell(listing, type)) text += vacancy_line(listing, type, wanted);
+  }
+  return text;
+}
+
+std::string gpus_as_json(const GpuListing& listing) {
+  const GpuCensus& census = listing.census;
+  Json json{{"types", Json::array()},
+            {"partitions", Json::array()},
+            {"nodes", Json::array()},
+            {"holders", Json::array()},
+            {"vacancies", Json::array()}};
+  for (const auto& [type, sum] : census.by_type) {
+    json["types"].emplace_back(Json{{"type", or_null(type)}}).update(totals_json(sum));
+    for (const int wanted : counts_to_foretell(listing, type)) {
+      const auto vacancy = first_vacancy(census, type, wanted);
+      json["vacancies"].push_back(
+          {{"type", or_null(type)},
+           {"count", wanted},
+           {"at", time_json(vacancy ? std::optional{vacancy->at.value_or(listing.now)} : std::nullopt)},
+           {"nodes", vacancy ? Json(vacancy->nodes) : Json()}});
+    }
+  }
+  for (const auto& [key, sum] : census.by_partition)
+    json["partitions"]
+        .emplace_back(Json{{"partition", key.first}, {"type", or_null(key.second)}})
+        .update(totals_json(sum));
+  for (const NodeView* node : census.nodes) {
+    for (const GpuStock& stock : node->gpus) {
+      if (!census.by_type.contains(stock.type)) continue;
+      json["nodes"].push_back({{"node", node->name},
+                               {"type", or_null(stock.type)},
+                               {"total", stock.count},
+                               {"free", node->takes_jobs() ? stock.count - stock.used : 0},
+                               {"used", stock.used},
+                               {"virtual", stock.is_virtual},
+                               {"state", node->state},
+                               {"power", power_name(node->power)},
+                               {"reason", or_null(node->reason)},
+                               {"partitions", node->partitions}});
+    }
+  }
+  for (const GpuHolding& held : census.holdings) {
+    json["holders"].push_back({{"job", held.job->id},
+                               {"name", held.job->request.name},
+                               {"user", user_name(held.job->uid)},
+                               {"node", held.node},
+                               {"type", or_null(held.type)},
+                               {"count", held.count},
+                               {"idle", known(held.idle)},
+                               {"until", time_json(held.until)}});
+  }
+  return json_text(json);
+}
+
+}  // namespace stoker
