@@ -5,28 +5,43 @@
 #include <sys/utsname.h>
 
 #include <map>
+#include <mutex>
+#include <set>
 
 #include "base/text.h"
 
 namespace stoker {
 namespace {
 
-std::map<uid_t, std::string>& known_users() {
-  static std::map<uid_t, std::string> known;
+// The portal's threads share it. A name is never dropped, since callers hold references to it.
+struct KnownUsers {
+  std::mutex mutex;
+  std::set<std::string> names;
+  std::map<uid_t, const std::string*> by_id;
+};
+
+KnownUsers& known_users() {
+  static KnownUsers known;
   return known;
 }
 
 }  // namespace
 
-void name_user(uid_t uid, std::string name) { known_users()[uid] = std::move(name); }
+void name_user(uid_t uid, std::string name) {
+  KnownUsers& known = known_users();
+  const std::scoped_lock lock{known.mutex};
+  known.by_id[uid] = &*known.names.insert(std::move(name)).first;
+}
 
 const std::string& user_name(uid_t uid) {
-  const auto [entry, is_new] = known_users().try_emplace(uid);
-  if (is_new) {
+  KnownUsers& known = known_users();
+  const std::scoped_lock lock{known.mutex};
+  const std::string*& name = known.by_id[uid];
+  if (name == nullptr) {
     const passwd* user = getpwuid(uid);
-    entry->second = user != nullptr ? user->pw_name : std::to_string(uid);
+    name = &*known.names.insert(user != nullptr ? user->pw_name : std::to_string(uid)).first;
   }
-  return entry->second;
+  return *name;
 }
 
 const std::string& group_name(gid_t gid) {
