@@ -324,7 +324,8 @@ bool SlurmBackend::take_in(const std::vector<JobId>& ids, const Jobs& queued) {
 }
 
 Result<std::vector<JobRecord>> SlurmBackend::find(JobId id) {
-  if (watched_.contains(id)) {
+  // A job that there was not may have come since.
+  if (watched_.contains(id) && !watched_.at(id).records.empty()) {
     // What was made up at submission should not be shown if the controller is well.
     refresh(Steady::now() + (last_trouble_.empty() && !query_ ? 1s : 0s), -1);
   } else {
