@@ -4,11 +4,11 @@
 # are each compiled as one unit. Names private to a file must be unique in them (scripts/check-private-names).
 # While working on one, take it out: cmake -DSTOKER_APART=check build
 set(one_unit backend backend/slurm backend/ssh base check check/rules check/shell commands/mpi container engine
-    explain explain/log keeper launch model sched site slurm/answers view view/top wire)
+    explain explain/log keeper launch model sched site slurm/answers view view/top view/web view/web/http wire)
 set(STOKER_APART "" CACHE STRING "Folders of src/ to compile file by file")
 
 # These wait for other programs, or for people, and -O1 takes a quarter less time to compile.
-set(never_hot "^(backend|check|cli|commands|container|launch|site|slurm/answers)(/|$)|^view(/top)?$|^explain$")
+set(never_hot "^(backend|check|cli|commands|container|launch|site|slurm/answers)(/|$)|^view(/|$)|^explain$")
 
 function(compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -33,6 +33,7 @@ extern const Verb kWhyVerb;
 extern const Verb kCancelVerb;
 extern const Verb kGpusVerb;
 extern const Verb kShellVerb;
+extern const Verb kWebVerb;
 extern const Verb kReportVerb;
 extern const Verb kTrialVerb;
 extern const Verb kProfilePlotVerb;

@@ -13,23 +13,41 @@ namespace stoker {
 namespace embedded {
 extern const std::string_view page_css, page_js, plots_js, uplot_min_css, uplot_min_js, uplot_licence_txt;
 }
+
+std::string html::escaped(std::string_view text) {
+  std::string safe;
+  for (const char letter : printable(text)) {
+    switch (letter) {
+      case '&': safe += "&amp;"; break;
+      case '<': safe += "&lt;"; break;
+      case '>': safe += "&gt;"; break;
+      case '"': safe += "&quot;"; break;
+      default: safe += letter;
+    }
+  }
+  return safe;
+}
+
+std::string html::element(std::string_view tag, std::string_view text) {
+  return fmt::format("<{0}>{1}</{0}>", tag, escaped(text));
+}
+
+// A drawing, since the portal's security policy allows no style attribute.
+std::string html::bar(double share) {
+  return fmt::format(R"(<svg class="bar{}" aria-hidden=true><rect width="{:.1f}%" height="100%"/></svg>)",
+                     share > 1 ? " over" : "", 100 * std::clamp(share, 0.0, 1.0));
+}
+
 namespace {
+
+using html::element;
+using html::escaped;
 
 // These keep the page of any array within a few megabytes.
 constexpr std::size_t kMostRows = 5000;
 constexpr std::size_t kMostSections = 100;
 constexpr std::size_t kPointsPerPage = 150'000;
 constexpr std::size_t kMostOpenSections = 3;
-
-// For an element's text or a quoted attribute.
-std::string escaped(std::string_view text) {
-  std::string html = replace_all(printable(text), "&", "&amp;");
-  return replace_all(replace_all(replace_all(html, "<", "&lt;"), ">", "&gt;"), "\"", "&quot;");
-}
-
-std::string element(std::string_view tag, std::string_view text) {
-  return fmt::format("<{0}>{1}</{0}>", tag, escaped(text));
-}
 
 // Without a "<", nothing can end the script element or begin a comment in it.
 std::string json_string(std::string_view text) {
@@ -103,11 +121,8 @@ std::string details_html(const JobReport& report) {
 std::string facts_html(const std::vector<Fact>& facts) {
   std::string html = "<dl class=facts>\n";
   for (const auto& [label, text, share] : facts) {
-    // The text has the same figure, so the bar is only for the eye.
-    const std::string bar = share ? fmt::format(R"(<span class="bar{}"><i style="width:{:.1f}%"></i></span>)",
-                                                *share > 1 ? " over" : "", 100 * std::clamp(*share, 0.0, 1.0))
-                                  : "";
-    html += fmt::format("{}<dd>{}{}</dd>\n", element("dt", label), bar, element("span", text));
+    html += fmt::format("{}<dd>{}{}</dd>\n", element("dt", label), share ? html::bar(*share) : "",
+                        element("span", text));
   }
   return html + "</dl>\n";
 }
@@ -138,8 +153,8 @@ std::string advice_html(const std::vector<Advice>& advice) {
 }
 
 // All that is below a report's title. Its parts' headings are of the given tag.
-std::string body_of(const JobReport& report, std::size_t most_points, std::string_view heading) {
-  std::string html = details_html(report) + facts_html(facts_of(report));
+ReportParts parts_of(const JobReport& report, std::size_t most_points, std::string_view heading) {
+  std::string html = facts_html(facts_of(report));
   const auto add = [&](std::string_view title, const std::string& part) {
     if (!part.empty()) html += element(heading, title) + "\n" + part;
   };
@@ -149,11 +164,17 @@ std::string body_of(const JobReport& report, std::size_t most_points, std::strin
     if (!rows.empty()) add(title, table_html(title, table.headings, rows));
   };
   add("Advice", advice_html(report.advice));
+  std::string figures = std::exchange(html, "");
   add("Over time", plots_html(plots_of(report, most_points)));
   add_table("GPUs", gpu_table(report));
   add_table("Nodes", node_table(report));
   if (!report.notes.empty()) add("Notes", "<ul>" + cells_html("li", report.notes) + "</ul>\n");
-  return html;
+  return {details_html(report), std::move(figures), std::move(html)};
+}
+
+std::string body_of(const JobReport& report, std::size_t most_points, std::string_view heading) {
+  const ReportParts parts = parts_of(report, most_points, heading);
+  return parts.byline + parts.figures + parts.plots_and_tables;
 }
 
 // Of each series, so that the report's plots together have about `points`.
@@ -271,6 +292,10 @@ std::string page_of(std::string_view title, std::string_view state, std::string_
 }
 
 }  // namespace
+
+ReportParts report_in_parts(const JobReport& report, std::size_t points) {
+  return parts_of(report, points_per_series(report, points), "h2");
+}
 
 std::string report_as_html(std::span<const JobReport> reports) {
   if (reports.size() != 1) return page_of(counted(std::ssize(reports), "job"), "", body_of_several(reports));

@@ -12,13 +12,14 @@ from harness import PATIENCE_S
 
 FLAGS = """--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run --disable-sync
     --disable-background-networking --disable-component-update --disable-dev-shm-usage""".split()
+NO_NETWORK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 class Browser:
     def __init__(self):
         program = shutil.which("chromium") or pytest.skip("chromium is not installed")
         self.profile = tempfile.TemporaryDirectory(prefix="stoker-chromium-", ignore_cleanup_errors=True)
-        flags = [*FLAGS, f"--user-data-dir={self.profile.name}", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        flags = [*FLAGS, f"--user-data-dir={self.profile.name}", NO_NETWORK]
         if os.geteuid() == 0:
             flags.append("--no-sandbox")  # it will not start as root otherwise
         # It reads descriptor 3 and writes descriptor 4.
@@ -74,7 +75,7 @@ class Browser:
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
         self.value("0")  # the last page's events come before this answer
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call("Page.navigate", url=path if isinstance(path, str) else path.as_uri())
         while not self.seen("Page.loadEventFired"):
             self._receive()
 
