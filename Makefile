@@ -51,6 +51,7 @@ bench: test-build
 	bench/containers build/stoker
 	bench/report build/stoker
 	bench/meter build
+	bench/top build/stoker
 	bench/why build/stoker
 
 lint:

@@ -42,6 +42,7 @@ struct LogPiece {
   std::int64_t next = 0;           // the offset to go on from
   bool was_written_since = false;  // the job's end, so it may be another's
   std::optional<Time> written;     // when the log last changed
+  std::int64_t size = 0;           // of the whole file
 };
 
 class Backend {

@@ -40,6 +40,7 @@ Result<LogPiece> read_log_file(const JobRecord& job, LogStream stream, std::opti
   piece.next += std::ssize(piece.bytes);
   piece.was_written_since = job.ended && status.st_mtime > unix_seconds(*job.ended) + 1;
   piece.written = Time{Seconds{status.st_mtime}};
+  piece.size = status.st_size;
   return piece;
 }
 

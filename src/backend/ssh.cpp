@@ -155,7 +155,7 @@ class SshBackend final : public Backend {
   Result<LogPiece> read_log(const JobRecord& job, LogStream stream,
                             std::optional<std::int64_t> offset) override {
     FilePiece piece = TRY(link_.ask(ReadLog{job, stream == LogStream::Error, offset}));
-    return LogPiece{std::move(piece.bytes), piece.next, piece.was_written_since, piece.written};
+    return LogPiece{std::move(piece.bytes), piece.next, piece.was_written_since, piece.written, piece.size};
   }
 
   Result<std::string> read_recording(const JobRecord& job, const std::string& node,

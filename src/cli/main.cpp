@@ -49,10 +49,10 @@ constexpr auto kCommands = std::to_array<SlurmCommand>({
 static_assert(std::ranges::equal(kCommands, kSlurmCommands, {}, &SlurmCommand::name),
               "the engine links these names");
 
-constexpr std::array kVerbs{&kRunVerb,     &kCheckVerb,  &kJobsVerb,   &kLogsVerb,  &kWhyVerb,
-                            &kCancelVerb,  &kGpusVerb,   &kShellVerb,  &kWebVerb,   &kReportVerb,
-                            &kTrialVerb,   &kRecordVerb, &kLaunchVerb, &kImageVerb, &kSandboxVerb,
-                            &kClusterVerb, &kEngineVerb, &kLinkVerb};
+constexpr std::array kVerbs{&kRunVerb,     &kCheckVerb,   &kJobsVerb,   &kLogsVerb,   &kWhyVerb,
+                            &kCancelVerb,  &kTopVerb,     &kGpusVerb,   &kShellVerb,  &kWebVerb,
+                            &kReportVerb,  &kTrialVerb,   &kRecordVerb, &kLaunchVerb, &kImageVerb,
+                            &kSandboxVerb, &kClusterVerb, &kEngineVerb, &kLinkVerb};
 
 // Beside kSiteCommands.
 constexpr std::array kSiteVerbs{&kImageVerb, &kGpusVerb, &kShellVerb, &kProfilePlotVerb, &kReportVerb};

@@ -31,6 +31,7 @@ extern const Verb kJobsVerb;
 extern const Verb kLogsVerb;
 extern const Verb kWhyVerb;
 extern const Verb kCancelVerb;
+extern const Verb kTopVerb;
 extern const Verb kGpusVerb;
 extern const Verb kShellVerb;
 extern const Verb kWebVerb;

@@ -185,8 +185,7 @@ Result<std::vector<JobRecord>> Ledger::page_of_finished(const ListFinished& page
   if (page.most <= 0) return jobs;
   TRY(
       select("SELECT record FROM jobs WHERE ended < ?2 AND ended >= max(?1, ifnull((SELECT ended FROM jobs "
-             "WHERE ended < ?2 "
-             "ORDER BY ended DESC LIMIT 1 OFFSET ?3), ?1)) ORDER BY ended DESC",
+             "WHERE ended < ?2 ORDER BY ended DESC LIMIT 1 OFFSET ?3), ?1)) ORDER BY ended DESC",
              {stamp(page.since.value_or(Time::min())), stamp(page.before.value_or(Time::max())),
               std::int64_t{page.most - 1}},
              jobs));

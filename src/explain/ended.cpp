@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "backend/shell_step.h"
 #include "base/identity.h"
 #include "explain/activity.h"
 #include "explain/evidence.h"
@@ -22,6 +23,8 @@ std::string how_it_exited(ExitStatus exit) {
                           : fmt::format("exited with code {}", exit.code);
 }
 
+bool is_the_scripts(const StepRecord& step) { return step.id != kBatchStep && step.name != kShellStepName; }
+
 const StepRecord* first_failed_step(const JobRecord& job) {
   const StepRecord* first = nullptr;
   for (const StepRecord& step : job.steps) {
@@ -29,7 +32,7 @@ const StepRecord* first_failed_step(const JobRecord& job) {
         step.state == JobState::Failed || step.state == JobState::OutOfMemory ||
         step.state == JobState::Timeout ||
         (step.exit.signal != 0 && !contains(std::array{SIGTERM, SIGKILL}, step.exit.signal));
-    if (step.id != kBatchStep && has_failed && (first == nullptr || step.ended < first->ended)) first = &step;
+    if (is_the_scripts(step) && has_failed && (first == nullptr || step.ended < first->ended)) first = &step;
   }
   return first;
 }
@@ -167,10 +170,10 @@ Diagnosis doubt_completion(const Evidence& evidence, const StepRecord* failed) {
         "meant, begin it with `set -eo pipefail`.");
     return diagnosis;
   }
-  const bool was_all_cut_short =
-      job.steps.size() > 1 && std::ranges::all_of(job.steps, [](const StepRecord& step) {
-        return step.id == kBatchStep || step.state == JobState::Cancelled;
-      });
+  const bool was_all_cut_short = std::ranges::any_of(job.steps, is_the_scripts) &&
+                                 std::ranges::all_of(job.steps, [](const StepRecord& step) {
+                                   return !is_the_scripts(step) || step.state == JobState::Cancelled;
+                                 });
   if (contains(evidence.findings, "no-wait", &Finding::rule) || was_all_cut_short) {
     return {.verdict =
                 contains(evidence.findings, "no-wait", &Finding::rule) ? Verdict::Failed : Verdict::Doubtful,

@@ -22,7 +22,9 @@ Diagnosis judge_by_activity(const Evidence& evidence, std::optional<Millis> sile
   const bool is_silent = silence >= kLongPause;
   const std::string log = !silence    ? "It has no log to go by"
                           : is_silent ? "Its log has been silent for " + human_duration(*silence)
-                                      : fmt::format("Its log last changed {} ago", human_duration(*silence));
+                          : *silence < 2s
+                              ? "Its log has just changed"
+                              : fmt::format("Its log last changed {} ago", human_duration(*silence));
   if (idleness) {
     const std::string idle =
         fmt::format("{}: idle for {}{}", idleness->what, human_duration(idleness->length),

@@ -15,7 +15,9 @@ bool job_matches(const JobRecord& job, std::string_view text) {
 }
 
 std::size_t choose_waiting(std::vector<const JobRecord*>& waiting, const OverviewQuery& query) {
-  std::erase_if(waiting, [&](const JobRecord* job) { return !job_matches(*job, query.text); });
+  std::erase_if(waiting, [&](const JobRecord* job) {
+    return job->uid != query.owner.value_or(job->uid) || !job_matches(*job, query.text);
+  });
   const std::size_t matching = waiting.size();
   const std::size_t chosen = std::min<std::size_t>(matching, std::max(query.most_waiting, 0));
   std::ranges::partial_sort(waiting, waiting.begin() + static_cast<std::ptrdiff_t>(chosen), {},

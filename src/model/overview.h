@@ -43,7 +43,9 @@ struct Overview {
 struct OverviewQuery {
   using Reply = Overview;
   int most_waiting = 0;
-  std::string text;  // that the waiting jobs must match
+  // That the waiting jobs must match.
+  std::string text;
+  std::optional<uid_t> owner;
 };
 
 // Whether each word of `text` is in the job's id, name, user, account or partition, in any case.

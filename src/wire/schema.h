@@ -165,7 +165,7 @@ inline auto fields(AwaitChange& x) { return tie(x.id, x.patience); }
 inline auto fields(Change& x) { return tie(x.is_possible); }
 inline auto fields(ReadLog& x) { return tie(x.job, x.is_error_stream, x.offset); }
 inline auto fields(ReadRecording& x) { return tie(x.job, x.node, x.offset); }
-inline auto fields(FilePiece& x) { return tie(x.bytes, x.next, x.was_written_since, x.written); }
+inline auto fields(FilePiece& x) { return tie(x.bytes, x.next, x.was_written_since, x.written, x.size); }
 inline auto fields(PrepareFolder& x) { return tie(x.path); }
 inline auto fields(ReadyFolder& x) { return tie(x.path); }
 inline auto fields(BecomeRsync& x) { return tie(x.folder, x.arguments); }
@@ -179,7 +179,7 @@ inline auto fields(NodeView& x) {
   return tie(x.name, x.partitions, x.state, x.power, x.reason, x.cpus, x.used_cpus, x.memory, x.used_memory, x.gpus);
 }
 inline auto fields(Overview& x) { return tie(x.cluster, x.nodes, x.running, x.waiting, x.waiting_count, x.user_names); }
-inline auto fields(OverviewQuery& x) { return tie(x.most_waiting, x.text); }
+inline auto fields(OverviewQuery& x) { return tie(x.most_waiting, x.text, x.owner); }
 inline auto fields(ListFinished& x) { return tie(x.since, x.before, x.most); }
 inline auto fields(AskShell& x) { return tie(x.job, x.node, x.command, x.has_terminal); }
 inline auto fields(ShellCommand& x) { return tie(x.argv); }

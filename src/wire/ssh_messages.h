@@ -37,6 +37,7 @@ struct FilePiece {
   std::int64_t next = 0;
   bool was_written_since = false;
   std::optional<Time> written;
+  std::int64_t size = 0;
 };
 
 struct ReadLog {

@@ -1,7 +1,7 @@
 // Random weeks of queue, replayed through the scheduler and audited from outside at every step.
-#include <rapidcheck.h>
 #include <rapidcheck/detail/Configuration.h>
 
+#include "property.h"
 #include "sched/admission.h"
 #include "sched/scheduler.h"
 #include "support/requests.h"
@@ -163,13 +163,7 @@ class Simulation {
 };
 
 TEST(SchedulerProperty, NothingDoubleBookedNothingStarvedAndTheHeadIsNeverDelayed) {
-  const rc::detail::TestParams parameters{.seed = 20'260'101, .maxSuccess = 200, .maxSize = 100};
-  const auto result = rc::detail::checkTestable(
-      [] { Simulation{}.run(*rc::gen::container<std::vector<Arrival>>(arrivals())); },
-      rc::detail::TestMetadata{}, parameters);
-  std::ostringstream report;
-  rc::detail::printResultMessage(result, report);
-  EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << report.str();
+  EXPECT_TRUE(always_holds([] { Simulation{}.run(*rc::gen::container<std::vector<Arrival>>(arrivals())); }));
 }
 
 }  // namespace

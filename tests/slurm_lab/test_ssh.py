@@ -415,3 +415,23 @@ def test_refusals_name_the_next_step(laptop):
     laptop.write("known_hosts", "")
     status, said = refusal("stoker jobs --on ssh://jump")
     assert status == 69 and "Host key verification failed" in said and "`ssh jump`" in said
+
+
+@pytest.mark.parametrize("far_end", ["local", "slurm"])
+def test_top_gpus_and_shell_reach_the_far_end(laptop, far_end):
+    laptop.far.profile(far_end)
+    laptop.script("export SET_BY_SCRIPT=yes; echo up; sleep 600")
+    job = int(laptop.out(f"stoker run {laptop.on} --detach --mem=100M job.sh"))
+    terminal = Terminal(laptop, f"stoker top {laptop.on}")
+    terminal.expect("up\x1b[K")
+    assert laptop.out(f"stoker shell {laptop.on} {job} -- printenv SET_BY_SCRIPT") == "yes"
+    assert json.loads(laptop.out(f"stoker gpus {laptop.on} --json"))["holders"] == []
+    terminal.type("s")
+    terminal.expect("goes back to top")
+    terminal.type("echo job=$SLURM_JOB_ID; exit\n")
+    terminal.expect(f"job={job}")
+    terminal.expect("cancel")
+    terminal.type("cy")
+    terminal.expect("CANCELLED")
+    terminal.type("q")
+    assert terminal.exit_code() == 0

@@ -245,7 +245,7 @@ class FarEnd {
       piece.bytes += more->bytes;
       piece.next = more->next;
     }
-    return FilePiece{std::move(piece.bytes), piece.next, piece.was_written_since, piece.written};
+    return FilePiece{std::move(piece.bytes), piece.next, piece.was_written_since, piece.written, piece.size};
   }
 
   Result<Message> on(const ReadRecording& request) {

@@ -1,0 +1,51 @@
+#include "report/cells.h"
+
+#include <clocale>
+#include <cwchar>
+
+namespace stoker {
+namespace {
+
+// The program's own locale stays "C", so that numbers read the same everywhere.
+std::size_t width_beyond_ascii(char32_t character) {
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (unicode == nullptr) return 1;
+  const locale_t before = uselocale(unicode);
+  const int width = wcwidth(static_cast<wchar_t>(character));
+  uselocale(before);
+  return width < 0 ? 1 : width;
+}
+
+// Takes the first character off the text, and returns its width.
+std::size_t take_character(std::string_view& text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  const std::size_t length = std::min<std::size_t>(lead < 0x80   ? 1
+                                                   : lead < 0xE0 ? 2
+                                                   : lead < 0xF0 ? 3
+                                                                 : 4,
+                                                   text.size());
+  char32_t character = lead & (0x7F >> length);
+  for (const char byte : text.substr(1, length - 1)) character = character << 6 | (byte & 0x3F);
+  text.remove_prefix(length);
+  return length == 1 ? 1 : width_beyond_ascii(character);
+}
+
+}  // namespace
+
+std::size_t cells_of(std::string_view text) {
+  std::size_t cells = 0;
+  while (!text.empty()) cells += take_character(text);
+  return cells;
+}
+
+std::string_view first_cells(std::string_view text, std::size_t cells) {
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::size_t taken = text.size() - rest.size();
+    const std::size_t width = take_character(rest);
+    if (width > cells) return text.substr(0, taken);
+    cells -= width;
+  }
+  return text;
+}
+
+}  // namespace stoker

@@ -1,0 +1,11 @@
+// stoker top, from the first picture to the last key.
+#pragma once
+
+#include "view/top/gatherer.h"
+
+namespace stoker::top {
+
+// On the terminal, or else one snapshot. `named` may be empty.
+Result<int> run_top(Gatherer::Sources sources, std::vector<JobRecord> named, Interest interest);
+
+}  // namespace stoker::top
