@@ -76,6 +76,41 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .fix = "Run `enroot import` on the image to see the error. A .sqsh file's path must begin with / or ./",
    .folded = "Slurm giving up on the container"},
 
+  // Containers of our own runtime, whose errors have a remedy on the next line.
+  {.name = "image-disk", .kind = Kind::Cause,
+   .phrases = "failed: the disk or the quota of * is full|error: *no place to keep containers",
+   .cause = "There was nowhere to write the container's files: {said}",
+   .fix = "Free some space (`stoker image prune` empties the cache), or set ENROOT_DATA_PATH and "
+          "ENROOT_CACHE_PATH to a larger disk that you may write on."},
+  {.name = "image-missing", .kind = Kind::Cause,
+   .phrases = "error: cannot read the image:|is not a squashfs image|would be looked for in a registry|"
+              " failed: unsquashfs:| failed: skopeo:| failed: umoci:|is no valid image name|"
+              "error: there is no password for|which skopeo cannot take",
+   .cause = "The container image could not be fetched or unpacked: {said}",
+   .fix = "Do as the log's next line says. A .sqsh file's path must begin with / or ./, and `stoker image "
+          "import` makes one.",
+   .rules = "bad-value shell-in-directive"},
+  {.name = "image-name", .kind = Kind::Cause,
+   .phrases = "error: there is no container |error: container * is not running on|"
+              "error: File already exists: */pyxis_|has no --container-image to make",
+   .cause = "The container's name could not be used as asked: {said}",
+   .fix = "`stoker image list -f` shows the containers, and which are running. --container-name=N means "
+          "pyxis_N, and with --container-image it is made if need be."},
+  {.name = "image-setup", .kind = Kind::Cause,
+   .phrases = "error: cannot mount .|error: cannot mount /|error: cannot mount a file system|"
+              "error: the mount of * has an unknown flag|error: --container-|error: the image's entrypoint|"
+              "error: the image's own command|error: cannot join the container| failed: mksquashfs:",
+   .cause = "The container could not be set up, or saved, as its options ask: {said}",
+   .fix = "Do as the log's next line says, and try it with `srun --container-image=... true`.",
+   .rules = "bad-value"},
+  {.name = "image-machine", .kind = Kind::Cause,
+   .phrases = "error: cannot make a user namespace|error: cannot mount in a user namespace|"
+              "error: cannot * /proc/self/*id_map|error: cannot * /proc/self/setgroups|"
+              "error: * needs *, which is not on PATH",
+   .cause = "This machine lacks something that containers need: {said}",
+   .fix = "Install squashfs-tools, skopeo and umoci, and have user namespaces allowed. The log's next lines "
+          "say which, and how."},
+
   // GPUs.
   {.name = "gpu-fault", .kind = Kind::Cause,
    .phrases = "uncorrectable ECC error|ECC_UNCORRECTABLE|ECCUncorrectable|ECCNotCorrectable|"
@@ -373,7 +408,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
             "{said}",
    .fix = "Load its module or activate its environment in the script, so that it is on PATH. The script runs "
           "from a copy, so find files through $SLURM_SUBMIT_DIR.",
-   .rules = "conda-hook continuation script-folder line-ends node-local-copy"},
+   .rules = "container-srun conda-hook continuation script-folder line-ends node-local-copy"},
   {.name = "step-wait", .kind = Kind::Stall,
    .phrases = "creation temporarily disabled|creation still disabled",
    .cause = "An srun step waited to start, since an earlier step holds the job's resources (step creation "
