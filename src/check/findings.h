@@ -42,6 +42,7 @@ inline constexpr auto kRules = std::to_array<std::string_view>({
     "gpu-binding",
     "visible-devices",
     "container-gpus",
+    "container-srun",
     "gpu-groups",
     "version-mismatch",
     "syntax",

@@ -47,9 +47,14 @@ Environment environment_in(const JobRecord& job, const Home& home, Environment e
 }
 
 Result<std::unique_ptr<container::StepContainers>> prepare_containers(const Options& options) {
-  if (options.container.is_wanted() && !options.test_only)
+  if (ContainerRequest request = options.container; request.is_wanted() && !options.test_only) {
+    // Like its mounts, it is found from where the tasks start.
+    if (request.image.starts_with('.') && !options.request.work_dir.empty())
+      request.image =
+          fmt::format("{}/{}", resolve(TRY(current_folder()), options.request.work_dir), request.image);
     return std::make_unique<container::StepContainers>(
-        TRY(container::StepContainers::prepare(options.container)));
+        TRY(container::StepContainers::prepare(std::move(request))));
+  }
   for (const Setting& setting : options.container.given) {
     if (setting.origin == Origin::CommandLine && !options.container.is_wanted())
       remark("ignoring --{} because neither --container-image nor --container-name is set", setting.name);

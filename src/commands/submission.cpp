@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/identity.h"
 #include "base/process.h"
+#include "container/request.h"
 #include "slurm/hostlist.h"
 #include "slurm/names.h"
 #include "slurm/option_table.h"
@@ -87,9 +88,11 @@ Result<Environment> job_environment(const Options& options, Environment submitte
 Result<Options> read_all_options(Command command, Settings settings, const Environment& environment,
                                  Judge judge) {
   std::ranges::move(settings_from_variables(command, environment), std::back_inserter(settings));
-  return read_options(
-      command, std::move(settings),
-      {wall_clock(), [](const std::string& path) { return read_file(path, kMaxScriptBytes * 8); }, judge});
+  const auto read_named_file = [](const std::string& path) { return read_file(path, kMaxScriptBytes * 8); };
+  Options options = TRY(read_options(command, std::move(settings), {wall_clock(), read_named_file, judge}));
+  if (const auto sound = container::check_request(options.container); !sound && judge == Judge::Stoker)
+    return Failure{sound.error()}.exit_code(kExitBadOption);
+  return options;
 }
 
 // Fills in what follows from the job's text, and returns the options.

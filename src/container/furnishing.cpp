@@ -14,7 +14,10 @@ constexpr std::size_t kLargestImageFile = 1 << 20;
 constexpr std::string_view kLibraryFolders =
     "/usr/lib/wsl/lib:/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu:/usr/lib64:/usr/lib";
 
-std::string home_inside(bool is_root) { return is_root ? "/root" : variable("HOME").value_or("/"); }
+std::string home_inside(const Furnishing& container) {
+  if (container.is_root) return "/root";
+  return container.home.empty() ? "/" : container.home;
+}
 
 // Python and MPI fail without a name for their user.
 void name_user_in(const Furnishing& container, Mounts& mounts) {
@@ -27,7 +30,7 @@ void name_user_in(const Furnishing& container, Mounts& mounts) {
   };
   add("/etc/passwd", geteuid(),
       fmt::format("{}:x:{}:{}::{}:/bin/sh\n", user_name(geteuid()), geteuid(), getegid(),
-                  home_inside(false)));
+                  home_inside(container)));
   add("/etc/group", getegid(), fmt::format("{}:x:{}:\n", group_name(getegid()), getegid()));
 }
 
@@ -69,15 +72,15 @@ Mounts Furnishing::mounts() const {
         {.kind = Mount::Kind::Memory, .target = std::string{kDriverFolder}, .memory_options = "mode=755"});
     add(driver);
   }
-  if (const auto home = variable("HOME"); home && mounts_home)
-    all.push_back({.source = *home, .target = home_inside(is_root), .is_optional = !exists(*home)});
+  if (mounts_home)
+    all.push_back({.source = home, .target = home_inside(*this), .is_optional = !exists(home)});
   if (const auto pmix = variable("PMIX_SERVER_TMPDIR"); pmix && !pmix->starts_with("/dev/"))
     all.push_back({.source = *pmix, .target = *pmix, .is_optional = true});
   return all;
 }
 
 void Furnishing::adjust(Environment& environment) const {
-  if (mounts_home || is_root || !environment.get("HOME")) environment.set("HOME", home_inside(is_root));
+  if (mounts_home || is_root || !environment.get("HOME")) environment.set("HOME", home_inside(*this));
   renumber_gpus(environment, "/dev", gpus);
   environment.unset(kGpuFilesVariable);
   // UCX takes virtual nodes for one machine, and would reach into processes of other containers, which it may

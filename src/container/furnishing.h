@@ -10,6 +10,7 @@ struct Furnishing {
   GpuChoice gpus;
   bool is_root = false;
   bool mounts_home = false;
+  std::string home;  // outside
 
   // For the first process, before the user's own.
   Mounts mounts() const;

@@ -67,17 +67,20 @@ Failure explain_failure(const Chore& chore, const Answer& answer) {
   const std::string said = answer.output + "\n" + answer.errors;
   if (tells_of_full_disk(said)) {
     return fail("{} failed: the disk or the quota of {} is full", chore.doing, chore.destination)
-        .advise(
-            "Free some space (`stoker image prune` empties the cache), or set ENROOT_DATA_PATH and "
-            "ENROOT_CACHE_PATH to a larger disk.");
+        .advise("Free some space (`stoker image prune` empties the cache), or {} a larger disk.",
+                chore.argv.front() == "mksquashfs" ? "name a file on"
+                                                   : "set ENROOT_DATA_PATH and ENROOT_CACHE_PATH to");
   }
   const Strings lines = words(trim(answer.errors).empty() ? answer.output : answer.errors, "\r\n");
   std::string_view last = lines.empty() ? "" : std::string_view{lines.back()};
   if (const std::size_t message = last.find("msg="); message != std::string_view::npos)
     last.remove_prefix(message + 4);
-  return fail(
-      "{} failed: {}: {}", chore.doing, chore.argv.front(),
-      last.empty() ? fmt::format("exit status {}", answer.exit.shell_code()) : std::string{trim(last)});
+  Failure failure =
+      fail("{} failed: {}: {}", chore.doing, chore.argv.front(),
+           last.empty() ? fmt::format("exit status {}", answer.exit.shell_code()) : std::string{trim(last)});
+  if (chore.argv.front() != "unsquashfs") return failure;
+  return std::move(failure).advise(
+      "If the file is damaged, or its copy was cut short, copy or import it again.");
 }
 
 }  // namespace

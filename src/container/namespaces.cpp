@@ -12,6 +12,7 @@
 
 #include "container/fake_root.h"
 #include "container/helper.h"
+#include "container/settings.h"
 #include "container/tree.h"
 
 namespace stoker::container {
@@ -178,7 +179,7 @@ bool is_own(const Fd& one) {
 }  // namespace
 
 Result<std::vector<Fd>> build_container(const Blueprint& blueprint) {
-  TRY(make_folders(blueprint.stage));
+  if (!is_folder(blueprint.stage)) TRY(make_store_folder(blueprint.stage));
   TRY(leave_namespaces(blueprint.is_root));
   for (const std::string& kind : blueprint.unshared) TRY(leave_also(kind));
   Strings kinds{"user", "mnt"};

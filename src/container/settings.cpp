@@ -20,12 +20,25 @@ std::string with_ids(std::string text) {
   return text;
 }
 
+// What follows a setting's name, without an equals sign, quotes or a comment.
+std::string bare_value(std::string_view text) {
+  text = trim(text);
+  if (text.starts_with('=')) text = trim(text.substr(1));
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    const auto [quoted, rest] = cut(text.substr(1), text.front());
+    if (trim(rest.value_or("")).empty() || trim(*rest).starts_with('#')) return std::string{quoted};
+  }
+  const std::string value =
+      replace_all(trim(text.substr(0, std::min(text.find(" #"), text.find("\t#")))), "\"", "");
+  return value.starts_with("~/") ? "$HOME" + value.substr(1) : value;
+}
+
 Environment with_base_folders(Environment environment) {
   const auto fill = [&](std::string_view name, const std::string& value) {
     if (environment.get(name).value_or("").empty()) environment.set(name, value);
   };
   // A job with --export=NONE has none.
-  if (const passwd* user = environment.get("HOME") ? nullptr : getpwuid(geteuid()))
+  if (const passwd* user = environment.get("HOME").value_or("").empty() ? getpwuid(geteuid()) : nullptr)
     fill("HOME", user->pw_dir);
   const std::string home{environment.get("HOME").value_or("")};
   fill("XDG_DATA_HOME", home + "/.local/share");
@@ -35,6 +48,16 @@ Environment with_base_folders(Environment environment) {
 }
 
 }  // namespace
+
+Result<> make_store_folder(const std::string& path) {
+  Result<> made = make_folders(path);
+  if (made && access(path.c_str(), W_OK) != 0) made = fail_errno("cannot write in {}", path);
+  if (made) return {};
+  return Failure{made.error()}
+      .within("no place to keep containers")
+      .advise(
+          "Set ENROOT_DATA_PATH and ENROOT_CACHE_PATH to folders that you may write in, and that have room.");
+}
 
 std::string expand_variables(std::string_view text, const Environment& environment) {
   std::string expanded;
@@ -69,9 +92,8 @@ EnrootSettings EnrootSettings::from(const Environment& environment, const String
   for (const std::string& file : files) {
     for (const std::string& line : meaningful_lines(file)) {
       const std::size_t end = std::min(line.find_first_of(" \t="), line.size());
-      const std::string_view value = trim(std::string_view{line}.substr(std::min(end + 1, line.size())));
       written.set(upper(line.substr(0, end)),
-                  expand_variables(with_ids(replace_all(value, "\"", "")), given));
+                  expand_variables(with_ids(bare_value(line.substr(end))), given));
     }
   }
   const auto value = [&](std::string_view name) {
@@ -83,11 +105,12 @@ EnrootSettings EnrootSettings::from(const Environment& environment, const String
                                : resolve(given.get("PWD").value_or("/"), value(name));
   };
   const auto is_on = [&](std::string_view name) {
-    return !contains(Strings{"", "n", "no", "false", "0"}, lower(value(name)));
+    return !contains(Strings{"", "n", "no", "false", "off", "0"}, lower(value(name)));
   };
   return {.data = folder("ENROOT_DATA_PATH", "XDG_DATA_HOME"),
           .cache = resolve(folder("ENROOT_CACHE_PATH", "XDG_CACHE_HOME"), "stoker"),
           .config = folder("ENROOT_CONFIG_PATH", "XDG_CONFIG_HOME"),
+          .home = value("HOME"),
           .mounts_home = is_on("ENROOT_MOUNT_HOME"),
           .is_root = is_on("ENROOT_REMAP_ROOT"),
           .is_writable = is_on("ENROOT_ROOTFS_WRITABLE"),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/environment.h"
+#include "base/result.h"
 
 namespace stoker::container {
 
@@ -10,6 +11,7 @@ struct EnrootSettings {
   std::string data;    // named containers
   std::string cache;   // ours is a folder within enroot's
   std::string config;  // has .credentials
+  std::string home;    // the user's
   bool mounts_home = false;
   bool is_root = false;
   bool is_writable = false;
@@ -19,6 +21,9 @@ struct EnrootSettings {
   static EnrootSettings from(const Environment& environment, const Strings& files);
   static EnrootSettings current();
 };
+
+// Makes a folder in `data` or `cache`, or says how to move them.
+Result<> make_store_folder(const std::string& path);
 
 // With $NAME and ${NAME} filled in.
 std::string expand_variables(std::string_view text, const Environment& environment);

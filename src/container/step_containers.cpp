@@ -2,24 +2,24 @@
 
 #include "base/process.h"
 #include "base/socket.h"
-#include "container/mount.h"
+#include "container/request.h"
+#include "container/running.h"
 
 namespace stoker::container {
 namespace {
 
-constexpr std::size_t kSeatWords = 5;
+constexpr std::size_t kSeatWords = 7;
 
-// As the store takes it. For pyxis, only what begins like a path is a file.
-Result<std::string> locate_image(const std::string& image) {
-  if (image.starts_with('/') || image.starts_with('.') || has_scheme(image)) return image;
-  if (image.ends_with(".sqsh") || image.ends_with(".squashfs") || image.starts_with('~')) {
-    return fail(
-               "--container-image={} would be looked for in a registry, since it does not begin with / or a "
-               "dot",
-               image)
-        .advise("For the file, write {}.", image.starts_with('~') ? "$HOME" + image.substr(1) : "./" + image);
-  }
-  return "docker://" + image;
+// Each becomes an option, which a task can be told.
+void fill_from_settings(ContainerRequest& request, const EnrootSettings& settings) {
+  const auto fill = [&](std::optional<bool>& choice, bool is_usual, const char* option) {
+    if (choice || !is_usual) return;
+    choice = true;
+    request.given.push_back({option});
+  };
+  fill(request.is_root, settings.is_root, "container-remap-root");
+  fill(request.is_writable, settings.is_writable, "container-writable");
+  fill(request.mounts_home, settings.mounts_home, "container-mount-home");
 }
 
 Result<std::string> named_rootfs(const ContainerRequest& request, const ImageStore& store) {
@@ -47,24 +47,24 @@ Result<std::string> named_rootfs(const ContainerRequest& request, const ImageSto
 
 Result<StepContainers> StepContainers::prepare(ContainerRequest request) {
   const ImageStore store{EnrootSettings::current()};
-  for (const std::string& mount : request.mounts) TRY(parse_mount(mount));
+  TRY(check_request(request));
+  fill_from_settings(request, store.settings());
   if (!request.save.empty() &&
       (access(folder_of(request.save).c_str(), W_OK) != 0 || is_folder(request.save)))
     return fail("--container-save: cannot write {}", request.save)
         .advise("Name a file in a folder that exists, and that you may write in.");
   std::string rootfs = TRY(request.name.empty() ? store.unpacked(TRY(locate_image(request.image)))
                                                 : named_rootfs(request, store));
-  const bool needs_scratch =
-      !request.save.empty() ||
-      (request.name.empty() && request.is_writable.value_or(store.settings().is_writable));
-  request.is_root = request.is_root.value_or(store.settings().is_root);
-  StepContainers containers{std::move(request), std::move(rootfs)};
-  if (needs_scratch) containers.workshop_.emplace(TRY(Workshop::make_in(store.settings().cache)));
+  // So that it stays in the cache while the step waits for its nodes.
+  if (request.name.empty()) sign_in(store.settings(), as_resident(std::string{base_name(rootfs)}));
+  const bool needs_scratch = !request.save.empty() || (request.name.empty() && request.is_writable == true);
+  StepContainers containers{std::move(request), std::move(rootfs), store.settings()};
+  if (needs_scratch) containers.workshop_.emplace(TRY(workshop_in_store(store.settings().cache)));
   return containers;
 }
 
 Seat StepContainers::seat_on(int node) const {
-  return {rootfs_, workshop_ ? workshop_->path(std::to_string(node)) : ""};
+  return {rootfs_, workshop_ ? workshop_->path(std::to_string(node)) : "", settings_.cache, settings_.home};
 }
 
 Result<Strings> StepContainers::wrap(const Strings& command, int node, int local_id, int local_tasks,
@@ -75,6 +75,8 @@ Result<Strings> StepContainers::wrap(const Strings& command, int node, int local
                "enter",
                seat.rootfs,
                seat.scratch,
+               seat.cache,
+               seat.home,
                local_id == 0 ? "first" : "other",
                std::to_string(local_tasks - 1),
                std::to_string(fds.size())};
@@ -111,8 +113,8 @@ Result<Arrival> read_arrival(std::span<const std::string> words) {
         .exit_code(kExitMisuse);
   ContainerRequest request =
       TRY(read_container_request(container_settings_from({words.begin() + kSeatWords, end})));
-  return Arrival{{words[0], words[1], words[2] == "first", parse_number(words[3]).value_or(0),
-                  parse_number(words[4]).value_or(-1)},
+  return Arrival{{words[0], words[1], words[2], words[3], words[4] == "first",
+                  parse_number(words[5]).value_or(0), parse_number(words[6]).value_or(-1)},
                  std::move(request),
                  {end + 1, words.end()}};
 }

@@ -15,6 +15,9 @@ namespace stoker::container {
 struct Seat {
   std::string rootfs;
   std::string scratch;  // of its node; empty when nothing need be kept or thrown away
+  // As whoever starts it has them, since --export may leave it no variables to go by.
+  std::string cache;
+  std::string home;
   bool is_first = true;
   int others = 0;  // on its node
   int socket = -1;
@@ -25,6 +28,8 @@ class StepContainers {
   // Unpacks the image if need be, and refuses now what would fail on every node.
   static Result<StepContainers> prepare(ContainerRequest request);
 
+  // With nothing left for enroot.conf to decide.
+  const ContainerRequest& request() const { return request_; }
   Seat seat_on(int node) const;
   // The task's command. Adds to `fds`, which become its descriptors 0, 1, 2 and so on. The node's first comes
   // first.
@@ -37,11 +42,12 @@ class StepContainers {
   Result<> finish() const;
 
  private:
-  StepContainers(ContainerRequest request, std::string rootfs)
-      : request_(std::move(request)), rootfs_(std::move(rootfs)) {}
+  StepContainers(ContainerRequest request, std::string rootfs, EnrootSettings settings)
+      : request_(std::move(request)), rootfs_(std::move(rootfs)), settings_(std::move(settings)) {}
 
   ContainerRequest request_;
   std::string rootfs_;
+  EnrootSettings settings_;
   std::optional<Workshop> workshop_;
   std::map<int, Fd> sockets_;  // by node: the end of the tasks that are yet to start
 };

@@ -39,6 +39,11 @@ Result<> check_squashfs(const std::string& path) {
 
 }  // namespace
 
+Result<Workshop> workshop_in_store(const std::string& folder) {
+  TRY(make_store_folder(folder));
+  return Workshop::make_in(folder);
+}
+
 Strings ImageStore::names() const {
   Strings found = list_folder(settings_.data);
   std::erase_if(found, [&](const std::string& name) { return !has(name); });
@@ -62,7 +67,7 @@ Result<std::string> ImageStore::rootfs(const std::string& name) const {
 // So that a hundred tasks of an array unpack one image once. Where locks do not work, each does.
 Result<Fd> ImageStore::wait_for_turn(std::string_view subject) const {
   const std::string folder = resolve(settings_.cache, "locks");
-  TRY(make_folders(folder));
+  TRY(make_store_folder(folder));
   Fd lock = TRY(open_file(resolve(folder, hashed(subject)), O_RDWR | O_CREAT, 0600));
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     remark("waiting for another process that is unpacking {}", base_name(subject));
@@ -97,7 +102,7 @@ Result<> ImageStore::create(const std::string& name, const std::string& image, I
   };
   const Fd turn = TRY(wait_for_turn(path));
   if (is_taken(path) && if_taken != IfTaken::Replace) return refuse();
-  const Workshop workshop = TRY(Workshop::make_in(settings_.data));
+  const Workshop workshop = TRY(workshop_in_store(settings_.data));
   const std::string root = TRY(unpack(image, workshop, architecture));
   if (if_taken == IfTaken::Replace) std::ignore = rename(path.c_str(), workshop.path("old").c_str());
   if (rename(root.c_str(), path.c_str()) == 0) return {};
@@ -111,7 +116,7 @@ Result<> ImageStore::import(const Reference& image, const std::string& architect
   if (is_taken(file)) return already_exists(file).advise("Remove it, or name another with -o.");
   if (access(folder_of(file).c_str(), W_OK) != 0)
     return fail_errno("cannot write {}", file).advise("Name another file with -o.");
-  const Workshop workshop = TRY(Workshop::make_in(settings_.cache));
+  const Workshop workshop = TRY(workshop_in_store(settings_.cache));
   return export_rootfs(TRY(import_image({image, architecture, settings_}, workshop)), file, IfTaken::Refuse);
 }
 
@@ -125,7 +130,7 @@ Result<std::string> ImageStore::version_of(const std::string& image, const std::
   }
   const Reference reference = TRY(parse_reference(image));
   if (reference.is_pinned) return family;
-  const Workshop workshop = TRY(Workshop::make_in(settings_.cache));
+  const Workshop workshop = TRY(workshop_in_store(settings_.cache));
   const auto identity = identify_image({reference, "", settings_}, workshop);
   if (identity) return fmt::format("{}{:016x}", family, *identity);
   for (const std::string& kept : list_folder(unpacked_folder())) {
@@ -145,7 +150,7 @@ Result<std::string> ImageStore::unpacked(const std::string& image) const {
   const Fd turn = TRY(wait_for_turn(image));
   if (is_folder(path)) return path;
 
-  const Workshop workshop = TRY(Workshop::make_in(unpacked_folder()));
+  const Workshop workshop = TRY(workshop_in_store(unpacked_folder()));
   const std::string root = TRY(unpack(image, workshop, ""));
   if (rename(root.c_str(), path.c_str()) != 0 && !is_folder(path)) return fail_errno("cannot make {}", path);
   for (const std::string& name : list_folder(unpacked_folder())) {

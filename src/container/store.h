@@ -42,4 +42,7 @@ class ImageStore {
 // As a squashfs file, which is whole or not there.
 Result<> export_rootfs(const std::string& rootfs, const std::string& file, IfTaken if_taken);
 
+// In the folder of containers, or in the cache.
+Result<Workshop> workshop_in_store(const std::string& folder);
+
 }  // namespace stoker::container

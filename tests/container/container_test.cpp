@@ -48,6 +48,18 @@ TEST(Credentials, AreFoundByMachineAndUser) {
   EXPECT_EQ(auth_file("r", {"ab", "c"}), R"({"auths": {"r": {"auth": "YWI6Yw=="}}})");
 }
 
+TEST(EnrootSettings, AreReadHoweverTheyAreTyped) {
+  for (const char* line :
+       {"ENROOT_DATA_PATH /h/a b", "ENROOT_DATA_PATH = /h/a b # large", "ENROOT_DATA_PATH='/h/a b'",
+        "\xEF\xBB\xBF"
+        "ENROOT_DATA_PATH\t\"$HOME\"/a b\r\n",
+        "ENROOT_DATA_PATH ~/a b"})
+    EXPECT_EQ(EnrootSettings::from({{"HOME=/h"}}, {line}).data, "/h/a b") << line;
+  for (const char* line :
+       {"ENROOT_REMAP_ROOT n # for now", "ENROOT_REMAP_ROOT off", "ENROOT_REMAP_ROOT = no"})
+    EXPECT_FALSE(EnrootSettings::from({{"HOME=/h"}}, {line}).is_root) << line;
+}
+
 TEST(ImageFiles, KeepAnOddWorkingFolder) {
   EXPECT_EQ(workdir_in(rc_file({.workdir = "/it's $here"}, "x")), "/it's $here");
   EXPECT_EQ(workdir_in("mkdir -p \"/w\"\ncd \"/w\" && unset OLDPWD || exit 1\n"), "/w");

@@ -252,10 +252,75 @@ containerEdits:
     ],
 )
 def test_what_is_wrong_is_said_once_with_its_remedy(dock, options, remedy):
-    said = refusal(dock, f"srun -N1 -n{1 if 'workdir' in options or 'python' in options else 3} {options}")
+    said = refusal(dock, f"srun -N1 -n{1 if 'python' in options else 3} {options}")
     assert said.count(remedy) == 1, said
 
 
 def test_a_missing_device_is_an_error_outside_a_rehearsal(box, images):
     box.need_namespaces()
     assert "--rehearse" in refusal(box, f"srun --container-image={images}/a.sqsh --container-mounts=/dev/no-fabric true")
+
+
+def test_a_step_that_exports_nothing_keeps_sruns_home_and_settings(dock):
+    dock.env |= {"ENROOT_CACHE_PATH": f"{dock.folder}/elsewhere", "ENROOT_ROOTFS_WRITABLE": "y", "ENROOT_MOUNT_HOME": "y"}
+    assert dock.out("srun --export=NONE $IN sh -c 'touch /new && ls $HOME/a.sqsh'") == f"{dock.folder}/a.sqsh"
+    assert (dock.folder / "elsewhere/stoker/stage").is_dir()
+
+
+def test_home_can_be_kept(dock):
+    assert dock.out("srun $IN --container-remap-root --container-env=HOME sh -c 'echo $HOME'") == str(dock.folder)
+
+
+def test_the_image_and_the_mounts_are_found_from_where_the_tasks_start(dock):
+    dock.sh("mkdir sub; mv a.sqsh sub")
+    assert dock.out("srun -D sub --container-image=./a.sqsh --container-mounts=.:/here ls /here") == "a.sqsh"
+
+
+def test_the_image_of_a_step_that_waits_stays_in_the_cache(dock):
+    waiting = dock.start("srun --hold $IN cat /etc/image")
+    until(lambda: dock.out("squeue -h -o %i"))
+    dock.sh("enroot prune; scontrol release $(squeue -h -o %i)")
+    assert waiting.communicate()[0] == "one\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy", "level"),
+    [
+        ("--container-image=a.sqsh", "write ./a.sqsh", "error"),
+        ("--container-image=localhost/Torch", "small letters", "error"),
+        ("--container-image=./a.sqsh --container-mounts=data:/data", "begin with / or a dot", "error"),
+        ("--container-image=./a.sqsh --container-mounts=/etc:/data:rx", "nosuid", "warning"),
+        ("--container-image=./a.sqsh --container-writable --container-readonly", "Keep one", "error"),
+    ],
+)
+def test_what_must_fail_is_refused_at_submission_and_found_by_check(box, options, remedy, level):
+    box.write("header.sh", f"#!/bin/bash\n#SBATCH {options}\npython a.py\n")
+    box.write("step.sh", f"#!/bin/bash\nsrun {options} python a.py\n")
+    for command in ("sbatch header.sh", f"salloc {options} true", "stoker run header.sh"):
+        assert remedy in refusal(box, command), command
+    for script in ("header.sh", "step.sh"):
+        said = box.sh(f"stoker check {script}", check=False).stdout
+        assert remedy in " ".join(said.split()) and f"{level}:" in said, said
+
+
+@pytest.mark.parametrize(
+    ("step", "signature"),
+    [
+        ("srun --container-image=./b.sqsh true", "image-missing"),
+        ("srun --container-image=a.sqsh true", "image-missing"),
+        ("truncate -s 9999 a.sqsh; srun $IN true", "image-missing"),
+        ("srun --container-image=oci:nowhere true", "image-missing"),
+        ("srun --container-name=b true", "image-name"),
+        ("srun $IN --container-name=b true; srun $IN --container-name=b:create true", "image-name"),
+        ("srun $IN --container-mounts=/nowhere true", "image-setup"),
+        ("srun $IN --container-mounts=./a.sqsh:/etc true", "image-setup"),
+        ("srun $IN --container-workdir=/nowhere true", "image-setup"),
+        ("srun $IN --container-save=nowhere/b.sqsh true", "image-setup"),
+        ("ENROOT_CACHE_PATH=/proc/none srun $IN true", "image-disk"),
+        ("PATH=$PWD/bin enroot create a.sqsh", "image-machine"),
+    ],
+)
+def test_why_names_what_went_wrong_with_a_container(dock, step, signature):
+    dock.write("job.sh", f"#!/bin/bash\n{step}\n")
+    dock.sh("sbatch --wait job.sh", check=False)
+    assert f'"{signature}"' in dock.out("stoker why --json", check=False)

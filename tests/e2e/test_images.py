@@ -191,6 +191,8 @@ def test_links_lead_nowhere_outside(dock, tmp_path):
         ("enroot create $IMAGES/a.tar", "docker-archive:"),
         ("enroot create -n ../up a.sqsh", "no slash"),
         ("enroot remove -f ..", "no slash"),
+        ("HOME=/proc/none enroot create a.sqsh", "ENROOT_DATA_PATH"),
+        ("truncate -s 9999 a.sqsh; enroot create a.sqsh", "import it again"),
         ("enroot start b", "stoker image create -n b"),
         ("enroot import ubuntu", "docker://ubuntu"),
         ("enroot start -m /nowhere:/x a.sqsh true", "Make it first"),
@@ -206,3 +208,11 @@ def test_what_is_wrong_has_its_remedy(dock, command, remedy):
 def test_forbidden_user_namespaces_have_their_remedy(dock):
     forbid = "echo 0 >/proc/sys/user/max_user_namespaces; setpriv --bounding-set=-all enroot start a.sqsh true"
     assert "sysctl" in refusal(dock, f"unshare -Ur sh -c '{forbid}'")
+
+
+def test_an_image_without_a_shell_runs_a_program(dock):
+    dock.sh(f"enroot create -n pyxis_a a.sqsh; rm {DATA}/pyxis_a/bin/sh")
+    done = dock.sh("enroot start pyxis_a pwd; srun --container-name=a pwd")
+    assert (done.stdout, "entrypoint is skipped" in done.stderr) == ("/work\n/work\n", True)
+    assert "Name the program" in refusal(dock, "enroot start pyxis_a")
+    assert "needs /bin/sh" in refusal(dock, "srun --container-name=a --container-entrypoint pwd")
