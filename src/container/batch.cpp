@@ -29,9 +29,7 @@ ExitStatus stand_by(pid_t child, const sigset_t& blocked) {
 Result<int> enter_as_batch(const std::string& script, const Strings& command, GpuFinder ask_driver) {
   const StepContainers containers = TRY(StepContainers::prepare(
       TRY(read_container_request(container_settings_from(Environment::current(), true)))));
-  ContainerRequest request = containers.request();
-  request.mounts.push_back(fmt::format("{0}:{0}:ro", script));
-  const Arrival arrival{containers.seat_on(0), std::move(request), command};
+  const Arrival arrival{containers.seat_on(0), containers.request(), command, script};
   if (!containers.has_aftercare()) return enter(arrival, ask_driver);
 
   sigset_t all;

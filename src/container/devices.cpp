@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/files.h"
+#include "container/settings.h"
 #include "slurm/variables.h"
 
 namespace stoker::container {
@@ -48,16 +49,21 @@ bool is_driver_library(std::string_view name) {
          std::ranges::any_of(kStems, [&](std::string_view stem) { return name.starts_with(stem); });
 }
 
+bool is_device_path(std::string_view path) {
+  return path.starts_with("/dev/") || path.find("/dev/nvidia") != std::string_view::npos ||
+         path.find("/dev/dri/") != std::string_view::npos;
+}
+
 // hostPath and containerPath, in YAML or JSON. Nothing else of a spec is needed: /dev and the links are done
 // here.
 std::map<std::string, std::string> cdi_mounts(std::string_view spec) {
   std::map<std::string, std::string> by_target;
-  const Strings tokens = words(spec, " \t\r\n\"',:{}[]");
+  const Strings tokens = words(join(meaningful_lines(replace_all(spec, "\\/", "/")), " "), " \t\"',:{}[]");
   if (!contains(tokens, "nvidia.com/gpu")) return by_target;
   std::map<std::string, std::string> pair;
   for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
-    if ((tokens[i] != "hostPath" && tokens[i] != "containerPath") || tokens[i + 1].starts_with("/dev/"))
-      continue;
+    // A device has a hostPath too, which is below the driver's root where that is not the machine's.
+    if ((tokens[i] != "hostPath" && tokens[i] != "containerPath") || is_device_path(tokens[i + 1])) continue;
     pair[tokens[i]] = tokens[i + 1];
     if (pair.size() < 2) continue;
     by_target[pair["containerPath"]] = pair["hostPath"];

@@ -40,9 +40,40 @@ std::string file_name_for(std::string_view image) {
   return replace_all(replace_all(replace_all(image, "/", "+"), "@sha256:", "+"), ":", "+");
 }
 
+// Small letters, digits and those marks, and at least one.
+bool is_spelt_with(std::string_view text, std::string_view marks) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return (c >= 'a' && c <= 'z') || contains(kDigits, c) || contains(marks, c);
+  });
+}
+
+// A value may be in double quotes, and a comment may stand where a keyword would.
+std::vector<std::pair<std::string, std::string>> netrc_fields(std::string_view text) {
+  std::vector<std::pair<std::string, std::string>> fields;
+  std::string key;
+  for (const std::string& line : meaningful_lines(text)) {
+    for (std::string_view rest = line; !rest.empty() && !(key.empty() && rest.starts_with('#'));) {
+      const std::size_t quote = rest.starts_with('"') ? rest.find('"', 1) : std::string_view::npos;
+      const bool is_quoted = quote != std::string_view::npos;
+      const std::size_t end = is_quoted ? quote + 1 : std::min(rest.find_first_of(kBlanks), rest.size());
+      const std::string_view word = is_quoted ? rest.substr(1, quote - 1) : rest.substr(0, end);
+      rest = trim(rest.substr(end));
+      if (!key.empty()) {
+        fields.emplace_back(std::exchange(key, {}), word);
+      } else if (lower(word) == "default") {
+        // For any other machine. No password is sent to a registry that is not named.
+        fields.emplace_back("machine", "");
+      } else if (contains(std::array{"machine", "login", "password", "account"}, lower(word))) {
+        key = lower(word);
+      }
+    }
+  }
+  return fields;
+}
+
 Result<Reference> in_registry(Reference reference, std::string_view rest) {
-  const std::size_t at = rest.find('@');
-  if (at != std::string_view::npos && !rest.substr(at + 1).starts_with("sha256:")) {
+  // The last before a digest, since a user may be a mail address.
+  if (const std::size_t at = rest.substr(0, rest.find("@sha256:")).rfind('@'); at != std::string_view::npos) {
     reference.user = rest.substr(0, at);
     rest.remove_prefix(at + 1);
   }
@@ -56,9 +87,8 @@ Result<Reference> in_registry(Reference reference, std::string_view rest) {
 
   const auto [tagged, digest] = cut(rest, '@');
   const auto [image, tag] = cut(tagged, ':');
-  if (image.empty() ||
-      image.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-/") != std::string_view::npos ||
-      contains(reference.user, ':')) {
+  if (!is_spelt_with(image, "._-/") || !is_spelt_with(lower(tag.value_or("latest")), "._-") ||
+      !is_spelt_with(lower(reference.registry), "._-:[]") || contains(reference.user, ':')) {
     return fail("\"{}\" is no valid image name",
                 contains(reference.user, ':') ? "docker://USER:PASSWORD@..." : reference.written)
         .advise(
@@ -113,22 +143,21 @@ std::optional<Login> find_login(std::string_view credentials, const Reference& i
     Login login;
   };
   std::vector<Entry> entries;
-  const Strings tokens = words(join(meaningful_lines(credentials), " "));
-  for (std::size_t i = 0; i + 1 < tokens.size(); i += 2) {
-    const std::string key = lower(tokens[i]);
+  for (const auto& [key, written] : netrc_fields(credentials)) {
     // NVIDIA's registry has a user called $oauthtoken.
-    const std::string expanded =
-        tokens[i + 1].starts_with('$') ? expand_variables(tokens[i + 1], environment) : "";
-    const std::string& value = expanded.empty() ? tokens[i + 1] : expanded;
+    const std::string expanded = written.starts_with('$') ? expand_variables(written, environment) : "";
+    const std::string& value = expanded.empty() ? written : expanded;
     if (key == "machine") entries.push_back({lower(value)});
     if (key == "login" && !entries.empty()) entries.back().login.user = value;
     if (key == "password" && !entries.empty()) entries.back().login.password = value;
   }
   const std::string registry = lower(image.registry);
-  for (const auto& [machine, login] : entries) {
-    const bool is_there = machine == registry || machine == cut(registry, ':').before ||
-                          (registry == kDockerHub && contains(kHubNames, machine));
-    if (is_there && (image.user.empty() || image.user == login.user)) return login;
+  // One host may have a registry on each of several ports.
+  for (const std::string_view wanted : {std::string_view{registry}, cut(registry, ':').before}) {
+    for (const auto& [machine, login] : entries) {
+      const bool is_there = machine == wanted || (wanted == kDockerHub && contains(kHubNames, machine));
+      if (is_there && (image.user.empty() || image.user == login.user)) return login;
+    }
   }
   return std::nullopt;
 }

@@ -1,5 +1,7 @@
 #include "container/request.h"
 
+#include <array>
+
 #include "container/mount.h"
 #include "container/reference.h"
 
@@ -7,14 +9,19 @@ namespace stoker::container {
 
 Result<std::string> locate_image(const std::string& image) {
   if (image.starts_with('/') || image.starts_with('.') || has_scheme(image)) return image;
-  if (image.ends_with(".sqsh") || image.ends_with(".squashfs") || image.starts_with('~')) {
-    return fail(
-               "--container-image={} would be looked for in a registry, since it does not begin with / or a "
-               "dot",
-               image)
-        .advise("For the file, write {}.", image.starts_with('~') ? "$HOME" + image.substr(1) : "./" + image);
-  }
-  return "docker://" + image;
+  const bool is_unexpanded = image.starts_with('~') || image.starts_with('$');
+  const auto ends_it = [&](std::string_view ending) { return image.ends_with(ending); };
+  if (!is_unexpanded && std::ranges::none_of(std::array{".sqsh", ".squashfs", ".sif", ".tar"}, ends_it))
+    return "docker://" + image;
+  return fail(
+             "--container-image={} would be looked for in a registry, since it does not begin with / or a "
+             "dot",
+             image)
+      .advise("{}", is_unexpanded
+                        ? fmt::format("Write the full path: no shell has filled in the {}.", image[0])
+                    : ends_it(".tar") ? fmt::format("For the file, write docker-archive:{}.", image)
+                    : ends_it(".sif") ? "That is an image of Apptainer's: run it with `apptainer exec`."
+                                      : fmt::format("For the file, write ./{}.", image));
 }
 
 Result<> check_request(const ContainerRequest& request) {

@@ -49,10 +49,8 @@ Result<StepContainers> StepContainers::prepare(ContainerRequest request) {
   const ImageStore store{EnrootSettings::current()};
   TRY(check_request(request));
   fill_from_settings(request, store.settings());
-  if (!request.save.empty() &&
-      (access(folder_of(request.save).c_str(), W_OK) != 0 || is_folder(request.save)))
-    return fail("--container-save: cannot write {}", request.save)
-        .advise("Name a file in a folder that exists, and that you may write in.");
+  if (const auto sound = request.save.empty() ? Result<>{} : check_destination(request.save); !sound)
+    return Failure{sound.error()}.within("--container-save");
   std::string rootfs = TRY(request.name.empty() ? store.unpacked(TRY(locate_image(request.image)))
                                                 : named_rootfs(request, store));
   // So that it stays in the cache while the step waits for its nodes.

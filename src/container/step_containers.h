@@ -57,6 +57,7 @@ struct Arrival {
   Seat seat;
   ContainerRequest request;
   Strings command;
+  std::string script;  // a batch script, which is mounted where it is
 };
 Result<Arrival> read_arrival(std::span<const std::string> words);
 

@@ -114,8 +114,7 @@ Result<> ImageStore::remove(const std::string& name) const { return discard(TRY(
 Result<> ImageStore::import(const Reference& image, const std::string& architecture,
                             const std::string& file) const {
   if (is_taken(file)) return already_exists(file).advise("Remove it, or name another with -o.");
-  if (access(folder_of(file).c_str(), W_OK) != 0)
-    return fail_errno("cannot write {}", file).advise("Name another file with -o.");
+  TRY(check_destination(file));
   const Workshop workshop = TRY(workshop_in_store(settings_.cache));
   return export_rootfs(TRY(import_image({image, architecture, settings_}, workshop)), file, IfTaken::Refuse);
 }
@@ -144,10 +143,11 @@ Result<std::string> ImageStore::version_of(const std::string& image, const std::
 
 Result<std::string> ImageStore::unpacked(const std::string& image) const {
   if (!has_scheme(image)) TRY(check_squashfs(image));
-  const std::string family = hashed(has_scheme(image) ? image : TRY(real_path(image))) + "-";
+  const std::string source = has_scheme(image) ? image : TRY(real_path(image));
+  const std::string family = hashed(source) + "-";
   const std::string path = resolve(unpacked_folder(), TRY(version_of(image, family)));
   if (is_folder(path)) return path;
-  const Fd turn = TRY(wait_for_turn(image));
+  const Fd turn = TRY(wait_for_turn(source));
   if (is_folder(path)) return path;
 
   const Workshop workshop = TRY(workshop_in_store(unpacked_folder()));
@@ -172,7 +172,17 @@ Result<int> ImageStore::prune() const {
   return removed;
 }
 
+Result<> check_destination(const std::string& file) {
+  struct stat status {};
+  const bool is_special = stat(file.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+  if (!is_special && access((folder_of(file) + "/").c_str(), W_OK) == 0) return {};
+  return (is_special ? fail("cannot write {}: it is not a plain file", file)
+                     : fail_errno("cannot write {}", file))
+      .advise("Name a file in a folder that exists, and that you may write in.");
+}
+
 Result<> export_rootfs(const std::string& rootfs, const std::string& file, IfTaken if_taken) {
+  TRY(check_destination(file));
   const auto refuse = [&] {
     return already_exists(file).advise("Name another file, or replace it with -f.");
   };

@@ -39,6 +39,8 @@ class ImageStore {
   EnrootSettings settings_;
 };
 
+// Whether an image can be written there. It would take the place of a device.
+Result<> check_destination(const std::string& file);
 // As a squashfs file, which is whole or not there.
 Result<> export_rootfs(const std::string& rootfs, const std::string& file, IfTaken if_taken);
 

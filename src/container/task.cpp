@@ -1,6 +1,7 @@
 #include "container/task.h"
 
 #include <sys/mman.h>
+#include <sys/mount.h>
 
 #include "base/console.h"
 #include "base/process.h"
@@ -19,6 +20,7 @@ class Task {
   Task(const Arrival& arrival, GpuFinder ask_driver)
       : seat_(arrival.seat),
         request_(arrival.request),
+        script_(arrival.script),
         socket_(seat_.socket),
         resident_(as_resident(std::string{base_name(seat_.rootfs)})),
         furnishing_{seat_.rootfs, choose_gpus(ask_driver), request_.is_root == true,
@@ -128,11 +130,14 @@ class Task {
                          : request_.save.empty() ? Writes::ToScratch
                                                  : Writes::ToCopy;
     std::ranges::move(TRY(read_user_mounts(request_.mounts)), std::back_inserter(blueprint.mounts));
+    if (!script_.empty())
+      blueprint.mounts.push_back({.source = script_, .target = script_, .flags = MS_RDONLY});
     return blueprint;
   }
 
   const Seat& seat_;
   const ContainerRequest& request_;
+  const std::string& script_;
   Fd socket_;
   EnrootSettings settings_{.cache = seat_.cache};
   Resident resident_;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "container/helper.h"
 
 namespace stoker::container {
 namespace {
@@ -95,12 +96,16 @@ Workshop::~Workshop() {
 
 Result<> discard(const std::string& path) {
   const auto bin = Workshop::make_in(folder_of(path));
-  // A full disk has no room even for that.
-  if (!bin) remove_whole(path);
+  if (!bin) {
+    // A full disk has no room even for that.
+    if (tells_of_full_disk(bin.error().message)) remove_whole(path);
+    if (!exists(path)) return {};
+    return Failure{bin.error()}.within(fmt::format("cannot remove {}", path));
+  }
   struct stat status {};
   // Moving a folder changes its "..".
   if (lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) chmod(path.c_str(), S_IRWXU);
-  if (bin && rename(path.c_str(), bin->path("old").c_str()) != 0) return fail_errno("cannot remove {}", path);
+  if (rename(path.c_str(), bin->path("old").c_str()) != 0) return fail_errno("cannot remove {}", path);
   return {};
 }
 

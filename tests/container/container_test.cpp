@@ -29,6 +29,18 @@ TEST(Reference, HasEnrootsDefaults) {
   EXPECT_FALSE(has_scheme("docker:24"));
 }
 
+TEST(Reference, TakesAMailAddressForAUser) {
+  const Reference image = parse_reference("docker://me@lab.example@reg.example#a@sha256:ab").value();
+  EXPECT_EQ(image.user, "me@lab.example");
+  EXPECT_EQ(image.source, "docker://reg.example/a@sha256:ab");
+}
+
+TEST(Reference, RefusesWhatNoRegistryHas) {
+  for (const char* uri : {"docker://a:", "docker://a:1:2", "docker://a:1 ", "docker://#a", "docker://r\"#a"})
+    EXPECT_FALSE(parse_reference(uri)) << uri;
+  EXPECT_EQ(source_of("docker://[::1]:5000#a:V1_b-2"), "docker://[::1]:5000/a:V1_b-2");
+}
+
 TEST(Reference, NeverRepeatsAPassword) {
   EXPECT_THAT(parse_reference("docker://me:hunter2@reg.example#a").error().message,
               Not(::testing::HasSubstr("hunter2")));
@@ -46,6 +58,15 @@ TEST(Credentials, AreFoundByMachineAndUser) {
   EXPECT_EQ(login("docker://two@x"), "two/2");
   EXPECT_EQ(login("docker://b.example#x"), "/");
   EXPECT_EQ(auth_file("r", {"ab", "c"}), R"({"auths": {"r": {"auth": "YWI6Yw=="}}})");
+}
+
+TEST(Credentials, AreReadHoweverTheyAreTyped) {
+  for (const char* file : {"machine x login y password z # an old one\nmachine r:5 login u password \"#a b\"",
+                           "machine r login y password z\nMachine r:5\n\tlogin\tu\r\n password\n\"#a b\"",
+                           "machine r login u password \"#a b\"\ndefault login y password z\n"}) {
+    const Login found = find_login(file, parse_reference("docker://r:5#x").value(), {}).value_or(Login{});
+    EXPECT_EQ(found.user + "/" + found.password, "u/#a b") << file;
+  }
 }
 
 TEST(EnrootSettings, AreReadHoweverTheyAreTyped) {
@@ -105,6 +126,33 @@ TEST(Devices, AnAmdJobGetsKfdAndItsOwnRenderNodes) {
   Environment environment{{"ROCR_VISIBLE_DEVICES=1"}};
   renumber_gpus(environment, dev, second);
   EXPECT_THAT(environment.entries, ElementsAre("ROCR_VISIBLE_DEVICES=0"));
+}
+
+TEST(Devices, OnlyTheMountsOfACdiSpecAreTaken) {
+  const Scratch scratch;
+  const std::string library = scratch.path("libcuda.so.1");
+  ASSERT_TRUE(write_file(library, ""));
+  const std::string yaml = R"(kind: nvidia.com/gpu
+containerEdits:
+  deviceNodes:
+  - hostPath: /run/nvidia/driver/dev/nvidiactl
+    path: /dev/nvidiactl
+  mounts:
+  # - containerPath: /old
+  #   hostPath: /etc/passwd
+  - containerPath: /lib/libcuda.so.1
+    hostPath: LIBRARY
+)";
+  const std::string json = R"({"kind":"nvidia.com\/gpu","containerEdits":{"mounts":[
+    {"hostPath":"LIBRARY","containerPath":"\/lib\/libcuda.so.1"}]}})";
+  for (const auto& [name, spec] : {std::pair{"yaml/a.yaml", yaml}, {"json/a.json", json}}) {
+    const std::string folder = folder_of(scratch.path(name));
+    ASSERT_TRUE(make_folders(folder));
+    ASSERT_TRUE(write_file(scratch.path(name), replace_all(spec, "LIBRARY", library)));
+    Strings targets;
+    for (const Mount& mount : nvidia_driver_mounts({folder}, {}, "/none")) targets.push_back(mount.target);
+    EXPECT_THAT(targets, ElementsAre("/lib/libcuda.so.1", "/usr/local/nvidia/lib64/libcuda.so.1")) << name;
+  }
 }
 
 TEST(ContainerOptions, AStepAddsToItsJobsMountsAndReplacesTheRest) {

@@ -240,6 +240,9 @@ containerEdits:
     [
         ("--container-image=./b.sqsh true", "stoker image import"),
         ("--container-image=a.sqsh true", "write ./a.sqsh"),
+        ("--container-image=~/a.sqsh true", "no shell has filled in the ~"),
+        ("--container-image=a.tar true", "docker-archive:a.tar"),
+        ("--container-image=a.sif true", "apptainer exec"),
         ("--container-name=b true", "stoker image create -n pyxis_b"),
         ("$IN --container-mounts=data:/data true", "begin with / or a dot"),
         ("$IN --container-mounts=/nowhere:/data true", "Make it first"),

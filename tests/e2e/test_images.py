@@ -153,7 +153,7 @@ def test_an_interrupted_create_leaves_no_container(stalled, ending):
 
 
 def test_of_two_creates_at_once_one_wins_and_an_image_is_unpacked_once(stalled):
-    commands = ["enroot create a.sqsh"] * 2 + ["enroot start a.sqsh true"] * 2
+    commands = ["enroot create a.sqsh"] * 2 + [f"enroot start {folder}/a.sqsh true" for folder in (".", "$PWD")]
     running = [stalled.start(command) for command in commands]
     assert sum("waiting for another" in process.stderr.readline() for process in running) == 2
     assert stalled.out("enroot list; touch go") == ""
@@ -166,6 +166,12 @@ def test_a_full_disk_is_named(dock):
     fill = "mount -t tmpfs -o size=200k tmpfs small; ENROOT_DATA_PATH=small enroot create a.sqsh; ls -A small"
     done = dock.sh(f"unshare -Urm sh -c '{fill}'")
     assert (done.stdout, "is full" in done.stderr, "ENROOT_DATA_PATH" in done.stderr) == ("", True, True)
+
+
+def test_a_container_that_cannot_be_removed_stays_whole(dock):
+    remove = "unshare -U enroot remove -f a"  # without root's right to write anywhere
+    assert "cannot remove" in refusal(dock, f"enroot create a.sqsh; chmod a-w {DATA}; {remove}")
+    assert dock.out(f"chmod u+w {DATA}; cat {DATA}/a/etc/image") == "one"
 
 
 def test_links_lead_nowhere_outside(dock, tmp_path):
@@ -193,6 +199,8 @@ def test_links_lead_nowhere_outside(dock, tmp_path):
         ("enroot remove -f ..", "no slash"),
         ("HOME=/proc/none enroot create a.sqsh", "ENROOT_DATA_PATH"),
         ("truncate -s 9999 a.sqsh; enroot create a.sqsh", "import it again"),
+        ("mkfifo b; enroot create a.sqsh; enroot export -f -o b a", "not a plain file"),
+        ("enroot import -o a.sqsh/b $IMAGES/a.tar", "Not a directory"),
         ("enroot start b", "stoker image create -n b"),
         ("enroot import ubuntu", "docker://ubuntu"),
         ("enroot start -m /nowhere:/x a.sqsh true", "Make it first"),
