@@ -37,19 +37,23 @@ Result<> replace_file(const std::string& path, std::string_view data, mode_t mod
   return {};
 }
 
-Result<Fd> open_log(const std::string& path, bool truncate) {
+Result<Fd> open_log(const std::string& path, bool truncate, mode_t mode) {
   // Non-blocking, or a named pipe that nobody reads would hang us here.
   const int flags = O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | (truncate ? O_TRUNC : 0);
-  auto log = open_file(path, flags);
+  auto log = open_file(path, flags, mode);
   if (!log && !exists(folder_of(path))) {
     TRY(make_folders(folder_of(path)));
-    log = open_file(path, flags);
+    log = open_file(path, flags, mode);
   }
   if (log) set_nonblocking(log->get(), false);
   return log;
 }
 
-bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+// Not by access(2), which would judge by the real user, and that of a shared engine's keeper is root.
+bool exists(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0;
+}
 
 bool is_folder(const std::string& path) {
   struct stat status {};

@@ -16,7 +16,7 @@ Result<> write_file(const std::string& path, std::string_view data, mode_t mode 
 // Under a temporary name first, so that a reader sees the old content or the new.
 Result<> replace_file(const std::string& path, std::string_view data, mode_t mode = 0666);
 // Opens a log for appending, making its folder if need be.
-Result<Fd> open_log(const std::string& path, bool truncate);
+Result<Fd> open_log(const std::string& path, bool truncate, mode_t mode = 0666);
 
 bool exists(const std::string& path);
 bool is_folder(const std::string& path);

@@ -16,6 +16,8 @@ struct Inheritance {
   unsigned umask = 022;
   int nice = 0;
   std::vector<ResourceLimit> limits;
+  std::vector<unsigned>
+      groups;  // only a shared engine fills them in, from what the kernel says of its caller
 
   static Inheritance current();
 

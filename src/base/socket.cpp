@@ -54,15 +54,29 @@ Result<std::pair<Fd, Fd>> make_socket_pair() {
   return std::pair{Fd{ends[0]}, Fd{ends[1]}};
 }
 
-std::optional<Peer> accept_peer(int listener) {
+std::optional<Peer> accept_anybody(int listener) {
   while (Fd socket{accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
     ucred caller{};
     socklen_t size = sizeof caller;
-    if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &caller, &size) != 0) continue;
-    if (caller.uid == geteuid() || caller.uid == 0)
+    if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &caller, &size) == 0)
       return Peer{std::move(socket), caller.pid, caller.uid, caller.gid};
   }
   return std::nullopt;
+}
+
+std::optional<Peer> accept_peer(int listener) {
+  std::optional<Peer> caller = accept_anybody(listener);
+  while (caller && caller->uid != geteuid() && caller->uid != 0) caller = accept_anybody(listener);
+  return caller;
+}
+
+std::vector<gid_t> peer_groups(int socket) {
+  // Asking with no room tells how much is needed.
+  socklen_t size = 0;
+  getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size);
+  std::vector<gid_t> groups(size / sizeof(gid_t));
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) groups.clear();
+  return groups;
 }
 
 ssize_t send_some(int socket, std::string_view data, std::span<const int> fds) {

@@ -21,8 +21,12 @@ struct Peer {
   gid_t gid = 0;
 };
 
-// The next caller who is this user or root; others are hung up on. With none, errno says why.
+// The next caller, whoever it is. With none, errno says why.
+std::optional<Peer> accept_anybody(int listener);
+// The next caller who is this user or root; others are hung up on.
 std::optional<Peer> accept_peer(int listener);
+// The supplementary groups that the other end had when it connected.
+std::vector<gid_t> peer_groups(int socket);
 
 // Both return what sendmsg(2) and recvmsg(2) did. Descriptors travel with the first byte.
 ssize_t send_some(int socket, std::string_view data, std::span<const int> fds);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/identity.h"
 #include "slurm/cluster_config.h"
+#include "slurm/settings.h"
 
 namespace stoker {
 namespace {
@@ -44,9 +45,7 @@ bool is_this_host(std::string_view name, std::string_view host) {
   return equal_ignoring_case(short_name, host) || equal_ignoring_case(short_name, "localhost");
 }
 
-}  // namespace
-
-Result<Cluster> load_cluster(const std::string& folder, const std::function<Machine()>& this_machine) {
+Result<Cluster> load_machines(const std::string& folder, const std::function<Machine()>& this_machine) {
   const std::string slurm_conf = resolve(folder, "slurm.conf");
   if (!is_present(slurm_conf)) return unconfigured_cluster(this_machine().node);
 
@@ -65,6 +64,15 @@ Result<Cluster> load_cluster(const std::string& folder, const std::function<Mach
     const Machine machine = this_machine();
     return real_node(node, machine.node, machine.gpu_files);
   });
+}
+
+}  // namespace
+
+Result<Cluster> load_cluster(const std::string& folder, const std::function<Machine()>& this_machine) {
+  Cluster cluster = TRY(load_machines(folder, this_machine));
+  if (const std::string own = resolve(folder, kSettingsFile); is_present(own))
+    TRY(apply_own_settings(TRY(read_settings(own, read_config_file)), cluster));
+  return cluster;
 }
 
 Result<Cluster> load_virtual_cluster(const std::string& folder) {

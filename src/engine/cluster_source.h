@@ -11,6 +11,7 @@ namespace stoker {
 // The cluster that `folder` describes or, when it has no slurm.conf, the unconfigured one. The node that
 // bears this host's name, or "localhost", is real and the others are virtual. `this_machine` is called
 // once if there is a real node, and otherwise not at all.
+// With what stoker.conf adds.
 Result<Cluster> load_cluster(const std::string& folder, const std::function<Machine()>& this_machine);
 
 // With every node virtual. `folder` must have a slurm.conf, or be one.

@@ -17,6 +17,9 @@ inline constexpr auto kSiteCommands =
     std::to_array<std::string_view>({"enroot", "gpualloc", "jump_into", "profile_plot", "seff"});
 inline constexpr auto kModuleCommands = std::to_array<std::string_view>({"module", "ml"});
 
+// As --on or STOKER_ON: the user's private engine, on a machine that has a shared one.
+inline constexpr std::string_view kOwnEngine = "own";
+
 // Set in jobs and sandboxes: the state folder of their engine.
 inline constexpr const char* kEngineVariable = "STOKER_ENGINE";
 // Set in rehearsals: JobRecord::rehearsal.
@@ -24,10 +27,16 @@ inline constexpr const char* kRehearsalVariable = "STOKER_REHEARSAL";
 
 struct Home {
   std::string config;
-  std::string state;  // private, and per host, since homes are often shared
+  std::string state;  // per host, since homes are often shared
+  // Root's engine serves all the machine's users from it. Any other state folder is private.
+  bool is_shared = false;
 
-  // From STOKER_HOME, the XDG variables, or the enclosing job. Touches nothing.
+  // From the enclosing job, STOKER_HOME, the machine's shared engine, or the XDG variables. Touches nothing.
   static Home locate();
+  // The same, but never a shared one.
+  static Home own();
+  // For `engine serve --system`.
+  static Home of_system();
   // Both under one folder.
   static Home under(const std::string& folder);
 
@@ -43,6 +52,12 @@ struct Home {
   // Present in a sandbox, where nothing needs to survive a power cut or a logout.
   std::string disposable_mark() const { return state + "/disposable"; }
 
+  // Present while the machine's users are to use this engine. It names the configuration's folder.
+  std::string shared_mark() const { return state + "/shared"; }
+
+  std::string job_folder(JobId job, int run) const {
+    return fmt::format("{}/{}.{}.files", keepers(), job, run);
+  }
   std::string keepers() const { return state + "/keepers"; }
   std::string keeper_socket(JobId job) const { return fmt::format("{}/{}.sock", keepers(), job); }
   std::string journal(JobId job, int run) const {

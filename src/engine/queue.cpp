@@ -29,6 +29,8 @@ Time latest_start(const JobRecord& job) {
 std::pair<JobState, Reason> verdict_on(const Outcome& outcome, bool is_batch) {
   switch (outcome.cause) {
     case Outcome::Cause::TimedOut: return {JobState::Timeout, Reason::TimeLimit};
+    case Outcome::Cause::OutOfMemory: return {JobState::OutOfMemory, Reason::OutOfMemory};
+    case Outcome::Cause::PrologFailed:
     case Outcome::Cause::NeverStarted: return {JobState::Failed, Reason::JobLaunchFailure};
     case Outcome::Cause::Abandoned: return {JobState::Cancelled, Reason::None};
     case Outcome::Cause::Lost: return {JobState::NodeFail, Reason::NodeDown};
@@ -318,6 +320,10 @@ void Queue::run_ended(JobId id, Outcome outcome, Time now) {
   }
   auto [state, reason] = verdict_on(outcome, record.request.is_batch);
   if (ordered) std::tie(state, reason) = std::pair{*ordered, Reason::None};
+  if (outcome.cause == Outcome::Cause::PrologFailed && !ordered && record.request.requeue == true) {
+    state = JobState::Requeued;
+    record.request.hold = true;
+  }
   if (state == JobState::Requeued) {
     record.ended = ended;
     return put_back(job, now);

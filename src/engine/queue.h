@@ -84,6 +84,8 @@ class Queue {
   std::vector<JobRecord> list(const ListQueue& query, Time now);
   Overview overview(const OverviewQuery& query, Time now);
   Phase phase(JobId id) const;
+  // Who may act on anybody's job, and on the cluster.
+  bool is_administrator(uid_t user) const;
   // queue_prospects.cpp. Empty unless the job waits.
   Prospects prospects(JobId id, Time now);
 

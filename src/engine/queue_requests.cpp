@@ -57,6 +57,8 @@ Result<> for_any(const std::vector<Job*>& jobs, Act act) {
 
 }  // namespace
 
+bool Queue::is_administrator(uid_t user) const { return user == 0 || !stages_.at(0)->cluster().is_shared; }
+
 Result<> Queue::check_limits(const JobRequest& request, const Stage& stage, Time now) const {
   const ClusterSettings& settings = stage.cluster().settings;
   if (stage.unfinished_jobs >= std::min<std::size_t>(settings.max_jobs, kMaxQueuedJobs)) {

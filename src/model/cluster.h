@@ -28,7 +28,8 @@ struct Gpu {
   std::string model;
   std::string uuid;
   std::vector<int> near_cpus;  // the kernel's numbers of the CPUs on its NUMA node
-  std::string file;            // /dev/nvidia0 or /dev/dri/renderD128; may be unknown
+  // /dev/nvidia0 or /dev/dri/renderD128; may be unknown. A virtual GPU of a real node may have a placeholder.
+  std::string file;
 };
 
 // A generic resource other than GPUs, such as nvme:100. It limits what a job may ask for, but is not shared
@@ -201,6 +202,15 @@ struct SiteHabits {
   std::string local_scratch;  // TmpFS
 };
 
+// What is done around each job on a real node.
+struct Upkeep {
+  std::string prolog;
+  std::string epilog;
+  Seconds patience{600};          // PrologEpilogTimeout
+  std::string scratch;            // holds a folder for each running job
+  bool ends_over_memory = false;  // which a shared engine always does
+};
+
 struct Cluster {
   std::string name;
   std::vector<Node> nodes;  // in natural order of their names
@@ -212,6 +222,8 @@ struct Cluster {
   Accounting accounting;
   std::optional<SlurmRelease> release;  // of the site that it is a twin of
   SiteHabits habits;
+  Upkeep upkeep;
+  bool is_shared = false;  // by the machine's users, whom an engine of root's serves
 
   bool is_configured() const { return !config_file.empty(); }
 };

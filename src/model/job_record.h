@@ -46,6 +46,7 @@ enum class Reason {
   TimeLimit,
   DeadLine,
   NodeDown,
+  OutOfMemory,
 };
 
 constexpr bool is_finished(JobState state) { return state >= JobState::Completed; }

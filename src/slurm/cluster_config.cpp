@@ -74,6 +74,18 @@ SiteHabits read_habits(std::span<const ConfigSetting> given) {
       .local_scratch = value("TmpFS")};
 }
 
+Result<Upkeep> read_upkeep(std::span<const ConfigSetting> given) {
+  Upkeep upkeep;
+  for (const ConfigSetting& setting : given) {
+    if (setting.is("Prolog")) upkeep.prolog = setting.value;
+    if (setting.is("Epilog")) upkeep.epilog = setting.value;
+    if (setting.is("PrologEpilogTimeout")) upkeep.patience = Seconds{TRY(read_limit(setting, 1))};
+    if (setting.is("JobAcctGatherParams"))
+      upkeep.ends_over_memory = contains(words(lower(setting.value), ", "), "overmemorykill");
+  }
+  return upkeep;
+}
+
 void read_licenses(const ConfigSetting& setting, ClusterSettings& settings) {
   settings.licenses.clear();
   settings.license_totals.clear();
@@ -152,6 +164,7 @@ Result<Cluster> read_cluster(const ClusterFiles& files, const FileReader& read, 
 
   cluster.accounting = read_accounting(given);
   cluster.habits = read_habits(given);
+  cluster.upkeep = TRY(read_upkeep(given));
 
   GresConfig gres;
   if (files.gres_conf) gres = TRY(GresConfig::read(TRY(read_config(*files.gres_conf, read, cluster.name))));

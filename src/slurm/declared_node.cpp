@@ -166,6 +166,8 @@ std::vector<Gpu> match_gpus(std::span<const DeclaredGpu> declared, std::span<con
         gpus.emplace_back(partners[i] != nullptr ? *partners[i] : virtual_gpu(declared[i], spare_index++));
     if (!declared[i].type.empty()) gpu.type = declared[i].type;
     gpu.variables = declared[i].variables.value_or(gpu.variables);
+    if (!declared[i].file.empty() && (gpu.is_virtual || !is_gpu_device(declared[i].file)))
+      gpu.file = declared[i].file;
   }
   return gpus;
 }

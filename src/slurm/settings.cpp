@@ -3,7 +3,9 @@
 namespace stoker {
 namespace {
 
-constexpr std::string_view kKeys = "AzureRegion CarbonIntensity CarbonIntensityFile Country PUE";
+constexpr std::string_view kKeys =
+    "AzureRegion CarbonIntensity CarbonIntensityFile Country PUE "
+    "JobScratch ";
 
 Result<> check_key(const ConfigSetting& setting, const Strings& keys) {
   if (contains(keys, lower(setting.key), lower)) return {};
@@ -24,6 +26,16 @@ Result<std::vector<ConfigSetting>> read_settings(const std::string& path, const 
     }
   }
   return settings;
+}
+
+Result<> apply_own_settings(std::span<const ConfigSetting> settings, Cluster& cluster) {
+  if (const ConfigSetting* scratch = find_setting(settings, "JobScratch")) {
+    if (!scratch->value.starts_with('/'))
+      return scratch->refuse("must be a full path")
+          .advise("Name a folder on a local disk, such as /local_scratch.");
+    cluster.upkeep.scratch = scratch->value;
+  }
+  return {};
 }
 
 }  // namespace stoker

@@ -107,6 +107,14 @@ void Channel::fill() {
   if (count == 0 || (count < 0 && errno != EAGAIN)) closed_ = true;
 }
 
+std::size_t Channel::input_burden() const { return inbox_.size() - consumed_ + fds_.size() * kBytesPerMiB; }
+
+std::size_t Channel::output_burden() const {
+  std::size_t bytes = 0;
+  for (const Outgoing& outgoing : outbox_) bytes += outgoing.bytes.size();
+  return bytes;
+}
+
 std::optional<Received> Channel::next() {
   const auto frame = whole_frame(std::string_view{inbox_}.substr(consumed_));
   if (!frame) return std::nullopt;

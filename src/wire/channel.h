@@ -38,6 +38,9 @@ class Channel {
   std::optional<Received> next();
   // The peer has hung up, or spoke nonsense. `next` still gives what came before.
   bool is_closed() const { return closed_; }
+  // What it holds for the peer, and of the peer's, in bytes. A descriptor counts as a great many.
+  std::size_t input_burden() const;
+  std::size_t output_burden() const;
 
   // For commands.
   void send(const Message& message, std::vector<Fd> fds = {});

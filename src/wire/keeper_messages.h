@@ -17,6 +17,13 @@ struct Orders {
   std::optional<JobState> stop;  // Cancelled or Requeued
 };
 
+// For the job of a shared engine, whose keeper starts as root.
+struct Confinement {
+  Strings hidden_devices;  // of the GPUs that are not the job's
+  std::string cgroup;      // made for it; empty where none was delegated to the engine
+  std::string folder;      // for a copy of the script that its owner can read
+};
+
 // The first message that a keeper gets. With it come the namespaces of its virtual nodes, if there are any.
 struct Launch {
   JobRecord job;
@@ -32,6 +39,8 @@ struct Launch {
   std::uint8_t variables_to_hide = 0;
   std::string default_mpi;
   std::string recording_folder;
+  Upkeep upkeep;
+  std::optional<Confinement> confinement;
 };
 
 // Also from srun, for its own step.
@@ -63,6 +72,8 @@ struct Outcome {
     NeverStarted,
     Abandoned,  // the srun or salloc that held the job is gone
     Lost,       // the keeper died, or the machine did
+    OutOfMemory,
+    PrologFailed,
   };
   Cause cause = Cause::Exited;
   std::string explanation;
@@ -70,6 +81,7 @@ struct Outcome {
   ExitStatus exit;
   std::optional<Usage> usage;
   std::vector<StepRecord> steps;
+  std::string node_trouble;  // a reason to drain its real node
 };
 
 // In the journal: first the keeper itself, then each process that it starts.

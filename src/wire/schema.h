@@ -15,7 +15,7 @@ inline auto fields(Error& x) { return tie(x.message, x.advice, x.exit_code); }
 inline auto fields(Environment& x) { return tie(x.entries); }
 inline auto fields(ExitStatus& x) { return tie(x.code, x.signal); }
 inline auto fields(ResourceLimit& x) { return tie(x.resource, x.soft, x.hard); }
-inline auto fields(Inheritance& x) { return tie(x.umask, x.nice, x.limits); }
+inline auto fields(Inheritance& x) { return tie(x.umask, x.nice, x.limits, x.groups); }
 inline auto fields(ProcessId& x) { return tie(x.pid, x.start_ticks); }
 
 inline auto fields(Gpu& x) { return tie(x.type, x.variables, x.visible_index, x.is_virtual, x.model, x.uuid, x.near_cpus, x.file); }
@@ -53,8 +53,10 @@ inline auto fields(ClusterSettings& x) {
              x.licenses, x.defaults, x.billing_rule, x.needs_every_partition, x.max_tasks_per_node, x.license_totals);
 }
 inline auto fields(SiteHabits& x) { return tie(x.memory_is_in_gigabytes, x.filters_jobs, x.kills_on_bad_exit, x.local_scratch); }
+inline auto fields(Upkeep& x) { return tie(x.prolog, x.epilog, x.patience, x.scratch, x.ends_over_memory); }
 inline auto fields(Cluster& x) {
-  return tie(x.name, x.nodes, x.partitions, x.settings, x.config_file, x.accounting, x.release, x.habits);
+  return tie(x.name, x.nodes, x.partitions, x.settings, x.config_file, x.accounting, x.release, x.habits, x.upkeep,
+             x.is_shared);
 }
 inline auto fields(NodeStatus& x) { return tie(x.cpus, x.memory, x.gpus, x.drain_reason, x.drained_by, x.drained_at); }
 inline auto fields(ClusterStatus& x) { return tie(x.cluster, x.nodes, x.started); }
@@ -135,16 +137,18 @@ inline auto fields(Hardware& x) { return tie(x.node, x.gpu_files, x.warnings); }
 inline auto fields(LendSpawner& x) { return tie(x.inheritance, x.pid); }
 
 inline auto fields(Orders& x) { return tie(x.time_limit, x.suspended, x.stop); }
+inline auto fields(Confinement& x) { return tie(x.hidden_devices, x.cgroup, x.folder); }
 inline auto fields(Launch& x) {
   return tie(x.job, x.orders, x.script_path, x.environment, x.inheritance, x.kill_wait, x.journal_path,
-             x.commands_folder, x.engine_command, x.variables_to_hide, x.default_mpi, x.recording_folder);
+             x.commands_folder, x.engine_command, x.variables_to_hide, x.default_mpi, x.recording_folder,
+             x.upkeep, x.confinement);
 }
 inline auto fields(SendSignal& x) { return tie(x.signal, x.target, x.step, x.sender); }
 inline auto fields(LimitStep& x) { return tie(x.step, x.time_limit); }
 inline auto fields(FetchScript& x) { return tie(x.id); }
 inline auto fields(ScriptText& x) { return tie(x.text); }
 inline auto fields(StepNews& x) { return tie(x.step); }
-inline auto fields(Outcome& x) { return tie(x.cause, x.explanation, x.ended, x.exit, x.usage, x.steps); }
+inline auto fields(Outcome& x) { return tie(x.cause, x.explanation, x.ended, x.exit, x.usage, x.steps, x.node_trouble); }
 inline auto fields(ProcessNote& x) { return tie(x.process); }
 inline auto fields(Join& x) { return tie(x.role); }
 inline auto fields(Joined& x) { return tie(x.job); }
