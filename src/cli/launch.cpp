@@ -1,6 +1,7 @@
 #include <array>
 
 #include "cli/verbs.h"
+#include "container/request.h"
 #include "launch/agent.h"
 #include "launch/leader.h"
 #include "slurm/options.h"
@@ -38,6 +39,10 @@ Result<Strings> container_flags_for(const CommandLine& line) {
   if (!request->is_wanted() && std::ranges::any_of(request->given, is_own))
     return misuse("the --container options need an image")
         .advise("Add --container-image or --container-name.");
+  // Without the mounts, for which a site's pyxis knows more flags than we do.
+  const auto sound =
+      container::check_request({.image = request->image, .name = request->name, .mode = request->mode});
+  if (!sound) return Failure{sound.error()}.exit_code(kExitMisuse);
   return request->is_wanted() ? container_flags(*request) : Strings{};
 }
 

@@ -93,7 +93,7 @@ Result<std::string> import_image(const Import& order, const Workshop& workshop) 
   const std::string& name = order.image.written;
   const std::string place = folder_of(folder_of(workshop.path("x")));
   const std::string layout = workshop.path("layout");
-  const std::string root = workshop.path("rootfs");
+  std::string root = workshop.path("rootfs");
   if (contains(layout, ':'))
     return fail("{} has a colon, which skopeo cannot take", place)
         .advise("Set ENROOT_CACHE_PATH and ENROOT_DATA_PATH to other folders.");

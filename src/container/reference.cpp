@@ -51,7 +51,8 @@ bool is_spelt_with(std::string_view text, std::string_view marks) {
 std::vector<std::pair<std::string, std::string>> netrc_fields(std::string_view text) {
   std::vector<std::pair<std::string, std::string>> fields;
   std::string key;
-  for (const std::string& line : meaningful_lines(text)) {
+  // The line is often copied from a registry's web page.
+  for (const std::string& line : meaningful_lines(replace_all(text, kNoBreakSpace, " "))) {
     for (std::string_view rest = line; !rest.empty() && !(key.empty() && rest.starts_with('#'));) {
       const std::size_t quote = rest.starts_with('"') ? rest.find('"', 1) : std::string_view::npos;
       const bool is_quoted = quote != std::string_view::npos;

@@ -49,14 +49,18 @@ Environment with_base_folders(Environment environment) {
 
 }  // namespace
 
+Error with_other_places(Error error) {
+  return Failure{std::move(error)}
+      .within("no place to keep containers")
+      .advise(
+          "Set ENROOT_DATA_PATH and ENROOT_CACHE_PATH to folders that you may write in, and that have room.")
+      .error();
+}
+
 Result<> make_store_folder(const std::string& path) {
   Result<> made = make_folders(path);
   if (made && access(path.c_str(), W_OK) != 0) made = fail_errno("cannot write in {}", path);
-  if (made) return {};
-  return Failure{made.error()}
-      .within("no place to keep containers")
-      .advise(
-          "Set ENROOT_DATA_PATH and ENROOT_CACHE_PATH to folders that you may write in, and that have room.");
+  return made ? made : Failure{with_other_places(made.error())};
 }
 
 std::string expand_variables(std::string_view text, const Environment& environment) {

@@ -22,7 +22,9 @@ struct EnrootSettings {
   static EnrootSettings current();
 };
 
-// Makes a folder in `data` or `cache`, or says how to move them.
+// For a failure to write in `data` or `cache`: says how to move them.
+Error with_other_places(Error error);
+// Makes a folder in one of them.
 Result<> make_store_folder(const std::string& path);
 
 // With $NAME and ${NAME} filled in.

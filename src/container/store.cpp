@@ -41,7 +41,7 @@ Result<> check_squashfs(const std::string& path) {
 
 Result<Workshop> workshop_in_store(const std::string& folder) {
   TRY(make_store_folder(folder));
-  return Workshop::make_in(folder);
+  return Workshop::make_in(folder).map_error(with_other_places);
 }
 
 Strings ImageStore::names() const {
@@ -82,7 +82,7 @@ Result<std::string> ImageStore::unpack(const std::string& image, const Workshop&
     const Reference reference = TRY(parse_reference(image));
     return import_image({reference, architecture, settings_}, workshop);
   }
-  const std::string root = workshop.path("rootfs");
+  std::string root = workshop.path("rootfs");
   const std::string file = TRY(real_path(image));
   TRY(run_helper({"unpacking " + image,
                   folder_of(folder_of(root)),
@@ -145,7 +145,7 @@ Result<std::string> ImageStore::unpacked(const std::string& image) const {
   if (!has_scheme(image)) TRY(check_squashfs(image));
   const std::string source = has_scheme(image) ? image : TRY(real_path(image));
   const std::string family = hashed(source) + "-";
-  const std::string path = resolve(unpacked_folder(), TRY(version_of(image, family)));
+  std::string path = resolve(unpacked_folder(), TRY(version_of(image, family)));
   if (is_folder(path)) return path;
   const Fd turn = TRY(wait_for_turn(source));
   if (is_folder(path)) return path;

@@ -59,7 +59,7 @@ class Task {
       TRY(join_container(namespaces));
     }
     const bool runs_entrypoint = is_new && request_.runs_entrypoint == true && exists("/etc/rc");
-    const EntrypointReport report =
+    EntrypointReport report =
         runs_entrypoint ? TRY(run_entrypoint(environment, request_.logs_entrypoint)) : EntrypointReport{};
     TRY(enter_workdir(report));
     if (started) Fd{openat(started.get(), "started", O_WRONLY | O_CREAT | O_CLOEXEC, 0600)}.close();
@@ -75,7 +75,7 @@ class Task {
     std::vector<Fd> namespaces;
     if (receive_some(socket_.get(), sign, namespaces) <= 0 || namespaces.empty()) return std::nullopt;
     // Opened afresh, since the others share its position.
-    const EntrypointReport report{TRY(read_file(fmt::format("/proc/self/fd/{}", namespaces.back().get())))};
+    EntrypointReport report{TRY(read_file(fmt::format("/proc/self/fd/{}", namespaces.back().get())))};
     namespaces.pop_back();
     sign_in(settings_, resident_);
     TRY(join_container(namespaces));

@@ -63,7 +63,7 @@ TEST(Credentials, AreFoundByMachineAndUser) {
 TEST(Credentials, AreReadHoweverTheyAreTyped) {
   for (const char* file : {"machine x login y password z # an old one\nmachine r:5 login u password \"#a b\"",
                            "machine r login y password z\nMachine r:5\n\tlogin\tu\r\n password\n\"#a b\"",
-                           "machine r login u password \"#a b\"\ndefault login y password z\n"}) {
+                           "machine\u00a0r login u password \"#a b\"\ndefault login y password z\n"}) {
     const Login found = find_login(file, parse_reference("docker://r:5#x").value(), {}).value_or(Login{});
     EXPECT_EQ(found.user + "/" + found.password, "u/#a b") << file;
   }
@@ -72,9 +72,7 @@ TEST(Credentials, AreReadHoweverTheyAreTyped) {
 TEST(EnrootSettings, AreReadHoweverTheyAreTyped) {
   for (const char* line :
        {"ENROOT_DATA_PATH /h/a b", "ENROOT_DATA_PATH = /h/a b # large", "ENROOT_DATA_PATH='/h/a b'",
-        "\xEF\xBB\xBF"
-        "ENROOT_DATA_PATH\t\"$HOME\"/a b\r\n",
-        "ENROOT_DATA_PATH ~/a b"})
+        "\uFEFFENROOT_DATA_PATH\t\"$HOME\"/a b\r\n", "ENROOT_DATA_PATH ~/a b"})
     EXPECT_EQ(EnrootSettings::from({{"HOME=/h"}}, {line}).data, "/h/a b") << line;
   for (const char* line :
        {"ENROOT_REMAP_ROOT n # for now", "ENROOT_REMAP_ROOT off", "ENROOT_REMAP_ROOT = no"})

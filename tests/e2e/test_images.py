@@ -31,13 +31,17 @@ class Registry:
         }
         (folder / "config.yml").write_text(json.dumps(settings))
         with open(folder / "log", "w") as log:
-            self.server = subprocess.Popen([program.stdout.strip(), "serve", folder / "config.yml"], stdout=log, stderr=log)
+            self.server = subprocess.Popen(
+                [program.stdout.strip(), "serve", folder / "config.yml"], stdout=log, stderr=log
+            )
         self.host = until(lambda: re.search(r"listening on (127.0.0.1:\d+)", (folder / "log").read_text()))[1]
         self.push(f"oci:{images}/layout:one")
 
     def push(self, source):
         options = ["--quiet", "--dest-tls-verify=false", f"--dest-creds=tester:{PASSWORD}"]
-        subprocess.run(["skopeo", "--insecure-policy", "copy", *options, source, f"docker://{self.host}/ml/a:v1"], check=True)
+        subprocess.run(
+            ["skopeo", "--insecure-policy", "copy", *options, source, f"docker://{self.host}/ml/a:v1"], check=True
+        )
 
     def stop(self):
         self.server.kill()
@@ -48,7 +52,9 @@ class Registry:
 def registry(dock, images, tmp_path):
     server = Registry(tmp_path, images)
     dock.env |= {"ENROOT_ALLOW_HTTP": "y", "HOST": server.host}
-    dock.write(".config/enroot/.credentials", f"\ufeff# ours\r\nmachine {server.host} login tester password {PASSWORD}\r\n")
+    dock.write(
+        ".config/enroot/.credentials", f"\ufeff# ours\r\nmachine {server.host} login tester password {PASSWORD}\r\n"
+    )
     yield server
     server.stop()
 
@@ -88,7 +94,9 @@ def test_changes_to_an_image_that_is_started_are_lost(dock):
 
 
 def test_enroots_settings_are_obeyed(dock):
-    dock.write(".config/enroot/enroot.conf", "\ufeffENROOT_DATA_PATH ${HOME}/of-$(id -u)\r\n\r\nENROOT_REMAP_ROOT yes\r\n")
+    dock.write(
+        ".config/enroot/enroot.conf", "\ufeffENROOT_DATA_PATH ${HOME}/of-$(id -u)\r\n\r\nENROOT_REMAP_ROOT yes\r\n"
+    )
     assert dock.out("enroot create a.sqsh; enroot start a id -u | tail -1; ls of-$(id -u)") == "0\na"
     assert dock.out("ENROOT_DATA_PATH=elsewhere enroot list") == ""
 
@@ -124,7 +132,12 @@ def test_import_from_a_registry(dock, registry):
 def test_a_job_follows_a_tag_and_does_without_the_registry(dock, registry, images, tmp_path):
     greet = "srun --container-image=$HOST#ml/a:v1 sh -c 'echo $GREETING'"
     assert dock.out(greet) == "from the image"
-    subprocess.run(f"cp -r {images}/layout . && umoci config --image layout:one --config.env GREETING=new", shell=True, cwd=tmp_path, check=True)
+    subprocess.run(
+        f"cp -r {images}/layout . && umoci config --image layout:one --config.env GREETING=new",
+        shell=True,
+        cwd=tmp_path,
+        check=True,
+    )
     registry.push(f"oci:{tmp_path}/layout:one")
     assert dock.out(greet) == "new"
     registry.stop()
@@ -136,7 +149,10 @@ def test_a_job_follows_a_tag_and_does_without_the_registry(dock, registry, image
 @pytest.fixture
 def stalled(dock):
     """An unsquashfs that stops half way, until there is a file `go`."""
-    dock.write("bin/unsquashfs", '#!/bin/sh\n/usr/bin/unsquashfs "$@"\necho $$ >>$HOME/half\nuntil [ -e $HOME/go ]; do sleep 0.02; done\n')
+    dock.write(
+        "bin/unsquashfs",
+        '#!/bin/sh\n/usr/bin/unsquashfs "$@"\necho $$ >>$HOME/half\nuntil [ -e $HOME/go ]; do sleep 0.02; done\n',
+    )
     return dock
 
 
@@ -161,11 +177,12 @@ def test_of_two_creates_at_once_one_wins_and_an_image_is_unpacked_once(stalled):
     assert len(stalled.read("half").split()) == 2
 
 
-def test_a_full_disk_is_named(dock):
+@pytest.mark.parametrize(("limit", "said"), [("size=200k", "is full"), ("nr_inodes=2", "No space left")])
+def test_a_full_disk_is_named(dock, limit, said):
     dock.mkdir("small")
-    fill = "mount -t tmpfs -o size=200k tmpfs small; ENROOT_DATA_PATH=small enroot create a.sqsh; ls -A small"
+    fill = f"mount -t tmpfs -o {limit} tmpfs small; ENROOT_DATA_PATH=small enroot create a.sqsh; ls -A small"
     done = dock.sh(f"unshare -Urm sh -c '{fill}'")
-    assert (done.stdout, "is full" in done.stderr, "ENROOT_DATA_PATH" in done.stderr) == ("", True, True)
+    assert (done.stdout, said in done.stderr, "ENROOT_DATA_PATH" in done.stderr) == ("", True, True)
 
 
 def test_a_container_that_cannot_be_removed_stays_whole(dock):
@@ -184,8 +201,13 @@ def test_links_lead_nowhere_outside(dock, tmp_path):
         layer.addfile(tarfile.TarInfo("work/planted"))
         layer.addfile(tarfile.TarInfo("../" * 9 + f"{precious}/climbed"))
     dock.write("layer.tar", (tmp_path / "layer.tar").read_bytes())
-    dock.sh("umoci init --layout l; umoci new --image l:x; umoci raw add-layer --image l:x layer.tar; enroot load -n x oci:l:x")
-    dock.sh("enroot start -w -m /proc:/work/made x true; enroot export x; enroot create -n y x.sqsh; enroot remove -f x y")
+    dock.sh(
+        "umoci init --layout l; umoci new --image l:x; umoci raw add-layer --image l:x layer.tar; "
+        "enroot load -n x oci:l:x"
+    )
+    dock.sh(
+        "enroot start -w -m /proc:/work/made x true; enroot export x; enroot create -n y x.sqsh; enroot remove -f x y"
+    )
     dock.sh(f"ln -s {precious} {DATA}/z; enroot remove -f z")
     assert [(path.name, path.read_text()) for path in precious.iterdir()] == [("rc", "mine")]
 
