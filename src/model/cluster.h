@@ -202,7 +202,7 @@ struct SiteHabits {
   std::string local_scratch;  // TmpFS
 };
 
-// What is done around each job on a real node.
+// What is done around each job.
 struct Upkeep {
   std::string prolog;
   std::string epilog;

@@ -107,6 +107,14 @@ void Channel::fill() {
   if (count == 0 || (count < 0 && errno != EAGAIN)) closed_ = true;
 }
 
+void Channel::hang_up() {
+  closed_ = true;
+  consumed_ = 0;
+  inbox_ = {};
+  outbox_.clear();
+  fds_.clear();
+}
+
 std::size_t Channel::input_burden() const { return inbox_.size() - consumed_ + fds_.size() * kBytesPerMiB; }
 
 std::size_t Channel::output_burden() const {

@@ -38,6 +38,8 @@ class Channel {
   std::optional<Received> next();
   // The peer has hung up, or spoke nonsense. `next` still gives what came before.
   bool is_closed() const { return closed_; }
+  // Drops what has come and what is to go, as if the peer had hung up.
+  void hang_up();
   // What it holds for the peer, and of the peer's, in bytes. A descriptor counts as a great many.
   std::size_t input_burden() const;
   std::size_t output_burden() const;

@@ -104,6 +104,9 @@ class Reader {
     const auto count = static_cast<std::size_t>(number());
     items.clear();
     items.reserve(std::min({count, in_.size(), kMostOnTrust}));
+    // No honest item is so much larger than its encoding, and a shared engine reads anybody's.
+    constexpr std::size_t kMostGrowth = 128;
+    if (count > kMostOnTrust && count > in_.size() * kMostGrowth / sizeof(T)) give_up();
     while (ok_ && items.size() < count) read(items.emplace_back());
   }
   void read(Message& message) {

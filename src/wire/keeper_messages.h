@@ -81,7 +81,8 @@ struct Outcome {
   ExitStatus exit;
   std::optional<Usage> usage;
   std::vector<StepRecord> steps;
-  std::string node_trouble;  // a reason to drain its real node
+  std::string node_trouble;  // a reason to drain `troubled_node`
+  std::string troubled_node;
 };
 
 // In the journal: first the keeper itself, then each process that it starts.

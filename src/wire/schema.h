@@ -148,7 +148,7 @@ inline auto fields(LimitStep& x) { return tie(x.step, x.time_limit); }
 inline auto fields(FetchScript& x) { return tie(x.id); }
 inline auto fields(ScriptText& x) { return tie(x.text); }
 inline auto fields(StepNews& x) { return tie(x.step); }
-inline auto fields(Outcome& x) { return tie(x.cause, x.explanation, x.ended, x.exit, x.usage, x.steps, x.node_trouble); }
+inline auto fields(Outcome& x) { return tie(x.cause, x.explanation, x.ended, x.exit, x.usage, x.steps, x.node_trouble, x.troubled_node); }
 inline auto fields(ProcessNote& x) { return tie(x.process); }
 inline auto fields(Join& x) { return tie(x.role); }
 inline auto fields(Joined& x) { return tie(x.job); }
