@@ -81,6 +81,8 @@ class Backend {
 
   // Of a job that waits.
   virtual Result<Prospects> prospects(const JobRecord& job) = 0;
+  // Those that the job is charged to.
+  virtual Result<std::vector<Budget>> budgets(const JobRecord& /*job*/) { return std::vector<Budget>{}; }
   // As it was submitted. An error once that is no longer known.
   virtual Result<std::string> script_of(const JobRecord& job) = 0;
 

@@ -106,6 +106,7 @@ struct Partition {
   std::string qos;                 // whose limits hold for every job in it; may be empty
   bool needs_reservation = false;  // ReqResv
   bool is_closed = false;          // to the user whose twin this is: AllowGroups or RootOnly
+  int job_factor = 1;              // PriorityJobFactor
 };
 
 // So much of one resource.
@@ -135,6 +136,10 @@ struct Limits {
   std::optional<int> submitted_per_user;     // MaxSubmitPU, MaxSubmit
   std::optional<int> submitted_per_account;  // MaxSubmitPA
   std::optional<int> submitted_in_all;       // GrpSubmit
+  // Over time.
+  TresCounts budget;                  // GrpTRESMins
+  TresCounts booked_minutes;          // GrpTRESRunMins
+  std::optional<Minutes> total_wall;  // GrpWall
 };
 
 struct Qos {
@@ -142,6 +147,12 @@ struct Qos {
   std::int64_t priority = 0;
   Strings flags;  // as Slurm spells them: DenyOnLimit, OverPartQOS, PartitionTimeLimit
   Limits limits;
+  Strings preempts;          // the QOS whose jobs give way to its own
+  std::string preempt_mode;  // in lower case: requeue or cancel; empty for the cluster's
+  Seconds grace_time{0};     // of its jobs, when they are preempted
+  double usage_factor = 1;
+  std::string description;
+  int id = 0;
 };
 
 // An account that the user may charge.
@@ -163,6 +174,28 @@ struct Accounting {
   std::vector<Qos> qos;
   std::vector<Association> associations;
   std::string default_account;
+  bool enforces_safely = false;          // a job starts only if its budgets cover its whole time limit
+  bool is_complete = false;              // so that an empty list of associations means that the user has none
+  std::optional<Association> otherwise;  // for a job that has no association, where it needs none
+};
+
+enum class ResetPeriod { Never, Daily, Weekly, Monthly, Quarterly, Yearly };
+
+// slurm.conf's Priority settings.
+struct PrioritySettings {
+  bool is_basic = false;  // PriorityType=priority/basic
+  std::int64_t age = 0;   // the weights
+  std::int64_t fair_share = 0;
+  std::int64_t job_size = 0;
+  std::int64_t partition = 0;
+  std::int64_t qos = 0;
+  bool favors_small = false;
+  Minutes half_life{7 * 24 * 60};  // 0: usage does not decay
+  Minutes max_age{7 * 24 * 60};
+  Minutes period{5};
+  ResetPeriod reset = ResetPeriod::Never;
+
+  bool has_weights() const { return age + fair_share + job_size + partition + qos > 0; }
 };
 
 // 22.05 is {22, 5}.
@@ -224,6 +257,7 @@ struct Cluster {
   SiteHabits habits;
   Upkeep upkeep;
   bool is_shared = false;  // by the machine's users, whom an engine of root's serves
+  PrioritySettings priority;
 
   bool is_configured() const { return !config_file.empty(); }
 };

@@ -47,6 +47,7 @@ enum class Reason {
   DeadLine,
   NodeDown,
   OutOfMemory,
+  AccountingPolicy,
 };
 
 constexpr bool is_finished(JobState state) { return state >= JobState::Completed; }
@@ -115,6 +116,16 @@ struct SiteFacts {
   std::string recorder_trouble;             // why it has no recording, or only part of one
 };
 
+// What a priority is made of, each from 0 to 1 before its weight.
+struct PriorityFactors {
+  std::string partition_name;
+  double age = 0;
+  double fair_share = 0;
+  double job_size = 0;
+  double partition = 0;
+  double qos = 0;
+};
+
 struct JobRecord {
   JobId id = 0;
   uid_t uid = 0;
@@ -156,6 +167,8 @@ struct JobRecord {
   std::optional<Usage> usage;
   std::vector<StepRecord> steps;  // the batch step first
   std::optional<SiteFacts> site;
+  std::string limit;  // with Reason::AccountingPolicy, Slurm's word for it, such as AssocGrpGRES
+  std::vector<PriorityFactors> factors;  // in listings of a waiting job: one for each of its partitions
 
   // The id that its submitter was given: for a task, the array's.
   JobId named_id() const { return array ? array->array_id : id; }

@@ -1,6 +1,7 @@
 // What a job used. Every form of report is a function of this alone.
 #pragma once
 
+#include "model/accounts.h"
 #include "model/energy.h"
 #include "model/job_record.h"
 #include "model/trace.h"
@@ -99,7 +100,8 @@ struct JobReport : HostFigures {
   std::optional<std::int64_t> billing;  // units an hour
 
   std::vector<Advice> advice;
-  Strings notes;  // why a figure is missing or weak
+  Strings notes;                // why a figure is missing or weak
+  std::vector<Budget> budgets;  // that it is charged to, as they stand now
 
   double hours() const { return std::chrono::duration<double, std::ratio<3600>>{elapsed}.count(); }
 };

@@ -70,6 +70,7 @@ std::string reason_name(const JobRecord& job) {
     case Reason::DeadLine: return "DeadLine";
     case Reason::NodeDown: return "NodeDown";
     case Reason::OutOfMemory: return "OutOfMemory";
+    case Reason::AccountingPolicy: return job.limit.empty() ? "AccountingPolicy" : job.limit;
   }
   return "Unknown";
 }

@@ -169,6 +169,8 @@ STOKER_CODEC_FOR(Message);
 STOKER_CODEC_FOR(JobRecord);
 STOKER_CODEC_FOR(Cluster);
 STOKER_CODEC_FOR(NodeStatus);
+STOKER_CODEC_FOR(AccountBook);
+STOKER_CODEC_FOR(Spending);
 STOKER_CODEC_FOR(Environment);
 STOKER_CODEC_FOR(Inheritance);
 

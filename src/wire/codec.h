@@ -22,9 +22,10 @@ using Message =
                  WakeEngine, TaskEnded, StepEnded, Revoked, Hardware, LimitStep, FetchScript, ScriptText,
                  Sweep, Swept, Greeting, Login, AwaitChange, Change, ReadLog, ReadRecording, FilePiece,
                  PrepareFolder, ReadyFolder, BecomeRsync, RunProgram, ProgramAnswer, AskProspects, Prospects,
-                 OverviewQuery, Overview, ListFinished, AskShell, ShellCommand>;
+                 OverviewQuery, Overview, ListFinished, AskShell, ShellCommand, DescribeAccounts,
+                 AccountStatus, StoreAccounts, AccountsStored, AskBudgets, BudgetList>;
 
-// For Message, JobRecord, Cluster, NodeStatus, Environment and Inheritance.
+// For Message, JobRecord, Cluster, NodeStatus, AccountBook, Spending, Environment and Inheritance.
 template <class T>
 void encode(const T& value, std::string& into);
 template <class T>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/result.h"
+#include "model/accounts.h"
 #include "model/overview.h"
 
 namespace stoker {
@@ -111,6 +112,42 @@ struct DrainNodes {
   Strings nodes;
   std::string reason;  // empty: put them back in service
   JobId rehearsal = 0;
+};
+
+struct AccountStatus {
+  AccountBook book;
+  std::vector<Standing> shares;  // each account before what is in it
+  PrioritySettings priority;     // as in force
+  std::string cluster;
+  bool enforces_limits = false;  // once there are any
+};
+
+struct DescribeAccounts {
+  using Reply = AccountStatus;
+};
+
+struct AccountsStored {
+  bool is_stale = false;  // the book has changed since it was read, so nothing was stored
+};
+
+// sacctmgr edits a copy of the book, and the engine checks the whole.
+struct StoreAccounts {
+  using Reply = AccountsStored;
+  AccountBook book;          // with the revision that it was read at
+  std::vector<int> cleared;  // the ids of the associations and QOS whose usage goes back to 0
+};
+
+struct BudgetList {
+  std::vector<Budget> budgets;
+};
+
+// Those that such a job is charged to.
+struct AskBudgets {
+  using Reply = BudgetList;
+  uid_t uid = 0;
+  std::string account;
+  std::string qos;
+  std::string partition;
 };
 
 // Of a job, or of an array as a whole.

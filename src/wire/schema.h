@@ -33,18 +33,22 @@ inline auto fields(BillingWeights& x) { return tie(x.text, x.weights); }
 inline auto fields(Partition& x) {
   return tie(x.name, x.nodes, x.is_default, x.hidden, x.whole_nodes, x.state, x.priority_tier, x.max_time,
              x.default_time, x.min_nodes, x.max_nodes, x.max_cpus_per_node, x.defaults, x.allow_accounts,
-             x.deny_accounts, x.allow_qos, x.deny_qos, x.billing, x.qos, x.needs_reservation, x.is_closed);
+             x.deny_accounts, x.allow_qos, x.deny_qos, x.billing, x.qos, x.needs_reservation, x.is_closed,
+             x.job_factor);
 }
 inline auto fields(TresCount& x) { return tie(x.tres, x.count); }
 inline auto fields(Limits& x) {
   return tie(x.max_wall, x.min_per_job, x.per_job, x.per_node, x.minutes_per_job, x.per_user, x.per_account, x.in_all,
              x.running_per_user, x.running_per_account, x.running_in_all, x.submitted_per_user,
-             x.submitted_per_account, x.submitted_in_all);
+             x.submitted_per_account, x.submitted_in_all,
+             x.budget, x.booked_minutes, x.total_wall);
 }
-inline auto fields(Qos& x) { return tie(x.name, x.priority, x.flags, x.limits); }
+inline auto fields(Qos& x) { return tie(x.name, x.priority, x.flags, x.limits,
+             x.preempts, x.preempt_mode, x.grace_time, x.usage_factor, x.description, x.id); }
 inline auto fields(Association& x) { return tie(x.account, x.partition, x.qos, x.default_qos, x.limits); }
 inline auto fields(Accounting& x) {
-  return tie(x.enforces_associations, x.enforces_qos, x.enforces_limits, x.qos, x.associations, x.default_account);
+  return tie(x.enforces_associations, x.enforces_qos, x.enforces_limits, x.qos, x.associations, x.default_account,
+             x.enforces_safely, x.is_complete, x.otherwise);
 }
 inline auto fields(SlurmRelease& x) { return tie(x.year, x.month); }
 inline auto fields(ClusterSettings& x) {
@@ -56,7 +60,8 @@ inline auto fields(SiteHabits& x) { return tie(x.memory_is_in_gigabytes, x.filte
 inline auto fields(Upkeep& x) { return tie(x.prolog, x.epilog, x.patience, x.scratch, x.ends_over_memory); }
 inline auto fields(Cluster& x) {
   return tie(x.name, x.nodes, x.partitions, x.settings, x.config_file, x.accounting, x.release, x.habits, x.upkeep,
-             x.is_shared);
+             x.is_shared,
+             x.priority);
 }
 inline auto fields(NodeStatus& x) { return tie(x.cpus, x.memory, x.gpus, x.drain_reason, x.drained_by, x.drained_at); }
 inline auto fields(ClusterStatus& x) { return tie(x.cluster, x.nodes, x.started); }
@@ -105,7 +110,8 @@ inline auto fields(JobRecord& x) {
   return tie(x.id, x.uid, x.gid, x.request, x.array, x.rehearsal, x.cluster, x.state, x.reason, x.explanation,
              x.priority, x.restarts, x.has_default_time_limit, x.requested, x.default_memory_per_cpu, x.default_memory_per_node,
              x.default_memory_per_gpu, x.submitted, x.eligible, x.expected_start, x.expected_nodes, x.started, x.ended,
-             x.suspended_since, x.suspended_for, x.allocation, x.exit, x.cancelled_by, x.usage, x.steps, x.billing, x.site);
+             x.suspended_since, x.suspended_for, x.allocation, x.exit, x.cancelled_by, x.usage, x.steps, x.billing, x.site,
+             x.limit, x.factors);
 }
 inline auto fields(JobSelector& x) { return tie(x.id, x.tasks, x.step); }
 inline auto fields(Distribution& x) { return tie(x.kind, x.plane, x.pack); }
@@ -133,6 +139,27 @@ inline auto fields(Progress& x) { return tie(x.phase); }
 inline auto fields(EngineInfo& x) {
   return tie(x.pid, x.version, x.started, x.config_file, x.waiting_jobs, x.running_jobs);
 }
+inline auto fields(PrioritySettings& x) {
+  return tie(x.is_basic, x.age, x.fair_share, x.job_size, x.partition, x.qos, x.favors_small,
+             x.half_life, x.max_age, x.period, x.reset);
+}
+inline auto fields(PriorityFactors& x) { return tie(x.partition_name, x.age, x.fair_share, x.job_size, x.partition, x.qos); }
+inline auto fields(Account& x) { return tie(x.name, x.parent, x.description, x.organization); }
+inline auto fields(AccountUser& x) { return tie(x.name, x.uid, x.default_account, x.level); }
+inline auto fields(Membership& x) { return tie(x.id, x.user, x.shares, x.terms); }
+inline auto fields(AccountBook& x) { return tie(x.revision, x.next_id, x.accounts, x.users, x.memberships, x.qos); }
+inline auto fields(TresUse& x) { return tie(x.tres, x.seconds); }
+inline auto fields(Spending& x) { return tie(x.key, x.as_of, x.uses); }
+inline auto fields(Standing& x) {
+  return tie(x.account, x.user, x.uid, x.partition, x.id, x.depth, x.shares,
+             x.usage, x.share_of_level, x.usage_of_level, x.factor, x.budget_minutes, x.used_minutes, x.booked_minutes);
+}
+inline auto fields(Budget& x) { return tie(x.owner, x.tres, x.limit, x.used, x.booked); }
+inline auto fields(AccountStatus& x) { return tie(x.book, x.shares, x.priority, x.cluster, x.enforces_limits); }
+inline auto fields(AccountsStored& x) { return tie(x.is_stale); }
+inline auto fields(StoreAccounts& x) { return tie(x.book, x.cleared); }
+inline auto fields(BudgetList& x) { return tie(x.budgets); }
+inline auto fields(AskBudgets& x) { return tie(x.uid, x.account, x.qos, x.partition); }
 inline auto fields(Hardware& x) { return tie(x.node, x.gpu_files, x.warnings); }
 inline auto fields(LendSpawner& x) { return tie(x.inheritance, x.pid); }
 
