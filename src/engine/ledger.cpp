@@ -22,6 +22,7 @@ constexpr std::array kMigrations{
        CREATE TABLE drained_nodes (name BLOB PRIMARY KEY, status BLOB NOT NULL);
        CREATE TABLE engine (boot BLOB NOT NULL, id_ceiling INTEGER NOT NULL);
        INSERT INTO engine VALUES (x'', 1);)",
+    "CREATE TABLE reservations (name BLOB PRIMARY KEY, record BLOB NOT NULL);",
 };
 
 constexpr JobId kIdBlock = 1000;

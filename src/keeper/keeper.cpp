@@ -29,9 +29,10 @@ constexpr ExitStatus kLaunchFailure{0, 53};
 std::int64_t size_of(const Fd& log) { return std::max<off_t>(lseek(log.get(), 0, SEEK_END), 0); }
 
 std::string_view cause_suffix(JobState why) {
-  return why == JobState::Timeout    ? " DUE TO TIME LIMIT"
-         : why == JobState::Requeued ? " DUE TO JOB REQUEUE"
-                                     : "";
+  return why == JobState::Timeout     ? " DUE TO TIME LIMIT"
+         : why == JobState::Requeued  ? " DUE TO JOB REQUEUE"
+         : why == JobState::Preempted ? " DUE TO PREEMPTION"
+                                      : "";
 }
 
 }  // namespace

@@ -84,6 +84,12 @@ enum class BillingRule { Sum, MaxTres, MaxTresGres };
 
 enum class PartitionState { Up, Down, Drain, Inactive };
 
+// What becomes of a job that gives way to another.
+enum class PreemptMode { Off, Cancel, Requeue };
+
+// The kinds of job that a partition takes.
+enum class PartitionUse { Any, InteractiveOnly, BatchOnly };
+
 struct Partition {
   std::string name;
   std::vector<int> nodes;  // ascending positions in Cluster::nodes
@@ -103,10 +109,16 @@ struct Partition {
   Strings allow_qos;  // empty: all
   Strings deny_qos;
   BillingWeights billing;
-  std::string qos;                 // whose limits hold for every job in it; may be empty
-  bool needs_reservation = false;  // ReqResv
-  bool is_closed = false;          // to the user whose twin this is: AllowGroups or RootOnly
-  int job_factor = 1;              // PriorityJobFactor
+  std::string qos;                          // whose limits hold for every job in it; may be empty
+  bool needs_reservation = false;           // ReqResv
+  bool is_closed = false;                   // to the user whose twin this is: AllowGroups or RootOnly
+  int job_factor = 1;                       // PriorityJobFactor
+  std::optional<PreemptMode> preempt_mode;  // absent: the cluster's
+  Seconds grace_time{0};
+  Strings allow_groups;             // empty: all
+  std::vector<gid_t> allowed_gids;  // of those that exist
+  PartitionUse use = PartitionUse::Any;
+  std::optional<Minutes> attracts_under;  // jobs with a shorter time limit that name no partition
 };
 
 // So much of one resource.
@@ -244,6 +256,58 @@ struct Upkeep {
   bool ends_over_memory = false;  // which a shared engine always does
 };
 
+struct PreemptionRules {
+  enum class By { Nothing, Partition, Qos };  // PreemptType
+
+  By by = By::Nothing;
+  PreemptMode mode = PreemptMode::Off;
+  Seconds exempt_time{0};
+  bool sends_user_signal = false;  // that of --signal, in place of SIGTERM, when the grace time begins
+};
+
+enum ReservationFlag : std::uint8_t {
+  kMaintenance = 1,
+  kOverlap = 2,
+  kIgnoreJobs = 4,
+  kDaily = 8,
+  kWeekly = 16,
+  kNamedNodes = 32,
+  kAllNodes = 64,
+};
+
+// Nodes, or parts of them, that are kept for some users at some time.
+struct Reservation {
+  // With neither cores nor GPUs, the whole node.
+  struct Share {
+    std::string node;
+    int cores = 0;
+    std::vector<Gres> gpus;  // by type
+  };
+
+  std::string name;
+  Time start;  // of one that repeats: its present or next turn
+  Time end;
+  std::uint8_t flags = 0;
+  // Who may use it, or who may not. An empty list has no say.
+  Strings users;
+  std::vector<uid_t> uids;  // beside `users`
+  bool bars_users = false;
+  Strings accounts;
+  bool bars_accounts = false;
+  // What was asked for.
+  Strings nodes;
+  std::string partition;
+  int node_count = 0;
+  int cores = 0;
+  Gres gpus;  // its name is the type, and may be empty
+  // What the engine made of that.
+  std::vector<Share> shares;
+
+  bool has(ReservationFlag flag) const { return (flags & flag) != 0; }
+  bool is_active(Time now) const { return start <= now && now < end; }
+  bool is_of_whole_nodes() const { return cores == 0 && gpus.count == 0; }
+};
+
 struct Cluster {
   std::string name;
   std::vector<Node> nodes;  // in natural order of their names
@@ -258,6 +322,8 @@ struct Cluster {
   Upkeep upkeep;
   bool is_shared = false;  // by the machine's users, whom an engine of root's serves
   PrioritySettings priority;
+  PreemptionRules preemption;
+  std::vector<Reservation> reservations;  // from scontrol, not from a file; the oldest first
 
   bool is_configured() const { return !config_file.empty(); }
 };
@@ -270,6 +336,8 @@ struct NodeStatus {
   std::string drain_reason;  // not empty while it takes no new job
   uid_t drained_by = 0;
   Time drained_at;
+  bool is_reserved = false;  // all of it, now
+  bool is_in_maintenance = false;
 };
 
 struct ClusterStatus {

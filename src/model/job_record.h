@@ -48,6 +48,10 @@ enum class Reason {
   NodeDown,
   OutOfMemory,
   AccountingPolicy,
+  Reservation,
+  ReservationDeleted,
+  ReservedForMaintenance,
+  ReservedForOthers,
 };
 
 constexpr bool is_finished(JobState state) { return state >= JobState::Completed; }
@@ -126,6 +130,16 @@ struct PriorityFactors {
   double qos = 0;
 };
 
+// A job was chosen to give way.
+struct Preemption {
+  JobId by = 0;
+  std::string why;  // such as "partition urgent ranks above spot"
+  int run = 0;      // its `restarts` then
+  Time at;
+  Time grace_ends;
+  bool requeues = false;
+};
+
 struct JobRecord {
   JobId id = 0;
   uid_t uid = 0;
@@ -169,9 +183,12 @@ struct JobRecord {
   std::optional<SiteFacts> site;
   std::string limit;  // with Reason::AccountingPolicy, Slurm's word for it, such as AssocGrpGRES
   std::vector<PriorityFactors> factors;  // in listings of a waiting job: one for each of its partitions
+  std::optional<Preemption> preemption;  // the latest, which may be of an earlier run
 
   // The id that its submitter was given: for a task, the array's.
   JobId named_id() const { return array ? array->array_id : id; }
+  // In this run.
+  bool is_preempted() const { return preemption && preemption->run == restarts; }
   // Time spent running.
   Millis elapsed(Time now) const;
   // The index of a single task of an array.

@@ -29,6 +29,8 @@ struct Want {
   Minutes time_limit = kUnlimitedTime;
   Demand demand;
   std::vector<NodeChoice> choices;
+  std::string reservation;
+  std::string preemption_qos;  // its QOS, where that decides who preempts whom
 
   auto operator<=>(const Want&) const = default;
 };

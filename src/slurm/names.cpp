@@ -70,6 +70,10 @@ std::string reason_name(const JobRecord& job) {
     case Reason::DeadLine: return "DeadLine";
     case Reason::NodeDown: return "NodeDown";
     case Reason::OutOfMemory: return "OutOfMemory";
+    case Reason::Reservation: return "Reservation";
+    case Reason::ReservationDeleted: return "ReservationDeleted";
+    case Reason::ReservedForMaintenance: return "ReqNodeNotAvail, Reserved for maintenance";
+    case Reason::ReservedForOthers: return "ReqNodeNotAvail, May be reserved for other job";
     case Reason::AccountingPolicy: return job.limit.empty() ? "AccountingPolicy" : job.limit;
   }
   return "Unknown";

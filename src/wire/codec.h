@@ -23,9 +23,11 @@ using Message =
                  Sweep, Swept, Greeting, Login, AwaitChange, Change, ReadLog, ReadRecording, FilePiece,
                  PrepareFolder, ReadyFolder, BecomeRsync, RunProgram, ProgramAnswer, AskProspects, Prospects,
                  OverviewQuery, Overview, ListFinished, AskShell, ShellCommand, DescribeAccounts,
-                 AccountStatus, StoreAccounts, AccountsStored, AskBudgets, BudgetList>;
+                 AccountStatus, StoreAccounts, AccountsStored, AskBudgets, BudgetList, SetReservation,
+                 ReservationSet, DeleteReservation, Reconfigure, Reconfigured, LoadedCluster>;
 
-// For Message, JobRecord, Cluster, NodeStatus, AccountBook, Spending, Environment and Inheritance.
+// For Message, JobRecord, Cluster, NodeStatus, Reservation, AccountBook, Spending, Environment and
+// Inheritance.
 template <class T>
 void encode(const T& value, std::string& into);
 template <class T>

@@ -150,6 +150,37 @@ struct AskBudgets {
   std::string partition;
 };
 
+struct ReservationSet {
+  std::string name;
+};
+
+// The engine chooses its shares, and a name if it has none.
+struct SetReservation {
+  using Reply = ReservationSet;
+  Reservation reservation;
+  bool is_new = true;
+};
+
+struct DeleteReservation {
+  using Reply = Done;
+  std::string name;
+};
+
+struct Reconfigured {
+  Strings warnings;
+};
+
+// Answered when the files have been read again. After a refusal, all is as it was.
+struct Reconfigure {
+  using Reply = Reconfigured;
+};
+
+// From the child in which the engine reads them.
+struct LoadedCluster {
+  Cluster cluster;
+  Strings warnings;
+};
+
 // Of a job, or of an array as a whole.
 enum class Phase { Waiting, Running, Finished };
 

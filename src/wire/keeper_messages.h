@@ -14,7 +14,7 @@ namespace stoker {
 struct Orders {
   std::optional<Millis> time_limit;
   bool suspended = false;
-  std::optional<JobState> stop;  // Cancelled or Requeued
+  std::optional<JobState> stop;  // Cancelled, Requeued, Preempted or Timeout
 };
 
 // For the job of a shared engine, whose keeper starts as root.

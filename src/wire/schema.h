@@ -34,7 +34,8 @@ inline auto fields(Partition& x) {
   return tie(x.name, x.nodes, x.is_default, x.hidden, x.whole_nodes, x.state, x.priority_tier, x.max_time,
              x.default_time, x.min_nodes, x.max_nodes, x.max_cpus_per_node, x.defaults, x.allow_accounts,
              x.deny_accounts, x.allow_qos, x.deny_qos, x.billing, x.qos, x.needs_reservation, x.is_closed,
-             x.job_factor);
+             x.job_factor,
+             x.preempt_mode, x.grace_time, x.allow_groups, x.allowed_gids, x.use, x.attracts_under);
 }
 inline auto fields(TresCount& x) { return tie(x.tres, x.count); }
 inline auto fields(Limits& x) {
@@ -58,12 +59,20 @@ inline auto fields(ClusterSettings& x) {
 }
 inline auto fields(SiteHabits& x) { return tie(x.memory_is_in_gigabytes, x.filters_jobs, x.kills_on_bad_exit, x.local_scratch); }
 inline auto fields(Upkeep& x) { return tie(x.prolog, x.epilog, x.patience, x.scratch, x.ends_over_memory); }
+inline auto fields(PreemptionRules& x) { return tie(x.by, x.mode, x.exempt_time, x.sends_user_signal); }
+inline auto fields(Reservation::Share& x) { return tie(x.node, x.cores, x.gpus); }
+inline auto fields(Reservation& x) {
+  return tie(x.name, x.start, x.end, x.flags, x.users, x.uids, x.bars_users, x.accounts, x.bars_accounts, x.nodes,
+             x.partition, x.node_count, x.cores, x.gpus, x.shares);
+}
 inline auto fields(Cluster& x) {
   return tie(x.name, x.nodes, x.partitions, x.settings, x.config_file, x.accounting, x.release, x.habits, x.upkeep,
              x.is_shared,
-             x.priority);
+             x.priority,
+             x.preemption, x.reservations);
 }
-inline auto fields(NodeStatus& x) { return tie(x.cpus, x.memory, x.gpus, x.drain_reason, x.drained_by, x.drained_at); }
+inline auto fields(NodeStatus& x) { return tie(x.cpus, x.memory, x.gpus, x.drain_reason, x.drained_by, x.drained_at,
+             x.is_reserved, x.is_in_maintenance); }
 inline auto fields(ClusterStatus& x) { return tie(x.cluster, x.nodes, x.started); }
 
 inline auto fields(IndexSet::Run& x) { return tie(x.first, x.last, x.stride); }
@@ -106,12 +115,14 @@ inline auto fields(StepRecord& x) {
 }
 inline auto fields(ArrayMembership& x) { return tie(x.array_id, x.tasks, x.throttle, x.count, x.min, x.max, x.stride); }
 inline auto fields(SiteFacts& x) { return tie(x.reason, x.node_joules, x.recorder_trouble); }
+inline auto fields(Preemption& x) { return tie(x.by, x.why, x.run, x.at, x.grace_ends, x.requeues); }
 inline auto fields(JobRecord& x) {
   return tie(x.id, x.uid, x.gid, x.request, x.array, x.rehearsal, x.cluster, x.state, x.reason, x.explanation,
              x.priority, x.restarts, x.has_default_time_limit, x.requested, x.default_memory_per_cpu, x.default_memory_per_node,
              x.default_memory_per_gpu, x.submitted, x.eligible, x.expected_start, x.expected_nodes, x.started, x.ended,
              x.suspended_since, x.suspended_for, x.allocation, x.exit, x.cancelled_by, x.usage, x.steps, x.billing, x.site,
-             x.limit, x.factors);
+             x.limit, x.factors,
+             x.preemption);
 }
 inline auto fields(JobSelector& x) { return tie(x.id, x.tasks, x.step); }
 inline auto fields(Distribution& x) { return tie(x.kind, x.plane, x.pack); }
@@ -134,6 +145,11 @@ inline auto fields(ControlJobs& x) { return tie(x.action, x.jobs, x.signal, x.ta
 inline auto fields(Verdicts& x) { return tie(x.errors); }
 inline auto fields(UpdateJob& x) { return tie(x.job, x.settings); }
 inline auto fields(DrainNodes& x) { return tie(x.nodes, x.reason, x.rehearsal); }
+inline auto fields(SetReservation& x) { return tie(x.reservation, x.is_new); }
+inline auto fields(ReservationSet& x) { return tie(x.name); }
+inline auto fields(DeleteReservation& x) { return tie(x.name); }
+inline auto fields(Reconfigured& x) { return tie(x.warnings); }
+inline auto fields(LoadedCluster& x) { return tie(x.cluster, x.warnings); }
 inline auto fields(WatchJob& x) { return tie(x.id, x.cancel_on_hangup); }
 inline auto fields(Progress& x) { return tie(x.phase); }
 inline auto fields(EngineInfo& x) {
