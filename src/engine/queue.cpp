@@ -30,6 +30,7 @@ std::pair<JobState, Reason> verdict_on(const Outcome& outcome, bool is_batch) {
   switch (outcome.cause) {
     case Outcome::Cause::TimedOut: return {JobState::Timeout, Reason::TimeLimit};
     case Outcome::Cause::OutOfMemory: return {JobState::OutOfMemory, Reason::OutOfMemory};
+    case Outcome::Cause::IdleGpus: return {JobState::Cancelled, Reason::InactiveLimit};
     case Outcome::Cause::PrologFailed:
     case Outcome::Cause::NeverStarted: return {JobState::Failed, Reason::JobLaunchFailure};
     case Outcome::Cause::Abandoned: return {JobState::Cancelled, Reason::None};
@@ -118,6 +119,9 @@ void Queue::advance(Time now) {
   review_all();
   for (auto& [rehearsal, stage] : stages_) {
     while (auto next = stage->scheduler().next(now)) {
+      const GpuClearance clearance = clear_gpus(next->allocation);
+      if (clearance == GpuClearance::NotYet) break;
+      if (clearance == GpuClearance::Others) continue;
       Job& job = *table_.find(next->job);
       start(job, *std::move(next), now);
       review_all();

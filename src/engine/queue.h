@@ -56,6 +56,10 @@ struct NewJob {
 // What the job's keeper should be doing.
 Orders orders_for(const JobRecord& job);
 
+// Whether a job may have the GPUs that the scheduler chose. With Others, some of them have just been
+// withheld.
+enum class GpuClearance { Granted, Others, NotYet };
+
 class Queue {
  public:
   Queue(Cluster cluster, JobId first_id, History history);
@@ -74,6 +78,7 @@ class Queue {
 
   // Acts on the alarms that are due, and starts what can start. Call it after any event.
   void advance(Time now);
+  std::function<GpuClearance(Allocation&)> clear_gpus = [](Allocation&) { return GpuClearance::Granted; };
   std::optional<Time> next_alarm() const;
   Effects take_effects() { return std::exchange(effects_, {}); }
 

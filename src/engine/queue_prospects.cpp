@@ -129,6 +129,7 @@ Prospects Queue::prospects(JobId id, Time now) {
   if (is_kept_from_it) return prospects;
 
   Stage& stage = stage_of(*job);
+  prospects.withheld = stage.scheduler().withheld_from(id);
   prospects.alternatives = alternatives_for(record, stage, now);
   std::set<std::string_view> nodes;
   for (const Partition& partition : stage.cluster().partitions) {

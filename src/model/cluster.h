@@ -30,16 +30,21 @@ struct Gpu {
   std::vector<int> near_cpus;  // the kernel's numbers of the CPUs on its NUMA node
   // /dev/nvidia0 or /dev/dri/renderD128; may be unknown. A virtual GPU of a real node may have a placeholder.
   std::string file;
+  int shards = 0;                 // that it can be shared as
+  bool is_named_by_uuid = false;  // in those variables, since no number is sure to lead to it
+  Strings access_files;           // that give a MIG instance; its `file` is its card's
 };
 
-// A generic resource other than GPUs, such as nvme:100. It limits what a job may ask for, but is not shared
-// out.
+// A generic resource other than GPUs, such as nvme:100. It limits what a job may ask for, but only shards are
+// shared out.
 struct Gres {
   std::string name;
   std::int64_t count = 0;
 
   auto operator<=>(const Gres&) const = default;
 };
+
+inline constexpr std::string_view kShard = "shard";
 
 struct Node {
   std::string name;
@@ -57,6 +62,7 @@ struct Node {
   // On a real node: the kernel's number for each of `cpus`, the threads of a core side by side.
   std::vector<int> kernel_cpus;
   std::string down_reason;  // not empty when the configuration takes the node out of service
+  Strings lost_gpus;        // for each that was too broken to be among `gpus`, what is wrong with it
 };
 
 // What a job gets, or may have, when it does not say. A partition inherits the cluster's when it is read.
@@ -254,6 +260,10 @@ struct Upkeep {
   Seconds patience{600};          // PrologEpilogTimeout
   std::string scratch;            // holds a folder for each running job
   bool ends_over_memory = false;  // which a shared engine always does
+  // How long a job may leave a GPU without work.
+  std::optional<Seconds> idle_warning;
+  std::optional<Seconds> idle_limit;
+  Strings harmless_programs;  // that do not make a GPU busy; * for all
 };
 
 struct PreemptionRules {
@@ -328,6 +338,32 @@ struct Cluster {
   bool is_configured() const { return !config_file.empty(); }
 };
 
+// A process that has a GPU. One in another PID namespace has only a number.
+struct GpuUser {
+  pid_t pid = 0;
+  std::string program;
+  std::optional<uid_t> uid;
+  std::string user;  // is filled in by the back end, since an engine looks up no names
+  std::optional<std::int64_t> memory_bytes;
+
+  bool operator==(const GpuUser&) const = default;
+};
+
+// A GPU that is not handed out for now.
+struct WithheldGpu {
+  enum class Cause { Outsiders, OtherEngine, Lost, Silent };
+
+  int position = 0;  // in Node::gpus; -1 for one of Node::lost_gpus
+  std::string type;
+  Cause cause = Cause::Outsiders;
+  std::string fault;  // of one that is lost
+  std::vector<GpuUser> users;
+  Time since;
+
+  bool is_broken() const { return cause == Cause::Lost || cause == Cause::Silent; }
+  bool operator==(const WithheldGpu&) const = default;
+};
+
 // A node's present load.
 struct NodeStatus {
   int cpus = 0;
@@ -338,6 +374,8 @@ struct NodeStatus {
   Time drained_at;
   bool is_reserved = false;  // all of it, now
   bool is_in_maintenance = false;
+  std::vector<int> shards;  // in use, beside Node::gpus, or empty. `gpus` are those that are held whole.
+  std::vector<WithheldGpu> withheld;
 };
 
 struct ClusterStatus {

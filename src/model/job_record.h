@@ -52,6 +52,7 @@ enum class Reason {
   ReservationDeleted,
   ReservedForMaintenance,
   ReservedForOthers,
+  InactiveLimit,
 };
 
 constexpr bool is_finished(JobState state) { return state >= JobState::Completed; }

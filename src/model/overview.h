@@ -11,6 +11,11 @@ struct GpuStock {
   int count = 0;
   int used = 0;
   bool is_virtual = false;
+  int withheld = 0;  // of those that are not used
+  int shards = 0;
+  int used_shards = 0;  // a GPU with any is among the used
+
+  int free() const { return count - used - withheld; }
 };
 
 struct NodeView {
@@ -26,6 +31,7 @@ struct NodeView {
   MiB memory = 0;
   MiB used_memory = 0;
   std::vector<GpuStock> gpus;
+  std::vector<WithheldGpu> withheld;
 
   // One that is powered down is started for a job.
   bool takes_jobs() const { return contains(words("idle mixed allocated completing planned"), state); }
@@ -46,6 +52,7 @@ struct OverviewQuery {
   // That the waiting jobs must match.
   std::string text;
   std::optional<uid_t> owner;
+  bool looks_at_gpus = false;  // first, which may take a moment
 };
 
 // Whether each word of `text` is in the job's id, name, user, account or partition, in any case.

@@ -15,6 +15,7 @@ struct Prospects {
   std::vector<JobRecord> holders;  // anybody's jobs on the nodes that it could have
   Dependencies dependencies;
   std::vector<Alternative> alternatives;  // only those that start it sooner
+  std::vector<WithheldGpu> withheld;      // that it could otherwise have
 };
 
 }  // namespace stoker

@@ -6,7 +6,13 @@ std::string Resources::gpu_type() const {
   for (const auto* option : {&gpus, &gpus_per_node, &gpus_per_socket, &gpus_per_task}) {
     if (*option && !(*option)->type.empty()) return (*option)->type;
   }
-  return {};
+  return shard_type;
+}
+
+int Resources::shards_per_node() const {
+  const auto found = std::ranges::find(other_gres, kShard, &Gres::name);
+  return found == other_gres.end() ? 0
+                                   : static_cast<int>(std::clamp<std::int64_t>(found->count, 0, kNoLimit));
 }
 
 int Tres::gpu_count() const {
@@ -30,7 +36,10 @@ Tres totals(const Allocation& allocation) {
     sum.tasks += share.tasks;
     sum.cpus += static_cast<int>(share.cpus.size());
     sum.memory += share.memory;
-    for (const HeldGpu& held : share.gpus) sum.add_gpus(held.gpu.type, 1);
+    for (const HeldGpu& held : share.gpus) {
+      if (held.shards == 0) sum.add_gpus(held.gpu.type, 1);
+      sum.shards += held.shards;
+    }
   }
   return sum;
 }

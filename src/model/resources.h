@@ -48,9 +48,11 @@ struct Resources {
   Strings excluded_nodes;
   bool exclusive = false;
   bool overcommit = false;
+  std::string shard_type;  // of --gres=shard:TYPE:N
 
   // The type that any of the GPU options names.
   std::string gpu_type() const;
+  int shards_per_node() const;
 };
 
 // Slurm's "trackable resources": the totals of a request or an allocation.
@@ -61,6 +63,7 @@ struct Tres {
   MiB memory = 0;
   std::vector<GpuCount> gpus;           // by type
   std::optional<std::int64_t> billing;  // by the partition's weights; without any, the CPUs are billed
+  int shards = 0;                       // `gpus` leaves out those that are shared
 
   int gpu_count() const;
   void add_gpus(const std::string& type, int count);
@@ -69,6 +72,7 @@ struct Tres {
 struct HeldGpu {
   int position = 0;  // in Node::gpus
   Gpu gpu;
+  int shards = 0;  // 0: all of it
 };
 
 // A job's part of one node.

@@ -32,6 +32,7 @@ struct StepShare {
   std::vector<int> cpus;  // positions in NodeShare::cpus
   std::vector<int> gpus;  // positions in NodeShare::gpus
   MiB memory = 0;
+  int shards = 0;  // of the one GPU, in a job that has shards
 };
 
 using StepLayout = std::vector<StepShare>;

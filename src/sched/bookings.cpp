@@ -7,6 +7,9 @@
 namespace stoker {
 namespace {
 
+// A withheld GPU is planned with as one that is shared, full, and never given back.
+constexpr int kEveryShard = 1 << 28;
+
 std::vector<int> positions_of(const std::vector<bool>& flags, bool wanted) {
   std::vector<int> positions;
   for (int i = 0; i < std::ssize(flags); ++i) {
@@ -30,12 +33,65 @@ std::optional<int> Bookings::find_node(std::string_view name) const { return nod
 
 NodeStatus Bookings::status(int node) const {
   const Busy& busy = busy_[node];
-  return {static_cast<int>(std::ranges::count(busy.cpus, true)), busy.memory, positions_of(busy.gpus, true)};
+  NodeStatus status{static_cast<int>(std::ranges::count(busy.cpus, true)), busy.memory,
+                    positions_of(busy.gpus, true)};
+  status.shards = busy.shared.shards;
+  if (!status.shards.empty()) status.shards.resize(busy.gpus.size());
+  status.withheld = busy.withheld;
+  return status;
 }
 
-std::size_t Bookings::gpu_type_of(int node, int gpu) const {
-  const Strings& types = inventory_[node].gpu_types;
-  return std::ranges::find(types, cluster_.nodes[node].gpus[gpu].type) - types.begin();
+void Bookings::withhold(int node, std::vector<WithheldGpu> gpus) {
+  busy_[node].withheld = std::move(gpus);
+  block_withheld(node);
+}
+
+// One that a job holds whole is off the outlook already.
+void Bookings::block_withheld(int node) {
+  Busy& busy = busy_[node];
+  outlook_[node].free += std::exchange(busy.blocked, {});
+  for (const WithheldGpu& gpu : busy.withheld) {
+    if (gpu.position >= 0 && !busy.gpus[gpu.position]) busy.blocked.add_shards(gpu.position, kEveryShard);
+  }
+  outlook_[node].free -= busy.blocked;
+}
+
+std::vector<WithheldGpu> Bookings::withheld_from(const Want& want) const {
+  const Demand& demand = want.demand;
+  const bool wants_gpus =
+      demand.gpus > 0 || demand.gpus_per_node > 0 || demand.gpus_per_task > 0 || demand.shards > 0;
+  if (!real_node_ || !wants_gpus || !contains(want.choices.back().nodes, *real_node_)) return {};
+  std::vector<WithheldGpu> gpus = withheld(*real_node_);
+  std::erase_if(gpus, [&](const WithheldGpu& gpu) {
+    return gpu.position < 0 || (!demand.gpu_type.empty() && gpu.type != demand.gpu_type);
+  });
+  return gpus;
+}
+
+Room Bookings::in_service(int node) const {
+  if (outlook_[node].drained) return {};
+  Room room = inventory_[node].total;
+  for (const WithheldGpu& gpu : withheld(node)) {
+    if (gpu.position >= 0) room.add_shards(gpu.position, -kEveryShard);
+  }
+  return room;
+}
+
+bool Bookings::is_vacant(int node, int gpu) const {
+  const Busy& busy = busy_[node];
+  return !busy.gpus[gpu] && busy.shared.shards_of(gpu) == 0 && busy.blocked.shards_of(gpu) == 0;
+}
+
+// The plan knows which GPUs are shared, but of the rest only how many are free.
+std::optional<HeldGpu> Bookings::choose_shared(const Claim& claim) const {
+  if (claim.room.shards.empty()) return std::nullopt;
+  const std::vector<int>& kinds = inventory_[claim.node].kinds;
+  const int planned = static_cast<int>(claim.room.shards.size()) - 1;
+  int gpu = planned;
+  if (busy_[claim.node].shared.shards_of(planned) == 0) {
+    for (gpu = 0; kinds.at(gpu) != kinds[planned] || !is_vacant(claim.node, gpu);) ++gpu;
+  }
+  return HeldGpu{gpu, cluster_.nodes[claim.node].gpus[gpu], claim.room.shards.back()};
 }
 
 std::vector<int> Bookings::choose_cpus(int node, std::int64_t count, const std::vector<HeldGpu>& gpus) const {
@@ -62,9 +118,10 @@ Allocation Bookings::choose(const Placement& placement) const {
     auto wanted = claim.room.gpus;
     for (int gpu = 0; gpu < std::ssize(node.gpus); ++gpu) {
       if (!node.gpus[gpu].is_virtual) share.real_gpu_variables |= node.gpus[gpu].variables;
-      if (!busy_[claim.node].gpus[gpu] && wanted.at(gpu_type_of(claim.node, gpu))-- > 0)
+      if (is_vacant(claim.node, gpu) && wanted.at(inventory_[claim.node].kinds[gpu])-- > 0)
         share.gpus.push_back({gpu, node.gpus[gpu]});
     }
+    if (auto shared = choose_shared(claim)) share.gpus.push_back(*std::move(shared));
     share.cpus = choose_cpus(claim.node, claim.room.cpus, share.gpus);
     if (!node.kernel_cpus.empty()) {
       for (const int cpu : share.cpus) share.kernel_cpus.push_back(node.kernel_cpus[cpu]);
@@ -85,6 +142,7 @@ std::optional<int> Bookings::gpu_of(int node, const HeldGpu& held) const {
   // The partitions of one card have its UUID, and differ in their index.
   const auto is_it = [&](int position, bool by_index_too) {
     return position < std::ssize(gpus) && !busy_[node].gpus[position] &&
+           (held.shards > 0 || busy_[node].shared.shards_of(position) == 0) &&
            gpus[position].uuid == held.gpu.uuid &&
            (!by_index_too || gpus[position].visible_index == held.gpu.visible_index);
   };
@@ -114,15 +172,21 @@ void Bookings::book(JobId job, const Allocation& allocation, Time end) {
     for (const HeldGpu& held : share.gpus) {
       const auto gpu = gpu_of(*node, held);
       if (!gpu) continue;
+      if (held.shards > 0) {
+        busy.shared.add_shards(*gpu, held.shards);
+        part.room.add_shards(*gpu, held.shards);
+        continue;
+      }
       busy.gpus[*gpu] = true;
       part.gpus.push_back(*gpu);
-      ++part.room.gpus.at(gpu_type_of(*node, *gpu));
+      ++part.room.gpus.at(inventory_[*node].kinds[*gpu]);
     }
     busy.memory += part.memory;
     part.room.cpus = std::ssize(part.cpus);
     part.room.memory = inventory_[*node].shares_out_memory ? part.memory : 0;
     outlook_[*node].free -= part.room;
     outlook_[*node].returns[end] += part.room;
+    block_withheld(*node);
     booking.parts.push_back(std::move(part));
   }
 }
@@ -135,6 +199,8 @@ void Bookings::release(JobId job) {
     for (const int cpu : part.cpus) busy.cpus[cpu] = false;
     for (const int gpu : part.gpus) busy.gpus[gpu] = false;
     busy.memory -= part.memory;
+    busy.shared -= Room{.shards = part.room.shards};
+    block_withheld(part.node);
     NodeOutlook& outlook = outlook_[part.node];
     outlook.free += part.room;
     const Time end = booking.mapped().end;

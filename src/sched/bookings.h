@@ -23,12 +23,22 @@ class Bookings {
   void book(JobId job, const Allocation& allocation, Time end);
   void release(JobId job);
   void set_drained(int node, bool drained) { outlook_[node].drained = drained; }
+  // In place of the node's earlier ones. Jobs that have them keep them.
+  void withhold(int node, std::vector<WithheldGpu> gpus);
+  const std::vector<WithheldGpu>& withheld(int node) const { return busy_[node].withheld; }
+  // Those that such a job could otherwise have.
+  std::vector<WithheldGpu> withheld_from(const Want& want) const;
+  // What the node would offer if no job ran on it.
+  Room in_service(int node) const;
 
  private:
   struct Busy {
     std::vector<bool> cpus;
-    std::vector<bool> gpus;
+    std::vector<bool> gpus;  // held whole
     MiB memory = 0;
+    Room shared;  // only shards
+    std::vector<WithheldGpu> withheld;
+    Room blocked;  // what is taken off the outlook for them
   };
   struct Part {
     int node = 0;
@@ -44,7 +54,9 @@ class Bookings {
 
   std::optional<int> node_of(const NodeShare& share) const;
   std::optional<int> gpu_of(int node, const HeldGpu& held) const;
-  std::size_t gpu_type_of(int node, int gpu) const;
+  bool is_vacant(int node, int gpu) const;
+  std::optional<HeldGpu> choose_shared(const Claim& claim) const;
+  void block_withheld(int node);
   std::vector<int> choose_cpus(int node, std::int64_t count, const std::vector<HeldGpu>& gpus) const;
 
   const Cluster& cluster_;

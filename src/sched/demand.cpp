@@ -4,10 +4,17 @@
 
 namespace stoker {
 
+void Room::add_shards(int gpu, int count) {
+  if (gpu >= std::ssize(shards)) shards.resize(gpu + 1);
+  shards[gpu] += count;
+  while (!shards.empty() && shards.back() == 0) shards.pop_back();
+}
+
 Room& Room::operator+=(const Room& other) {
   cpus += other.cpus;
   memory += other.memory;
   for (std::size_t type = 0; type < gpus.size(); ++type) gpus[type] += other.gpus[type];
+  for (int gpu = 0; gpu < std::ssize(other.shards); ++gpu) add_shards(gpu, other.shards[gpu]);
   return *this;
 }
 
@@ -15,6 +22,7 @@ Room& Room::operator-=(const Room& other) {
   cpus -= other.cpus;
   memory -= other.memory;
   for (std::size_t type = 0; type < gpus.size(); ++type) gpus[type] -= other.gpus[type];
+  for (int gpu = 0; gpu < std::ssize(other.shards); ++gpu) add_shards(gpu, -other.shards[gpu]);
   return *this;
 }
 
@@ -22,6 +30,8 @@ void Room::lower_to(const Room& other) {
   cpus = std::min(cpus, other.cpus);
   memory = std::min(memory, other.memory);
   for (std::size_t type = 0; type < gpus.size(); ++type) gpus[type] = std::min(gpus[type], other.gpus[type]);
+  for (int gpu = 0; gpu < std::max(std::ssize(shards), std::ssize(other.shards)); ++gpu)
+    add_shards(gpu, std::min(other.shards_of(gpu) - shards_of(gpu), 0));
 }
 
 NodeInventory::NodeInventory(const Node& node, const ClusterSettings& settings)
@@ -32,17 +42,48 @@ NodeInventory::NodeInventory(const Node& node, const ClusterSettings& settings)
       whole_cores(settings.whole_cores),
       shares_out_memory(settings.shares_out_memory) {
   for (const Gpu& gpu : node.gpus) {
-    if (!contains(gpu_types, gpu.type)) gpu_types.push_back(gpu.type);
-    ++total.gpus.at(std::ranges::find(gpu_types, gpu.type) - gpu_types.begin());
+    std::size_t kind = 0;
+    while (kind < gpu_types.size() && (gpu_types[kind] != gpu.type || gpu_shards[kind] != gpu.shards)) ++kind;
+    if (kind == gpu_types.size()) {
+      gpu_types.push_back(gpu.type);
+      gpu_shards.push_back(gpu.shards);
+    }
+    ++total.gpus.at(kind);
+    kinds.push_back(static_cast<int>(kind));
   }
 }
 
+std::array<int, kMaxGpuTypesPerNode> NodeInventory::unshared_gpus(const Room& free) const {
+  auto counts = free.gpus;
+  for (std::size_t gpu = 0; gpu < free.shards.size(); ++gpu) {
+    if (free.shards[gpu] < 0) --counts.at(kinds[gpu]);
+  }
+  return counts;
+}
+
 int NodeInventory::gpus_of_type(const Room& room, std::string_view type) const {
+  const auto unshared = unshared_gpus(room);
   int count = 0;
   for (std::size_t i = 0; i < gpu_types.size(); ++i) {
-    if (type.empty() || gpu_types[i] == type) count += room.gpus[i];
+    if (type.empty() || gpu_types[i] == type) count += std::max(unshared[i], 0);
   }
   return count;
+}
+
+std::optional<int> NodeInventory::gpu_for_shards(const Room& free, std::string_view type, int shards) const {
+  const auto unshared = unshared_gpus(free);
+  std::optional<int> best;
+  std::pair<bool, int> best_fit;
+  for (int gpu = 0; gpu < std::ssize(kinds); ++gpu) {
+    const int kind = kinds[gpu];
+    const bool is_new = free.shards_of(gpu) >= 0;
+    const int left = gpu_shards[kind] + std::min(free.shards_of(gpu), 0);
+    if ((!type.empty() && gpu_types[kind] != type) || left < shards || unshared.at(kind) < (is_new ? 1 : 0))
+      continue;
+    if (!best || std::pair{is_new, left} < best_fit)
+      std::tie(best, best_fit) = std::pair{gpu, std::pair{is_new, left}};
+  }
+  return best;
 }
 
 std::vector<NodeInventory> take_inventory(const Cluster& cluster) {

@@ -7,11 +7,20 @@
 
 namespace stoker {
 
-// An amount of one node's resources. GPUs are counted by type, in the order of NodeInventory::gpu_types.
+// An amount of one node's resources. Whole GPUs are counted by kind, in the order of
+// NodeInventory::gpu_types.
+//
+// Shards go by the GPU's position, with no zero at the end. A node's total has none, so what is free has
+// minus those in use. A shared GPU is still counted in `gpus`: that way rooms add up, whichever sharer leaves
+// last.
 struct Room {
   std::int64_t cpus = 0;
   MiB memory = 0;
   std::array<int, kMaxGpuTypesPerNode> gpus{};
+  std::vector<int> shards;
+
+  int shards_of(int gpu) const { return gpu < std::ssize(shards) ? shards[gpu] : 0; }
+  void add_shards(int gpu, int count);
 
   Room& operator+=(const Room& other);
   Room& operator-=(const Room& other);
@@ -25,7 +34,10 @@ struct NodeInventory {
   NodeInventory(const Node& node, const ClusterSettings& settings);
 
   Room total;
+  // Of each kind. GPUs of one type that have different numbers of shards are different kinds.
   Strings gpu_types;
+  std::vector<int> gpu_shards;
+  std::vector<int> kinds;  // of each GPU
   int sockets = 1;
   int threads_per_core = 1;
   bool whole_cores = true;
@@ -33,6 +45,10 @@ struct NodeInventory {
 
   // How many of the GPUs in `room` are of that type, or of any when it is empty.
   int gpus_of_type(const Room& room, std::string_view type) const;
+  // By kind, those of `free` that nobody shares. Below 0 where a plan has promised one twice.
+  std::array<int, kMaxGpuTypesPerNode> unshared_gpus(const Room& free) const;
+  // The position of the fullest GPU that has room for so many shards.
+  std::optional<int> gpu_for_shards(const Room& free, std::string_view type, int shards) const;
 };
 
 std::vector<NodeInventory> take_inventory(const Cluster& cluster);
@@ -60,6 +76,7 @@ struct Demand {
   int tasks_per_core = 0;
   int threads_per_core = 0;
   std::string gpu_type;
+  int shards = 0;  // on each node, of one GPU
 
   MemoryUnit memory_unit = MemoryUnit::Node;
   MiB memory = 0;                  // for each unit; 0: all the node's

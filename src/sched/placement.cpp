@@ -16,8 +16,11 @@ struct Offer {
 bool fits(const Demand& demand, Load load, const NodeInventory& node, const Room& free) {
   const Need need = need_of(demand, load, node);
   if (demand.tasks_per_socket > 0 && need.tasks > times(demand.tasks_per_socket, node.sockets)) return false;
+  if (demand.shards > 0 && !node.gpu_for_shards(free, demand.gpu_type, demand.shards)) return false;
+  // A job that has the node to itself does without the GPUs that are withheld, unless it asked for them.
+  const std::int64_t gpus = std::max<std::int64_t>(load.gpus, times(load.tasks, demand.gpus_per_task));
   return need.cpus <= std::min<std::int64_t>(free.cpus, demand.max_cpus) && need.memory <= free.memory &&
-         need.gpus <= node.gpus_of_type(free, demand.gpu_type);
+         gpus <= node.gpus_of_type(free, demand.gpu_type);
 }
 
 // The largest n from `low` to `high` that passes; `low` is known to.
@@ -137,13 +140,15 @@ Claim make_claim(const Demand& demand, Load load, const Offer& offer, const Node
               clamp_to_int(need.tasks),
               need.memory,
               {need.cpus, node.shares_out_memory ? need.memory : 0}};
-  int gpus = clamp_to_int(need.gpus);
+  if (demand.shards > 0)
+    claim.room.add_shards(*node.gpu_for_shards(offer.free, demand.gpu_type, demand.shards), demand.shards);
+  const auto unshared = node.unshared_gpus(offer.free);
+  int gpus = demand.exclusive ? kNoLimit : clamp_to_int(need.gpus);
   for (std::size_t type = 0; type < node.gpu_types.size(); ++type) {
-    if (!demand.gpu_type.empty() && node.gpu_types[type] != demand.gpu_type) continue;
-    claim.room.gpus[type] = std::min(gpus, offer.free.gpus[type]);
+    if (!demand.exclusive && !demand.gpu_type.empty() && node.gpu_types[type] != demand.gpu_type) continue;
+    claim.room.gpus[type] = std::clamp(unshared[type], 0, gpus);
     gpus -= claim.room.gpus[type];
   }
-  if (demand.exclusive) claim.room.gpus = offer.free.gpus;
   return claim;
 }
 

@@ -87,10 +87,28 @@ void Scheduler::set_drained(int node, bool drained) {
   for (auto& [want, group] : groups_) group.stranded = is_stranded(want);
 }
 
+void Scheduler::withhold(int node, std::vector<WithheldGpu> gpus) {
+  if (gpus == bookings_.withheld(node)) return;
+  bookings_.withhold(node, std::move(gpus));
+  set_drained(node, bookings_.outlook()[node].drained);
+}
+
+std::vector<WithheldGpu> Scheduler::withheld_from(JobId job) const {
+  const auto entries = entries_.find(job);
+  if (entries == entries_.end()) return {};
+  for (const Entry& entry : entries->second) {
+    if (auto gpus = bookings_.withheld_from(entry.group->first); !gpus.empty()) return gpus;
+  }
+  return {};
+}
+
+bool Scheduler::awaits_withheld() const {
+  return std::ranges::any_of(
+      groups_, [&](const auto& group) { return !bookings_.withheld_from(group.first).empty(); });
+}
+
 bool Scheduler::is_stranded(const Want& want) const {
-  return !place(want, bookings_.inventory(), [&](int node) {
-    return bookings_.outlook()[node].drained ? Room{} : bookings_.inventory()[node].total;
-  });
+  return !place(want, bookings_.inventory(), [&](int node) { return bookings_.in_service(node); });
 }
 
 std::optional<Placement> Scheduler::place_now(const Want& want) const {
@@ -112,6 +130,13 @@ std::string Scheduler::shortage(const Want& want) const {
     free.memory += room.memory;
     free.gpus += inventory[node].gpus_of_type(room, want.demand.gpu_type);
   }
+  const auto has_shards = [&](int node) {
+    return inventory[node]
+        .gpu_for_shards(bookings_.outlook()[node].usable(), want.demand.gpu_type, want.demand.shards)
+        .has_value();
+  };
+  if (want.demand.shards > 0 && std::ranges::none_of(want.choices.back().nodes, has_shards))
+    return fmt::format("it needs {}, and no GPU has so many free", counted(want.demand.shards, "shard"));
   if (needed.gpus > free.gpus)
     return fmt::format("it needs {}, with {} free", counted(needed.gpus, "GPU"), free.gpus);
   if (needed.cpus > free.cpus)
@@ -125,6 +150,12 @@ std::string Scheduler::shortage(const Want& want) const {
 
 Wait Scheduler::explain_one(const Entry& entry, const std::map<int, JobId>& first_in_partition) const {
   const auto& [want, group] = *entry.group;
+  const auto undrained = [&](int node) {
+    return bookings_.outlook()[node].drained ? Room{} : bookings_.inventory()[node].total;
+  };
+  if (group.stranded && !bookings_.withheld_from(want).empty() &&
+      place(want, bookings_.inventory(), undrained))
+    return {Reason::Resources, shortage(want)};
   if (group.stranded) return {Reason::ReqNodeNotAvail, "nodes that it needs are drained; sinfo -R says why"};
   const JobId first = first_in_partition.at(entry.rank.partition);
   if (first != entry.rank.job) return {Reason::Priority, fmt::format("job {} is ahead of it", first)};

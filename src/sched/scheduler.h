@@ -49,6 +49,10 @@ class Scheduler {
   void occupy(JobId job, const Allocation& allocation, Time end);
   void release(JobId job);
   void set_drained(int node, bool drained);
+  void withhold(int node, std::vector<WithheldGpu> gpus);
+  // The withheld GPUs that a queued job could otherwise have, or that any could.
+  std::vector<WithheldGpu> withheld_from(JobId job) const;
+  bool awaits_withheld() const;
 
   // For each of these that is queued: from the same tests that keep it waiting.
   std::unordered_map<JobId, Wait> explain(std::span<const JobId> jobs, Time now);

@@ -69,6 +69,7 @@ std::string reason_name(const JobRecord& job) {
     case Reason::TimeLimit: return "TimeLimit";
     case Reason::DeadLine: return "DeadLine";
     case Reason::NodeDown: return "NodeDown";
+    case Reason::InactiveLimit: return "InactiveLimit";
     case Reason::OutOfMemory: return "OutOfMemory";
     case Reason::Reservation: return "Reservation";
     case Reason::ReservationDeleted: return "ReservationDeleted";

@@ -5,6 +5,7 @@ namespace {
 
 constexpr std::string_view kKeys =
     "AzureRegion CarbonIntensity CarbonIntensityFile Country PUE "
+    "GpuIdleLimit GpuIdleWarning GpuIgnorePrograms "
     "JobScratch ";
 
 Result<> check_key(const ConfigSetting& setting, const Strings& keys) {

@@ -82,6 +82,7 @@ struct FetchScript {
 struct DescribeCluster {
   using Reply = ClusterStatus;
   JobId rehearsal = 0;
+  bool looks_at_gpus = false;  // first, which may take a moment
 };
 
 enum class JobAction { Cancel, Signal, Hold, HoldAsAdmin, Release, Requeue, RequeueAndHold, Suspend, Resume };

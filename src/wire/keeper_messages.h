@@ -56,6 +56,10 @@ struct LimitStep {
   Minutes time_limit{};
 };
 
+// Comes with the lock of one of the job's GPUs. The keeper holds it to the end, and shows it to each new
+// engine.
+struct GpuLock {};
+
 // The engine is stopping on purpose, and is not to be started again when this job ends.
 struct Farewell {};
 
@@ -74,6 +78,7 @@ struct Outcome {
     Lost,       // the keeper died, or the machine did
     OutOfMemory,
     PrologFailed,
+    IdleGpus,
   };
   Cause cause = Cause::Exited;
   std::string explanation;
@@ -94,7 +99,8 @@ struct ProcessNote {
 
 struct Swept {
   std::vector<TaskUse> tasks;
-  Usage job;  // so far
+  Usage job;                                     // so far
+  std::vector<std::optional<int>> gpu_percents;  // how busy each GPU of the real node is just now
 };
 
 // Take a sample.
@@ -167,6 +173,11 @@ struct TaskEnded {
 };
 
 struct StepEnded {};
+
+// What a batch job would find in its log.
+struct JobNotice {
+  std::string text;
+};
 
 // The job, or just this step, is being ended from outside.
 struct Revoked {

@@ -18,11 +18,12 @@ inline auto fields(ResourceLimit& x) { return tie(x.resource, x.soft, x.hard); }
 inline auto fields(Inheritance& x) { return tie(x.umask, x.nice, x.limits, x.groups); }
 inline auto fields(ProcessId& x) { return tie(x.pid, x.start_ticks); }
 
-inline auto fields(Gpu& x) { return tie(x.type, x.variables, x.visible_index, x.is_virtual, x.model, x.uuid, x.near_cpus, x.file); }
+inline auto fields(Gpu& x) { return tie(x.type, x.variables, x.visible_index, x.is_virtual, x.model, x.uuid, x.near_cpus, x.file,
+             x.shards, x.is_named_by_uuid, x.access_files); }
 inline auto fields(Gres& x) { return tie(x.name, x.count); }
 inline auto fields(Node& x) {
   return tie(x.name, x.cpus, x.sockets, x.cores_per_socket, x.threads_per_core, x.memory, x.tmp_disk, x.weight,
-             x.features, x.gpus, x.other_gres, x.is_virtual, x.kernel_cpus, x.down_reason);
+             x.features, x.gpus, x.other_gres, x.is_virtual, x.kernel_cpus, x.down_reason, x.lost_gpus);
 }
 inline auto fields(JobDefaults& x) {
   return tie(x.memory_per_cpu, x.memory_per_node, x.memory_per_gpu, x.cpus_per_gpu, x.max_memory_per_cpu,
@@ -58,7 +59,8 @@ inline auto fields(ClusterSettings& x) {
              x.licenses, x.defaults, x.billing_rule, x.needs_every_partition, x.max_tasks_per_node, x.license_totals);
 }
 inline auto fields(SiteHabits& x) { return tie(x.memory_is_in_gigabytes, x.filters_jobs, x.kills_on_bad_exit, x.local_scratch); }
-inline auto fields(Upkeep& x) { return tie(x.prolog, x.epilog, x.patience, x.scratch, x.ends_over_memory); }
+inline auto fields(Upkeep& x) { return tie(x.prolog, x.epilog, x.patience, x.scratch, x.ends_over_memory,
+             x.idle_warning, x.idle_limit, x.harmless_programs); }
 inline auto fields(PreemptionRules& x) { return tie(x.by, x.mode, x.exempt_time, x.sends_user_signal); }
 inline auto fields(Reservation::Share& x) { return tie(x.node, x.cores, x.gpus); }
 inline auto fields(Reservation& x) {
@@ -71,8 +73,10 @@ inline auto fields(Cluster& x) {
              x.priority,
              x.preemption, x.reservations);
 }
+inline auto fields(GpuUser& x) { return tie(x.pid, x.program, x.uid, x.user, x.memory_bytes); }
+inline auto fields(WithheldGpu& x) { return tie(x.position, x.type, x.cause, x.fault, x.users, x.since); }
 inline auto fields(NodeStatus& x) { return tie(x.cpus, x.memory, x.gpus, x.drain_reason, x.drained_by, x.drained_at,
-             x.is_reserved, x.is_in_maintenance); }
+             x.is_reserved, x.is_in_maintenance, x.shards, x.withheld); }
 inline auto fields(ClusterStatus& x) { return tie(x.cluster, x.nodes, x.started); }
 
 inline auto fields(IndexSet::Run& x) { return tie(x.first, x.last, x.stride); }
@@ -83,10 +87,11 @@ inline auto fields(Resources& x) {
              x.tasks_per_gpu, x.cpus_per_task, x.cpus_per_gpu, x.min_cpus_per_node, x.sockets_per_node,
              x.cores_per_socket, x.threads_per_core, x.gpus, x.gpus_per_node, x.gpus_per_socket, x.gpus_per_task,
              x.gpus_from_gres, x.other_gres, x.memory_per_node, x.memory_per_cpu, x.memory_per_gpu, x.tmp_disk,
-             x.constraint, x.preference, x.required_nodes, x.excluded_nodes, x.exclusive, x.overcommit);
+             x.constraint, x.preference, x.required_nodes, x.excluded_nodes, x.exclusive, x.overcommit,
+             x.shard_type);
 }
-inline auto fields(Tres& x) { return tie(x.nodes, x.tasks, x.cpus, x.memory, x.gpus, x.billing); }
-inline auto fields(HeldGpu& x) { return tie(x.position, x.gpu); }
+inline auto fields(Tres& x) { return tie(x.nodes, x.tasks, x.cpus, x.memory, x.gpus, x.billing, x.shards); }
+inline auto fields(HeldGpu& x) { return tie(x.position, x.gpu, x.shards); }
 inline auto fields(NodeShare& x) {
   return tie(x.node, x.is_virtual, x.tasks, x.cpus, x.memory, x.gpus, x.kernel_cpus, x.real_gpu_variables);
 }
@@ -130,7 +135,7 @@ inline auto fields(StepRequest& x) {
   return tie(x.name, x.resources, x.distribution, x.exact, x.overlap, x.without_gpus, x.first_node, x.time_limit,
              x.submit_line);
 }
-inline auto fields(StepShare& x) { return tie(x.node, x.ranks, x.cpus, x.gpus, x.memory); }
+inline auto fields(StepShare& x) { return tie(x.node, x.ranks, x.cpus, x.gpus, x.memory, x.shards); }
 
 inline auto fields(Refusal& x) { return tie(x.error); }
 inline auto fields(Submit& x) {
@@ -140,7 +145,7 @@ inline auto fields(Submitted& x) { return tie(x.id, x.warnings, x.started, x.low
 inline auto fields(JobList& x) { return tie(x.jobs); }
 inline auto fields(ListQueue& x) { return tie(x.ids, x.with_finished, x.with_steps); }
 inline auto fields(ListHistory& x) { return tie(x.ids, x.since, x.until, x.with_earlier_runs, x.newest); }
-inline auto fields(DescribeCluster& x) { return tie(x.rehearsal); }
+inline auto fields(DescribeCluster& x) { return tie(x.rehearsal, x.looks_at_gpus); }
 inline auto fields(ControlJobs& x) { return tie(x.action, x.jobs, x.signal, x.target); }
 inline auto fields(Verdicts& x) { return tie(x.errors); }
 inline auto fields(UpdateJob& x) { return tie(x.job, x.settings); }
@@ -201,10 +206,11 @@ inline auto fields(StepPlaced& x) { return tie(x.id, x.layout, x.default_mpi); }
 inline auto fields(StartTask& x) { return tie(x.rank, x.argv, x.environment, x.cpus, x.has_terminal); }
 inline auto fields(EndStep& x) { return tie(x.signal); }
 inline auto fields(TaskEnded& x) { return tie(x.rank, x.exit); }
+inline auto fields(JobNotice& x) { return tie(x.text); }
 inline auto fields(Revoked& x) { return tie(x.why); }
 inline auto fields(TaskUse& x) { return tie(x.pid, x.node, x.usage); }
 inline auto fields(Sweep& x) { return tie(x.tasks, x.ended, x.exit, x.asked_at); }
-inline auto fields(Swept& x) { return tie(x.tasks, x.job); }
+inline auto fields(Swept& x) { return tie(x.tasks, x.job, x.gpu_percents); }
 
 inline auto fields(Greeting& x) { return tie(x.protocol, x.version, x.uid, x.user); }
 inline auto fields(Login& x) { return tie(x.environment, x.inheritance); }
@@ -220,13 +226,15 @@ inline auto fields(RunProgram& x) { return tie(x.argv); }
 inline auto fields(ProgramAnswer& x) { return tie(x.exit, x.output, x.errors, x.timed_out); }
 inline auto fields(AskProspects& x) { return tie(x.job); }
 inline auto fields(Alternative& x) { return tie(x.option, x.start); }
-inline auto fields(Prospects& x) { return tie(x.holders, x.dependencies, x.alternatives); }
-inline auto fields(GpuStock& x) { return tie(x.type, x.count, x.used, x.is_virtual); }
+inline auto fields(Prospects& x) { return tie(x.holders, x.dependencies, x.alternatives, x.withheld); }
+inline auto fields(GpuStock& x) { return tie(x.type, x.count, x.used, x.is_virtual,
+             x.withheld, x.shards, x.used_shards); }
 inline auto fields(NodeView& x) {
-  return tie(x.name, x.partitions, x.state, x.power, x.reason, x.cpus, x.used_cpus, x.memory, x.used_memory, x.gpus);
+  return tie(x.name, x.partitions, x.state, x.power, x.reason, x.cpus, x.used_cpus, x.memory, x.used_memory, x.gpus,
+             x.withheld);
 }
 inline auto fields(Overview& x) { return tie(x.cluster, x.nodes, x.running, x.waiting, x.waiting_count, x.user_names); }
-inline auto fields(OverviewQuery& x) { return tie(x.most_waiting, x.text, x.owner); }
+inline auto fields(OverviewQuery& x) { return tie(x.most_waiting, x.text, x.owner, x.looks_at_gpus); }
 inline auto fields(ListFinished& x) { return tie(x.since, x.before, x.most); }
 inline auto fields(AskShell& x) { return tie(x.job, x.node, x.command, x.has_terminal); }
 inline auto fields(ShellCommand& x) { return tie(x.argv); }
