@@ -99,14 +99,19 @@ std::optional<Minutes> parse_time_limit(std::string_view text) {
   if (text == "-1" || equal_ignoring_case(text, "unlimited") || equal_ignoring_case(text, "infinite")) {
     return kUnlimitedTime;
   }
+  const auto total = parse_duration(text);
+  if (!total) return std::nullopt;
+  return std::min(std::chrono::ceil<Minutes>(*total), kUnlimitedTime);
+}
+
+std::optional<Seconds> parse_duration(std::string_view text) {
   const auto [before, after] = cut(text, '-');
   const auto day_count = after ? parse_number(before) : 0;
   auto parts = parse_numbers(after.value_or(before), ':');
   if (!day_count || !parts || parts->size() > 3) return std::nullopt;
   if (!after && parts->size() < 3) parts->insert(parts->begin(), 0);
   parts->resize(3);
-  const Seconds total = days{*day_count} + hours{(*parts)[0]} + Minutes{(*parts)[1]} + Seconds{(*parts)[2]};
-  return std::min(std::chrono::ceil<Minutes>(total), kUnlimitedTime);
+  return days{*day_count} + hours{(*parts)[0]} + Minutes{(*parts)[1]} + Seconds{(*parts)[2]};
 }
 
 std::string format_short_duration(Seconds duration) {

@@ -11,6 +11,8 @@ namespace stoker {
 
 // M, M:S, H:M:S, D-H, D-H:M, D-H:M:S, UNLIMITED, INFINITE or -1. Seconds round up to a minute.
 std::optional<Minutes> parse_time_limit(std::string_view text);
+// The same to the second, without the words for no limit.
+std::optional<Seconds> parse_duration(std::string_view text);
 
 // As squeue and sinfo write it: 0:05, 1:30:00, 3-00:00:00.
 std::string format_short_duration(Seconds duration);
