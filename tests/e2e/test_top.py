@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 from harness import Terminal, Tmux, until
@@ -29,9 +30,11 @@ def start(box, options, body="sleep 600"):
 
 
 def top_pid(tmux):
-    shell = tmux.do("display", "-p", "#{pane_pid}").strip()
-    with open(f"/proc/{shell}/task/{shell}/children") as children:
-        return int(children.read())
+    """The last in the line of the pane's descendants."""
+    pid = tmux.do("display", "-p", "#{pane_pid}").strip()
+    while children := Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+        pid = children[0]
+    return int(pid)
 
 
 def modes(tmux):

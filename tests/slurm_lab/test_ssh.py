@@ -424,7 +424,7 @@ def test_top_gpus_and_shell_reach_the_far_end(laptop, far_end):
     job = int(laptop.out(f"stoker run {laptop.on} --detach --mem=100M job.sh"))
     terminal = Terminal(laptop, f"stoker top {laptop.on}")
     terminal.expect("up\x1b[K")
-    assert laptop.out(f"stoker shell {laptop.on} {job} -- printenv SET_BY_SCRIPT") == "yes"
+    assert laptop.out(f"stoker shell {laptop.on} {job} -- printenv SET_BY_SCRIPT") == "Welcome, with no newlineyes"
     assert json.loads(laptop.out(f"stoker gpus {laptop.on} --json"))["holders"] == []
     terminal.type("s")
     terminal.expect("goes back to top")
