@@ -34,7 +34,9 @@ IdleGpus find_idle(Backend& backend, const Overview& overview, Seconds patience)
 }
 
 Result<int> run(const CommandLine& line, Arguments) {
-  const std::string asked = line.operands.empty() ? "" : line.operands.front();
+  std::string asked = line.operands.empty() ? "" : line.operands.front();
+  // As --gres has it.
+  if (cut(asked, ':').before == "gpu") asked.erase(0, std::string_view{"gpu:"}.size());
   const auto [before, after] = cut(asked, ':');
   const auto wanted = parse_number(after.value_or(before));
   const std::string_view type = after || !wanted ? before : "";

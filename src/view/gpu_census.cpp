@@ -50,7 +50,8 @@ GpuCensus take_census(const Overview& overview, const IdleGpus& idle, std::strin
       if (partition.empty() || name == partition) sums.push_back(&census.by_partition[{name, kind}]);
     }
     for (GpuTotals* sum : sums)
-      *sum = {sum->count + more.count, sum->used + more.used, sum->free + more.free, sum->idle + more.idle};
+      *sum = {sum->count + more.count, sum->used + more.used, sum->free + more.free, sum->idle + more.idle,
+              sum->measured + more.measured};
   };
   for (const NodeView& node : overview.nodes) {
     if (std::ranges::none_of(node.gpus, is_wanted) ||
@@ -66,7 +67,8 @@ GpuCensus take_census(const Overview& overview, const IdleGpus& idle, std::strin
   std::ranges::stable_sort(census.holdings, {},
                            [&](const GpuHolding& holding) { return nodes[holding.node]; });
   for (const GpuHolding& holding : census.holdings)
-    add(*nodes[holding.node], holding.type, {.idle = holding.idle.value_or(0)});
+    add(*nodes[holding.node], holding.type,
+        {.idle = holding.idle.value_or(0), .measured = holding.idle ? holding.count : 0});
   return census;
 }
 

@@ -19,8 +19,13 @@ struct GpuHolding {
 struct GpuTotals {
   int count = 0;
   int used = 0;
-  int free = 0;  // the rest are on nodes that take no jobs
-  int idle = 0;  // of the used
+  int free = 0;      // the rest are on nodes that take no jobs
+  int idle = 0;      // of the used
+  int measured = 0;  // of the used: those of which we can tell
+
+  std::optional<int> idle_if_known() const {
+    return used > 0 && measured == 0 ? std::nullopt : std::optional{idle};
+  }
 };
 
 // How many of a job's GPUs on a node have long been idle, by job and node.

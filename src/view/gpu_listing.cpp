@@ -12,11 +12,12 @@
 namespace stoker {
 namespace {
 
-// Past this, nodes that are alike and wholly free share a line.
+// Past this, nodes that are alike share a line.
 constexpr std::size_t kMostNodesApart = 16;
 
 std::string type_label(const std::string& type) { return type.empty() ? "gpu" : type; }
 std::string unless_none(int count) { return count == 0 ? "-" : std::to_string(count); }
+std::string idle_cell(std::optional<int> idle) { return idle ? unless_none(*idle) : "?"; }
 
 std::string_view power_name(NodeView::Power power) {
   constexpr std::array<std::string_view, 4> kNames{"on", "off", "starting", "stopping"};
@@ -41,7 +42,7 @@ Table totals_table(const GpuCensus& census) {
   Table table{{"TYPE", "PARTITION", "FREE", "USED", "IDLE", "OUT", "TOTAL"}};
   const auto add = [&](const std::string& type, const std::string& partition, const GpuTotals& sum) {
     table.rows.push_back({type_label(type), partition, std::to_string(sum.free), std::to_string(sum.used),
-                          unless_none(sum.idle), unless_none(sum.count - sum.used - sum.free),
+                          idle_cell(sum.idle_if_known()), unless_none(sum.count - sum.used - sum.free),
                           std::to_string(sum.count)});
   };
   for (const auto& [type, all] : census.by_type) {
@@ -99,7 +100,7 @@ Table holders_table(const GpuListing& listing) {
     const GpuHolding& first = *parts.front();
     table.rows.push_back(
         {format_job_id(*first.job), user_name(first.job->uid), fmt::format("{:.20}", first.job->request.name),
-         fmt::format("{} {}", count, type_label(first.type)), idle ? unless_none(*idle) : "?",
+         fmt::format("{} {}", count, type_label(first.type)), idle_cell(idle),
          first.until ? moment(*first.until, listing.now) : "no limit", fold_hostlist(nodes)});
   }
   return table;
@@ -117,7 +118,7 @@ std::string vacancy_line(const GpuListing& listing, const std::string& type, int
 }
 
 Json totals_json(const GpuTotals& sum) {
-  return {{"total", sum.count}, {"free", sum.free}, {"used", sum.used}, {"idle", sum.idle}};
+  return {{"total", sum.count}, {"free", sum.free}, {"used", sum.used}, {"idle", known(sum.idle_if_known())}};
 }
 Json time_json(std::optional<Time> time) { return time ? Json(unix_seconds(*time)) : Json(); }
 

@@ -78,13 +78,14 @@ Result<Strings> shell_command(Backend& backend, const JobRecord& job, const std:
                               Strings command, bool has_terminal) {
   if (job.state != JobState::Running) {
     return fail("job {} is {}, and only a running job has a shell", format_job_id(job), state_name(job.state))
-        .advise("`stoker why {}` says why.", format_job_id(job));
+        .advise("`stoker why {}` says why.",
+                job.array && !job.array_task() ? std::to_string(job.named_id()) : format_job_id(job));
   }
   const Strings nodes = node_names(job.allocation);
   const auto position = node.empty() ? 0 : parse_number<std::size_t>(node).value_or(nodes.size());
   if (!contains(nodes, node) && position >= nodes.size())
     return fail("job {} does not run on {}", format_job_id(job), node)
-        .advise("Its nodes are {}.", fold_hostlist(nodes));
+        .advise("Its nodes are {}. A command goes after --.", fold_hostlist(nodes));
   return backend.shell_command(
       {job, contains(nodes, node) ? node : nodes[position], std::move(command), has_terminal});
 }

@@ -31,12 +31,12 @@ std::vector<GpuCount> gpus_in_gres(std::string_view gres) {
   return gpus;
 }
 
-// idle~, mixed#, down*
+// idle~, mixed#, down*, allocated$
 void read_node_state(std::string_view word, NodeView& node) {
   using Power = NodeView::Power;
   const std::size_t end = std::min(word.find_first_of("*~#!%$@^-+"), word.size());
   const std::string_view marks = word.substr(end);
-  node.state = contains(marks, '*') ? "down" : lower(word.substr(0, end));
+  node.state = contains(marks, '*') ? "down" : contains(marks, '$') ? "maint" : lower(word.substr(0, end));
   node.power = contains(marks, '~')   ? Power::Off
                : contains(marks, '#') ? Power::Starting
                : contains(marks, '%') ? Power::Stopping
