@@ -28,6 +28,8 @@ Result<Strings> SlurmBackend::shell_command(const AskShell& order) {
 Result<Overview> SlurmBackend::overview(const OverviewQuery& query) {
   if (const Steady::time_point began = Steady::now(); began >= whole_queue_due_) {
     whole_queue_due_ = began + kShortestLook;
+    // If this fails, what was known before must not pass for the present.
+    whole_queue_ = {};
     Overview fresh{std::string{cut(base_name(store_.folder()), '.').after.value_or("")}, TRY(site_.nodes())};
     for (JobRecord& job : TRY(site_.queue({}))) {
       if (is_finished(job.state)) continue;
@@ -39,7 +41,7 @@ Result<Overview> SlurmBackend::overview(const OverviewQuery& query) {
         Steady::now() + std::clamp<Steady::duration>(kPauseForEachAsking * (Steady::now() - began),
                                                      kShortestLook, kLongestLook);
   } else if (whole_queue_.nodes.empty()) {
-    return fail("Slurm's controller has not answered yet").exit_code(kExitNoAnswer);
+    return fail("Slurm's controller does not answer").exit_code(kExitNoAnswer);
   }
   Overview overview{whole_queue_.cluster, whole_queue_.nodes, whole_queue_.running};
   std::vector<const JobRecord*> waiting;

@@ -42,7 +42,8 @@ def modes(tmux):
 
 
 def test_top_shows_each_gpu_the_energy_and_the_log_as_it_grows(rig):
-    job = start(rig, "-J fit --gpus=2 -t 90", "echo first; until [ -e go ]; do sleep 0.05; done; echo second; sleep 600")
+    body = "echo first; until [ -e go ]; do sleep 0.05; done; echo second; sleep 600"
+    job = start(rig, "-J fit --gpus=2 -t 90", body)
     with Tmux(rig) as tmux:
         tmux.enter("stoker top")
         tmux.expect(rf"^>{job} +fit +RUNNING")

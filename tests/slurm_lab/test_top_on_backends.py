@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from tenant import Tenant
+from tenant import AWAIT, Tenant
 
 from harness import Tmux, until  # isort: skip
 
@@ -67,4 +67,23 @@ def test_gpus_counts_by_type_and_partition_and_foretells(user):
     assert [(one["job"], one["user"], one["node"], one["count"]) for one in census["holders"]] == [
         (job, "nobody", node, 3) for node in ("gpu001", "gpu002")
     ]
+    assert a100["idle"] is None, "these GPUs give no readings"
     assert "8 mi250x free: now on amd001" in user.out("stoker gpus")
+    assert "2 a100 free: by" in user.out("stoker gpus gpu:a100:2")
+
+
+def test_top_says_when_the_controller_fails_and_that_a_cancellation_did(slurm):
+    with Tenant(slurm) as user:
+        job = user.detach("--mem=1G --wrap 'sleep 600'")
+        user.shim("sinfo", '[ -e $here/out ] && { echo "sinfo: out of order" >&2; exit 1; }; exec $real "$@"')
+        user.shim("scancel", '[ -e $here/out ] || exec $real "$@"\n' + AWAIT + "; await $here/go; echo no >&2; exit 1")
+        with Tmux(user) as tmux:
+            tmux.enter("stoker top; echo left=$?")
+            tmux.expect(rf"^>{job} .* RUNNING")
+            out = user.write("out", "")
+            tmux.expect("Not up to date")
+            tmux.do("send-keys", "c", "y", "q")
+            tmux.expect("waiting for the job to be cancelled")
+            user.write("go", "")
+            tmux.expect(rf"Job {job} was not cancelled[\s\S]*left=1")
+            out.unlink()

@@ -116,6 +116,38 @@ TEST(Top, WhatIsTypedIntoTheFilterIsNoCommand) {
   EXPECT_THAT(desk.state.interest.filter, IsEmpty());
 }
 
+TEST(Top, PastedTextGoesOnlyIntoAPrompt) {
+  Desk desk;
+  desk.add(7, JobState::Running);
+  EXPECT_EQ(desk.type("\x1b[200~policy").kind, Order::None);
+  EXPECT_EQ(desk.state.page, Page::Jobs);
+  desk.type("\x1b[201~f\x1b[200~train\ncy\x1b[201~");
+  EXPECT_EQ(desk.state.interest.filter, "traincy");
+  EXPECT_EQ(desk.type("\rcy").kind, Order::Cancel);
+}
+
+TEST(Top, SaysWhenTheBackEndKeepsItWaiting) {
+  Desk desk;
+  desk.picture.asking_since = kNow - 1s;
+  EXPECT_THAT(desk.screen().back(), StartsWith(" ? help"));
+  desk.picture.asking_since = kNow - 20s;
+  EXPECT_EQ(desk.screen().back(), " Not up to date: no answer for 20 s");
+}
+
+TEST(Top, ALongListSaysWhereInItTheChoiceIs) {
+  Desk desk;
+  for (int job = 1; job <= 30; ++job) desk.add(job, JobState::Running).rehearsal = 1;
+  desk.type("jj");
+  EXPECT_THAT(desk.screen()[1], testing::EndsWith(" 3/30"));
+  EXPECT_THAT(desk.screen(), Contains(testing::ContainsRegex("^>3 .* 5:00 .* rehearsal")));
+}
+
+TEST(Top, ANarrowScreenHasOnlyWholeKeys) {
+  Desk desk;
+  desk.state.size = {30, 8};
+  EXPECT_EQ(desk.screen().back(), " ? help  q quit  f filter");
+}
+
 TEST(Top, PagingThroughWrappedLinesLeavesNoneOut) {
   Desk desk;
   desk.add(7, JobState::Running);

@@ -29,6 +29,8 @@ void Feed::attend_to(const Interest& interest) {
 
 void Feed::carry_out(Order order) {
   const std::scoped_lock lock{mutex_};
+  // An impatient second key is not for a second shell.
+  if (order.kind == Order::Shell && contains(orders_, Order::Shell, &Order::kind)) return;
   orders_.push_back(std::move(order));
   changed_.notify_all();
 }
@@ -38,9 +40,14 @@ std::vector<Outcome> Feed::take_outcomes() {
   return std::exchange(outcomes_, {});
 }
 
+bool Feed::is_cancelling() {
+  const std::scoped_lock lock{mutex_};
+  return contains(orders_, Order::Cancel, &Order::kind);
+}
+
 bool Feed::finish() {
   std::unique_lock lock{mutex_};
-  changed_.wait(lock, [&] { return orders_.empty(); });
+  changed_.wait(lock, [&] { return !contains(orders_, Order::Cancel, &Order::kind); });
   is_ending_ = true;
   changed_.notify_all();
   return changed_.wait_for(lock, kLingering, [&] { return has_ended_; });
@@ -52,14 +59,16 @@ Outcome Feed::perform(const Order& order) {
   const JobRecord& job = order.job;
   if (order.kind == Order::Shell) {
     auto command = shell_command(gatherer_.backend(), job, "", {}, true);
-    return command ? Outcome{.shell = *std::move(command)} : Outcome{command.error().message};
+    return command ? Outcome{.shell = *std::move(command)}
+                   : Outcome{.notice = command.error().message, .is_failure = true};
   }
   const auto cancelled = gatherer_.backend().cancel(
       {job.named_id(), job.array ? std::optional{job.array->tasks} : std::nullopt});
   gatherer_.hurry();
-  return {cancelled
-              ? fmt::format("Cancelled job {}.", format_job_id(job))
-              : fmt::format("Job {} was not cancelled: {}", format_job_id(job), cancelled.error().message)};
+  if (cancelled) return {fmt::format("Cancelled job {}.", format_job_id(job))};
+  return {
+      .notice = fmt::format("Job {} was not cancelled: {}", format_job_id(job), cancelled.error().message),
+      .is_failure = true};
 }
 
 // False if there is something else to do.
@@ -70,9 +79,14 @@ bool Feed::rest(Millis time, const Interest& served) {
 }
 
 void Feed::go_round(const Interest& interest) {
+  picture_.with([](Picture& picture) { picture.asking_since = wall_clock(); });
   const Result<> listed = gatherer_.update_list(interest);
   picture_.with([&](Picture& picture) { picture.trouble = listed ? "" : listed.error().message; });
   gatherer_.update_close_up(interest);
+  // The first reading of a log can take a while.
+  if (!picture_.with([](const Picture& picture) { return picture.close_up.is_log_read; })) ring();
+  gatherer_.update_log(interest.stream);
+  picture_.with([](Picture& picture) { picture.asking_since.reset(); });
   ring();
   if (!rest(kLingering, interest)) return;
   if (gatherer_.update_diagnosis()) ring();

@@ -12,6 +12,7 @@ namespace stoker::top {
 struct Outcome {
   std::string notice;
   Strings shell;  // the command, if one was asked for
+  bool is_failure = false;
 };
 
 class Feed {
@@ -26,7 +27,9 @@ class Feed {
   void carry_out(Order order);
   std::vector<Outcome> take_outcomes();
 
-  // Waits until the orders are carried out. False if the thread is then still waiting for the back end.
+  bool is_cancelling();
+  // Waits until the cancellations are carried out. False if the thread is then still waiting for the back
+  // end.
   bool finish();
 
  private:

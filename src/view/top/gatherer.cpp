@@ -16,6 +16,8 @@ constexpr std::int64_t kMostLogBytes = 4 << 20;
 constexpr int kRestForEachAsking = 200;
 // Accounting learns of an end some time after it.
 constexpr Minutes kAccountingDelay{2};
+// A cluster's controller has many to answer.
+constexpr Seconds kShortestAtSite{5};
 
 bool is_same_run(const JobRecord& a, const JobRecord& b) {
   return std::tie(a.id, a.restarts, a.started) == std::tie(b.id, b.restarts, b.started);
@@ -29,10 +31,11 @@ void Gatherer::Pace::rest_after(Steady::time_point began) {
 }
 
 Gatherer::Gatherer(Sources sources, std::vector<JobRecord> named, SharedPicture& picture)
-    : sources_(std::move(sources)), picture_(picture), named_(std::move(named)) {}
+    : sources_(std::move(sources)), picture_(picture), named_(std::move(named)) {
+  if (backend().judge() == Judge::Site) history_.shortest = kShortestAtSite;
+}
 
 Result<> Gatherer::fetch_queue(const Interest& interest) {
-  const Steady::time_point began = Steady::now();
   const auto owner = interest.everybody ? std::nullopt : std::optional{backend().own_uid()};
   Overview fresh = TRY(backend().overview({kMostWaiting, interest.filter, owner}));
   const bool has_one_ended = std::ranges::any_of(overview_.running, [&](const JobRecord& job) {
@@ -41,7 +44,6 @@ Result<> Gatherer::fetch_queue(const Interest& interest) {
   if (has_one_ended) history_.due = {};
   overview_ = std::move(fresh);
   listed_ = interest;
-  queue_.rest_after(began);
   return {};
 }
 
@@ -80,24 +82,33 @@ std::vector<Row> Gatherer::make_rows(const Interest& interest) {
   for (const JobRecord& job : finished_) room -= room > 0 && add(job) ? 1 : 0;
 
   // The chosen job does not vanish from under the user, as it would between the queue and the history.
-  std::vector<JobRecord> kept = named_;
-  if (chosen_ && chosen_->id == interest.job) kept.insert(kept.begin(), *chosen_);
-  for (const JobRecord& job : kept) {
-    if (listed.contains(job.id)) continue;
-    const auto now =
-        is_finished(job.state) ? std::vector{job} : backend().find(job.id).value_or(std::vector{job});
-    if (const auto same = std::ranges::find(now, job.id, &JobRecord::id); same != now.end()) add(*same);
-  }
+  const auto keep = [&](JobRecord& job) {
+    if (listed.contains(job.id) || !job_matches(job, interest.filter)) return;
+    if (!is_finished(job.state)) {
+      const auto now = backend().find(job.id).value_or(std::vector{job});
+      const auto same = std::ranges::find(now, job.id, &JobRecord::id);
+      if (same == now.end()) return;
+      job = *same;
+    }
+    add(job);
+  };
+  if (auto chosen = chosen_; chosen && chosen->id == interest.job) keep(*chosen);
+  std::ranges::for_each(named_, keep);
   return rows;
 }
 
 Result<> Gatherer::update_list(const Interest& interest) {
   const bool is_other_list =
       std::tie(interest.filter, interest.everybody) != std::tie(listed_.filter, listed_.everybody);
-  if (!is_other_list && !queue_.is_due()) return {};
+  if (!is_other_list && !queue_.is_due()) return history_outcome_;
+  Steady::time_point began = Steady::now();
   TRY(fetch_queue(interest));
-  Result<> history = history_.is_due() ? fetch_history() : Result<>{};
+  if (const Steady::time_point paused = Steady::now(); history_.is_due()) {
+    history_outcome_ = fetch_history();
+    began += Steady::now() - paused;
+  }
   std::vector<Row> rows = make_rows(interest);
+  queue_.rest_after(began);
   picture_.with([&](Picture& picture) {
     picture.cluster = overview_.cluster;
     picture.gpus = picture.used_gpus = 0;
@@ -112,16 +123,18 @@ Result<> Gatherer::update_list(const Interest& interest) {
     picture.waiting = overview_.waiting_count;
     picture.rows.swap(rows);
   });
-  return history;
+  return history_outcome_;
 }
 
-void Gatherer::read_log(LogStream stream) {
+void Gatherer::update_log(LogStream stream) {
+  if (!chosen_ || !chosen_->started) return;
   // A log that grows faster than it is read must not hold up the rest.
   for (std::int64_t taken = 0; taken <= kMostLogBytes;) {
     const auto piece = backend().read_log(*chosen_, stream, log_offset_);
     const bool is_far_behind = piece && piece->size - piece->next > kMostLogBytes;
     picture_.with([&](Picture& picture) {
       CloseUp& close_up = picture.close_up;
+      close_up.is_log_read = true;
       close_up.log_trouble = piece ? "" : piece.error().message;
       if (!piece) return;
       if (piece->next - std::ssize(piece->bytes) < log_offset_) close_up.log = {};
@@ -151,6 +164,7 @@ void Gatherer::update_close_up(const Interest& interest) {
     if (has_changed) close_up.diagnosis.reset();
     if (std::exchange(close_up.stream, interest.stream) != interest.stream || is_other_run) {
       close_up.log = {};
+      close_up.is_log_read = false;
       log_offset_.reset();
     }
   });
@@ -162,7 +176,6 @@ void Gatherer::update_close_up(const Interest& interest) {
     picture.close_up.gpus = std::move(gpus);
     picture.close_up.nodes = std::move(nodes);
   });
-  read_log(interest.stream);
 }
 
 bool Gatherer::update_diagnosis() {

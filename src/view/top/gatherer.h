@@ -32,9 +32,10 @@ class Gatherer {
   // The named jobs are listed however old they are, and whoever's.
   Gatherer(Sources sources, std::vector<JobRecord> named, SharedPicture& picture);
 
-  // The three parts of a round, the quickest first.
+  // The parts of a round, the quickest first.
   Result<> update_list(const Interest& interest);
   void update_close_up(const Interest& interest);
+  void update_log(LogStream stream);
   bool update_diagnosis();  // false if that was not due
   // After we have changed something.
   void hurry() { queue_.due = history_.due = {}; }
@@ -55,7 +56,6 @@ class Gatherer {
   Result<> fetch_queue(const Interest& interest);
   Result<> fetch_history();
   std::vector<Row> make_rows(const Interest& interest);
-  void read_log(LogStream stream);
 
   Sources sources_;
   SharedPicture& picture_;
@@ -66,6 +66,7 @@ class Gatherer {
   std::vector<JobRecord> finished_;  // the latest first
   Pace queue_{900ms, 5s};
   Pace history_{900ms, 60s};
+  Result<> history_outcome_;
 
   std::optional<JobRecord> chosen_;
   LiveJob live_{Detail::Sparklines};

@@ -13,7 +13,10 @@ namespace {
 using Readings = std::vector<std::optional<double>>;
 
 constexpr int kLevels = 8;  // in a row
+constexpr int kLeastNameCells = 6;
 constexpr int kMostNameCells = 18;
+constexpr int kShortestTall = 3;
+constexpr int kTallest = 8;
 
 struct Gauge {
   std::string_view heading;
@@ -35,8 +38,14 @@ constexpr auto kGauges = std::to_array<Gauge>({
      [](std::int64_t milliwatts) { return fmt::format("{} W", (milliwatts + 500) / 1000); }},
 });
 
-std::string gpu_label(const GpuPulse& gpu, bool with_node) {
-  return with_node ? fmt::format("{}:{}", gpu.node, gpu.gpu.number) : fmt::format("GPU {}", gpu.gpu.number);
+std::string gpu_label(const GpuPulse& gpu, const CloseUp& job) {
+  return job.gpus.front().node != job.gpus.back().node ? fmt::format("{}:{}", gpu.node, gpu.gpu.number)
+                                                       : fmt::format("GPU {}", gpu.gpu.number);
+}
+
+// With the blanks after it.
+int cells_of_gauge(const Gauge& gauge, const GraphPlan& plan) {
+  return plan.cells + 2 + (plan.height == 1 ? gauge.figure_cells + 1 : 0);
 }
 
 // What nvidia-smi would have been asked for besides.
@@ -53,7 +62,8 @@ Strings gpu_facts(const GpuPulse& gpu) {
   return facts;
 }
 
-void add_gauge(std::span<Line> lines, const GpuPulse& gpu, const Gauge& gauge, int cells, const Look& look) {
+void add_gauge(std::span<Line> lines, const GpuPulse& gpu, const Gauge& gauge, const GraphPlan& plan,
+               const Look& look) {
   Readings readings;
   double highest = 0;
   for (const GpuSample& sample : gpu.samples) {
@@ -61,24 +71,24 @@ void add_gauge(std::span<Line> lines, const GpuPulse& gpu, const Gauge& gauge, i
     highest = std::max(highest, readings.back().value_or(0));
   }
   const auto full = gauge.full(gpu.gpu);
-  const Strings rows = graph(readings, full ? static_cast<double>(*full) : highest, cells,
-                             static_cast<int>(lines.size()), look);
+  const Strings rows = graph(readings, full ? static_cast<double>(*full) : highest, plan.cells,
+                             std::max(plan.height - 1, 1), look);
   const bool is_known = !readings.empty() && readings.back();
   const std::string latest = is_known ? gauge.figure(*(gpu.samples.back().*gauge.reading)) : "?";
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    lines[i].add(rows[i], gauge.style).add(" ");
-    if (i == 0) {
-      lines[i].right(latest, gauge.figure_cells);
-    } else {
-      const bool has_scale = i == 1 && full && gauge.style != Style::Use;
-      lines[i].right(has_scale ? "/" + gauge.figure(*full) : "", gauge.figure_cells, Style::Faint);
-    }
-    lines[i].add(" ");
+  const int end = lines[0].cells() + cells_of_gauge(gauge, plan);
+  if (plan.height == 1) {
+    lines[0].add(rows[0], gauge.style).add(" ").add(latest);
+  } else {
+    lines[0].add(latest, Style::Strong);
+    const std::string scale = full && gauge.style != Style::Use ? " of " + gauge.figure(*full) : "";
+    if (lines[0].cells() + std::ssize(scale) < end) lines[0].add(scale, Style::Faint);
+    for (std::size_t i = 0; i < rows.size(); ++i) lines[i + 1].add(rows[i], gauge.style);
   }
+  for (Line& line : lines) line.fill_to(end);
 }
 
-Line cpu_line(std::string_view label, std::span<const NodePulse> nodes, const HostFigures& asked, int columns,
-              const Look& look) {
+Line cpu_line(std::string_view label, std::span<const NodePulse> nodes, const HostFigures& asked,
+              const GraphPlan& plan, const Look& look) {
   // Nodes sample at the same pace, so their latest readings belong together.
   Readings busy;
   std::int64_t memory = 0;
@@ -90,9 +100,8 @@ Line cpu_line(std::string_view label, std::span<const NodePulse> nodes, const Ho
   }
   std::ranges::reverse(busy);
   return Line{" "}
-      .left(label, std::clamp<int>(static_cast<int>(cells_of(printable(label))), 6, kMostNameCells),
-            Style::Faint)
-      .add(graph(busy, asked.cpus, std::max(columns / 4, 1), 1, look).front(), Style::Use)
+      .left(label, plan.name_cells, Style::Faint)
+      .add(graph(busy, asked.cpus, plan.cells, 1, look).front(), Style::Use)
       .add(fmt::format(" {:.1f} of {} busy", busy.back().value_or(0), asked.cpus))
       .add("   Memory ", Style::Faint)
       .add(human_bytes(memory) +
@@ -118,38 +127,50 @@ Strings graph(std::span<const std::optional<double>> readings, double full, int 
   return lines;
 }
 
-Lines gpu_graphs(std::span<const GpuPulse> gpus, int columns, int height, const Look& look) {
-  if (gpus.empty()) return {};
-  const bool with_node = gpus.front().node != gpus.back().node;
-  int name_cells = height > 1 ? 9 : 6;
-  for (const GpuPulse& gpu : gpus)
-    name_cells = std::clamp(static_cast<int>(gpu_label(gpu, with_node).size()), name_cells, kMostNameCells);
-  int room = columns - name_cells - 1;
-  for (const Gauge& gauge : kGauges) room -= gauge.figure_cells + 3;
-  const int cells = std::max(room / static_cast<int>(kGauges.size()), 1);
+GraphPlan plan_graphs(const CloseUp& job, int columns, int rows, bool by_node) {
+  const int each = (rows - 1) / std::max(static_cast<int>(job.gpus.size()), 1);
+  GraphPlan plan{.name_cells = kLeastNameCells,
+                 .height = each < kShortestTall || job.gpus.empty() ? 1 : std::min(each, kTallest),
+                 .by_node = by_node && job.nodes.size() > 1};
+  const auto make_room_for = [&](std::string_view name) {
+    plan.name_cells =
+        std::clamp(static_cast<int>(cells_of(printable(name))), plan.name_cells, kMostNameCells);
+  };
+  for (const GpuPulse& gpu : job.gpus) {
+    make_room_for(gpu_label(gpu, job));
+    if (plan.height > 1) std::ranges::for_each(gpu_facts(gpu), make_room_for);
+  }
+  for (const NodePulse& node : job.nodes) make_room_for(plan.by_node ? node.node : "");
+  int room = columns - plan.name_cells - 1;
+  for (const Gauge& gauge : kGauges) room -= cells_of_gauge(gauge, plan);
+  plan.cells = std::max(room / static_cast<int>(kGauges.size()), 1);
+  return plan;
+}
 
-  Lines lines{Line{}.fill_to(name_cells + 2)};
+Lines gpu_graphs(const CloseUp& job, const GraphPlan& plan, const Look& look) {
+  if (job.gpus.empty()) return {};
+  Lines lines{Line{}.fill_to(plan.name_cells + 2)};
   for (const Gauge& gauge : kGauges)
-    lines.back().left(gauge.heading, cells + gauge.figure_cells + 2, Style::Faint);
-  for (const GpuPulse& gpu : gpus) {
+    lines.back().left(gauge.heading, cells_of_gauge(gauge, plan) - 1, Style::Faint);
+  for (const GpuPulse& gpu : job.gpus) {
     const Strings facts = gpu_facts(gpu);
-    lines.push_back(Line{" "}.left(gpu_label(gpu, with_node), name_cells));
-    for (std::size_t i = 0; std::cmp_less(i + 1, height); ++i)
-      lines.push_back(Line{" "}.left(i < facts.size() ? facts[i] : "", name_cells, Style::Faint));
-    for (const Gauge& gauge : kGauges) add_gauge(std::span{lines}.last(height), gpu, gauge, cells, look);
+    lines.push_back(Line{" "}.left(gpu_label(gpu, job), plan.name_cells));
+    for (std::size_t i = 0; std::cmp_less(i + 1, plan.height); ++i)
+      lines.push_back(Line{" "}.left(i < facts.size() ? facts[i] : "", plan.name_cells, Style::Faint));
+    for (const Gauge& gauge : kGauges) add_gauge(std::span{lines}.last(plan.height), gpu, gauge, plan, look);
   }
   return lines;
 }
 
-Lines cpu_graphs(const CloseUp& job, int columns, bool by_node, const Look& look) {
+Lines cpu_graphs(const CloseUp& job, const GraphPlan& plan, const Look& look) {
   if (job.nodes.empty() || !job.report || is_finished(job.report->state.value_or(JobState::Running)))
     return {};
-  if (!by_node || job.nodes.size() == 1) return {cpu_line("CPU", job.nodes, *job.report, columns, look)};
+  if (!plan.by_node) return {cpu_line("CPU", job.nodes, *job.report, plan, look)};
   Lines lines;
   for (const NodePulse& node : job.nodes) {
     const auto figures = std::ranges::find(job.report->nodes, node.node, &NodeReport::name);
     if (figures != job.report->nodes.end())
-      lines.push_back(cpu_line(node.node, {&node, 1}, *figures, columns, look));
+      lines.push_back(cpu_line(node.node, {&node, 1}, *figures, plan, look));
   }
   return lines;
 }

@@ -10,10 +10,21 @@ namespace stoker::top {
 Strings graph(std::span<const std::optional<double>> readings, double full, int columns, int rows,
               const Look& look);
 
-// A line of headings, then each GPU's use, memory and power, `height` lines tall.
-Lines gpu_graphs(std::span<const GpuPulse> gpus, int columns, int height, const Look& look);
+// Where the graphs of a page lie, so that those of GPUs and of CPUs line up.
+struct GraphPlan {
+  int name_cells = 0;
+  int cells = 0;   // of one graph
+  int height = 1;  // of one GPU: a line with its figures in it, or more with the figures on top
+  bool by_node = false;
+};
 
-// A line for each node, or one for all of them. Nothing once the job has ended.
-Lines cpu_graphs(const CloseUp& job, int columns, bool by_node, const Look& look);
+// The GPUs are as tall as fits in `rows`. With `by_node`, each node's CPUs have a line.
+GraphPlan plan_graphs(const CloseUp& job, int columns, int rows, bool by_node);
+
+// A line of headings, then each GPU's use, memory and power.
+Lines gpu_graphs(const CloseUp& job, const GraphPlan& plan, const Look& look);
+
+// Nothing once the job has ended.
+Lines cpu_graphs(const CloseUp& job, const GraphPlan& plan, const Look& look);
 
 }  // namespace stoker::top

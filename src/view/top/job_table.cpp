@@ -5,6 +5,7 @@
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
 #include "slurm/names.h"
+#include "slurm/quantities.h"
 
 namespace stoker::top {
 namespace {
@@ -25,8 +26,15 @@ std::string place_or_fate(const Row& row, Time now) {
         "{}{}", reason_name(job),
         has_start ? ", in " + human_duration(std::chrono::ceil<Minutes>(*job.expected_start - now)) : "");
   }
-  if (!is_finished(job.state) || !job.ended) return fold_hostlist(node_names(job.allocation));
+  if (!is_finished(job.state) || !job.ended)
+    return (job.rehearsal != 0 ? "rehearsal: " : "") + fold_hostlist(node_names(job.allocation));
   return format_local(*job.ended, now - *job.ended < 20h ? "ended %R" : "ended %F");
+}
+
+// As squeue has it. Its width seldom changes, so the columns stand still.
+std::string running_time(const Row& row, Time now) {
+  if (!row.job.started) return "-";
+  return format_short_duration(std::chrono::floor<Seconds>(row.job.elapsed(now)));
 }
 
 std::string gpu_count(const Row& row, Time) {
@@ -41,13 +49,7 @@ std::vector<Column> columns_for(const Interest& interest, int width) {
       {"USER", 10, false, [](const Row& row, Time) { return row.user; }},
       {"PARTITION", 14, false, [](const Row& row, Time) { return join(row.job.request.partitions, ","); }},
       {"STATE", 13, false, [](const Row& row, Time) { return std::string{state_name(row.job.state)}; }},
-      {"TIME", 11, true,
-       [](const Row& row, Time now) -> std::string {
-         const Seconds time = std::chrono::floor<Seconds>(row.job.elapsed(now));
-         return !row.job.started ? "-"
-                : time < 10s     ? fmt::format("{} s", time.count())
-                                 : human_duration(time);
-       }},
+      {"TIME", 11, true, running_time},
       {"GPUS", 5, true, gpu_count},
       {"WHERE OR WHY", width, false, place_or_fate}};
   std::erase_if(columns, [&](const Column& column) {
@@ -97,6 +99,12 @@ Lines job_table(const Picture& picture, const Interest& interest, int columns, i
                column.heading == "STATE" ? style_of(shown[i].job.state) : Style::Plain);
   }
   lines[chosen - shown.data() + 1].fill_to(columns).mark();
+  if (shown.size() < picture.rows.size()) {
+    const std::string position = fmt::format("{}/{} ", chosen - picture.rows.data() + 1, picture.rows.size());
+    const int start = columns - static_cast<int>(position.size());
+    if (Line headings{lines[0].plain(columns), Style::Faint}; headings.cells() < start)
+      lines[0] = headings.fill_to(start).add(position, Style::Faint);
+  }
   return lines;
 }
 

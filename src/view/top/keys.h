@@ -22,7 +22,9 @@ struct Key {
     Interrupt,
     Suspend,
     Redraw,
-    Erase
+    Erase,
+    PasteStart,
+    PasteEnd
   };
 
   Kind kind = Character;

@@ -13,8 +13,8 @@ namespace {
 
 constexpr int kLeastLogRows = 3;
 constexpr int kMostBriefWhyRows = 4;
-constexpr int kTallestGraph = 6;
 constexpr int kSnapshotLogRows = 10;
+constexpr Seconds kSlowAnswer{4};
 
 struct Help {
   std::string_view keys;
@@ -37,7 +37,8 @@ constexpr auto kHelp = std::to_array<Help>({
     {"s", "a shell in the job"},
     {"c", "cancel the job, after a question"},
     {"Esc", "back to the list, or clear the filter"},
-    {"q, Ctrl-C", "back, or quit"},
+    {"q", "back, or quit"},
+    {"Ctrl-C, Ctrl-Z", "quit from anywhere, or suspend"},
 });
 
 void append(Lines& lines, const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); }
@@ -56,27 +57,38 @@ const CloseUp& close_up_of(const JobRecord& job, const Picture& picture) {
   return picture.close_up.job == job.id ? picture.close_up : nothing;
 }
 
+// As many of the parts as fit whole.
+Line what_fits(const Lines& parts, int columns) {
+  Line line;
+  for (const Line& part : parts) {
+    if (line.cells() == 0 || line.cells() + part.cells() <= columns) line.add(part);
+  }
+  return line;
+}
+
 Line header(const State& state, const Picture& picture, Time now) {
-  Line line = Line{" " + picture.cluster, Style::Strong};
-  if (picture.gpus > 0)
-    line.add(fmt::format("   {} of {} used", picture.used_gpus, counted(picture.gpus, "GPU")));
-  line.add(state.interest.everybody ? "   all: " : "   yours: ", Style::Faint)
-      .add(fmt::format("{} running, {} waiting", picture.running, picture.waiting));
+  Lines parts{Line{" " + picture.cluster, Style::Strong}};
   if (!state.interest.filter.empty())
-    line.add("   filter: ", Style::Faint).add(state.interest.filter, Style::Warning);
+    parts.push_back(Line{"   filter: ", Style::Faint}.add(state.interest.filter, Style::Warning));
+  if (picture.gpus > 0)
+    parts.emplace_back(fmt::format("   {} of {} used", picture.used_gpus, counted(picture.gpus, "GPU")));
+  parts.push_back(Line{state.interest.everybody ? "   all: " : "   yours: ", Style::Faint}.add(
+      fmt::format("{} running, {} waiting", picture.running, picture.waiting)));
+  Line line = what_fits(parts, state.size.columns);
   const std::string clock = format_local(now, " %T");
   const int clock_at = state.size.columns - static_cast<int>(clock.size()) - 1;
   return line.cells() > clock_at ? line : line.fill_to(clock_at).add(clock, Style::Faint);
 }
 
-Line key_line(std::initializer_list<Help> keys) {
-  Line line;
+Line key_line(int columns, std::initializer_list<Help> keys) {
+  Lines parts;
   for (const Help& help : keys)
-    line.add(" ").add(help.keys, Style::Strong).add(fmt::format(" {} ", help.does), Style::Faint);
-  return line;
+    parts.push_back(
+        Line{" "}.add(help.keys, Style::Strong).add(fmt::format(" {} ", help.does), Style::Faint));
+  return what_fits(parts, columns + 1);
 }
 
-Line footer(const State& state, const Picture& picture) {
+Line footer(const State& state, const Picture& picture, Time now) {
   if (state.prompt == Prompt::Cancel) {
     return Line{fmt::format(" Cancel job {}? y/n  ", format_job_id(*state.doomed)), Style::Bad}.add(
         state.doomed->request.name);
@@ -88,31 +100,39 @@ Line footer(const State& state, const Picture& picture) {
   }
   if (!state.notice.empty()) return Line{" " + state.notice, Style::Warning};
   if (!picture.trouble.empty()) return Line{" Not up to date: " + picture.trouble, Style::Bad};
+  if (const Millis waited = now - picture.asking_since.value_or(now); waited > kSlowAnswer) {
+    return Line{
+        fmt::format(" Not up to date: no answer for {}", human_duration(std::chrono::floor<Seconds>(waited))),
+        Style::Warning};
+  }
   if (state.page == Page::Log)
-    return key_line({{"?", "help"},
-                     {"q", "back"},
-                     {"/", "search"},
-                     {"n N", "next, previous"},
-                     {"End", "follow"},
-                     {"e", "errors"}});
-  return key_line({{"?", "help"},
-                   {"q", state.page == Page::Jobs ? "quit" : "back"},
-                   {"f", "filter"},
-                   {"g", "GPUs"},
-                   {"l", "log"},
-                   {"/", "search"},
-                   {"w", "why"},
-                   {"s", "shell"},
-                   {"c", "cancel"}});
+    return key_line(state.size.columns, {{"?", "help"},
+                                         {"q", "back"},
+                                         {"/", "search"},
+                                         {"n N", "next, previous"},
+                                         {"End", "follow"},
+                                         {"e", "errors"}});
+  return key_line(state.size.columns, {{"?", "help"},
+                                       {"q", state.page == Page::Jobs ? "quit" : "back"},
+                                       {"f", "filter"},
+                                       {"g", "GPUs"},
+                                       {"l", "log"},
+                                       {"/", "search"},
+                                       {"w", "why"},
+                                       {"s", "shell"},
+                                       {"c", "cancel"}});
 }
 
 Line job_rule(const JobRecord& job, int columns, const Look& look, Time now) {
   return rule(job_title(job, now), fold_hostlist(node_names(job.allocation)), columns, look);
 }
 
-int graph_height(const CloseUp& close_up, int rows) {
-  return std::clamp<int>((rows - 1) / std::max<int>(static_cast<int>(close_up.gpus.size()), 1), 1,
-                         kTallestGraph);
+// Beneath the GPUs.
+Lines cpus_and_figures(const JobRecord& job, const CloseUp& close_up, const GraphPlan& plan, int columns,
+                       const Look& look) {
+  Lines lines = cpu_graphs(close_up, plan, look);
+  append(lines, figure_lines(job, close_up, columns));
+  return lines;
 }
 
 // The list takes a quarter, the log what the job's figures leave, and the figures leave it a little.
@@ -128,12 +148,15 @@ Lines jobs_page(const State& state, const Picture& picture, const Look& look, Ti
                         row->job.started ? kMostBriefWhyRows : room(), "w shows all of it"));
   if (!row->job.started) return lines;
 
-  Lines below = cpu_graphs(close_up, columns, false, look);
-  append(below, figure_lines(row->job, close_up, columns));
-  const int for_gpus = room() - static_cast<int>(below.size()) - 1 - kLeastLogRows;
-  append(lines, at_most(gpu_graphs(close_up.gpus, columns, graph_height(close_up, for_gpus * 2 / 3), look),
-                        for_gpus, fmt::format("g shows all {}", counted(std::ssize(close_up.gpus), "GPU"))));
-  append(lines, below);
+  const int for_figures = room() - 1 - kLeastLogRows;
+  const int for_gpus =
+      for_figures - static_cast<int>(cpus_and_figures(row->job, close_up, {}, columns, look).size());
+  const GraphPlan plan = plan_graphs(close_up, columns, for_gpus * 3 / 4, false);
+  Lines figures = at_most(gpu_graphs(close_up, plan, look), for_gpus,
+                          fmt::format("g shows all {}", counted(std::ssize(close_up.gpus), "GPU")));
+  append(figures, cpus_and_figures(row->job, close_up, plan, columns, look));
+  append(lines, at_most(std::move(figures), for_figures, "g shows the rest"));
+  if (room() < 2) return lines;
   lines.push_back(rule(Line{"Log"}, log_note(state, row->job, close_up), columns, look));
   append(lines, log_lines(state, row->job, close_up, room()));
   return lines;
@@ -151,13 +174,17 @@ Lines whole_page(const State& state, const Picture& picture, const Look& look, T
     lines = why_lines(row->job, close_up_of(row->job, picture), columns, false, now);
   } else if (row != nullptr) {
     const CloseUp& close_up = close_up_of(row->job, picture);
-    Lines below = cpu_graphs(close_up, columns, true, look);
-    append(below, figure_lines(row->job, close_up, columns));
+    Lines notes;
     for (const std::string& note : close_up.report ? close_up.report->notes : Strings{})
-      add_paragraph(below, "Note", note, columns);
-    lines = gpu_graphs(close_up.gpus, columns,
-                       graph_height(close_up, state.size.page_rows() - static_cast<int>(below.size())), look);
-    append(lines, below);
+      add_paragraph(notes, "Note", note, columns);
+    const std::size_t below =
+        cpus_and_figures(row->job, close_up, plan_graphs(close_up, columns, 0, true), columns, look).size() +
+        notes.size();
+    const GraphPlan plan =
+        plan_graphs(close_up, columns, state.size.page_rows() - static_cast<int>(below), true);
+    lines = gpu_graphs(close_up, plan, look);
+    append(lines, cpus_and_figures(row->job, close_up, plan, columns, look));
+    append(lines, notes);
     if (!row->job.started) lines.emplace_back(" It has not run.", Style::Faint);
   }
   return lines;
@@ -189,7 +216,7 @@ Lines lay_out(const State& state, const Picture& picture, const Look& look, Time
   Lines lines{header(state, picture, now)};
   append(lines, (state.page == Page::Jobs ? jobs_page : other_page)(state, picture, look, now));
   lines.resize(state.size.rows - 1);
-  lines.push_back(footer(state, picture));
+  lines.push_back(footer(state, picture, now));
   return lines;
 }
 
@@ -203,9 +230,9 @@ Lines lay_out_snapshot(const State& state, const Picture& picture, const Look& l
   lines.push_back(job_rule(row->job, columns, look, now));
   append(lines, why_lines(row->job, close_up, columns, true, now));
   if (!row->job.started) return lines;
-  append(lines, gpu_graphs(close_up.gpus, columns, 1, look));
-  append(lines, cpu_graphs(close_up, columns, false, look));
-  append(lines, figure_lines(row->job, close_up, columns));
+  const GraphPlan plan = plan_graphs(close_up, columns, 0, false);
+  append(lines, gpu_graphs(close_up, plan, look));
+  append(lines, cpus_and_figures(row->job, close_up, plan, columns, look));
   lines.push_back(rule(Line{"Log"}, "", columns, look));
   append(lines, log_lines(state, row->job, close_up, kSnapshotLogRows));
   return lines;

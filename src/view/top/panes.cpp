@@ -66,7 +66,7 @@ std::string why_no_log(const JobRecord& job, const CloseUp& close_up) {
   if (!job.started) return is_finished(job.state) ? "It never started." : "It has not started yet.";
   if (close_up.stream == LogStream::Error && !has_error_file(job))
     return "Its errors are in its output; e goes back there.";
-  return close_up.job == job.id ? "Nothing has been written." : "";
+  return close_up.is_log_read ? "Nothing has been written." : "";
 }
 
 }  // namespace

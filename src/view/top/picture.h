@@ -30,6 +30,7 @@ struct CloseUp {
   std::optional<explain::Diagnosis> diagnosis;
   LogStream stream = LogStream::Output;
   LogTail log;
+  bool is_log_read = false;
   std::string log_trouble;
 };
 
@@ -41,7 +42,8 @@ struct Picture {
   std::int64_t waiting = 0;
   std::vector<Row> rows;  // running, waiting, finished
   CloseUp close_up;
-  std::string trouble;  // why it is not up to date
+  std::string trouble;               // why it is not up to date
+  std::optional<Time> asking_since;  // while the back end is being asked
 
   // The row of that job, or else the first. Null if there is none.
   const Row* chosen(JobId job) const {

@@ -11,9 +11,9 @@ namespace stoker::top {
 namespace {
 
 // The other screen, no cursor, and no wrapping: a terminal that measures a character otherwise than we do
-// then spoils one line and not all.
-constexpr std::string_view kEnter = "\x1b[?1049h\x1b[?25l\x1b[?7l";
-constexpr std::string_view kLeave = "\x1b[m\x1b[?7h\x1b[?25h\x1b[?1049l";
+// then spoils one line and not all. Pasted text is marked as such.
+constexpr std::string_view kEnter = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
+constexpr std::string_view kLeave = "\x1b[m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l";
 constexpr std::array kCrashes{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
 
 // Global for the signal handler.

@@ -15,6 +15,9 @@ namespace {
 // For the rest of a key's sequence.
 constexpr Millis kEscapePatience = 50ms;
 constexpr int kSnapshotColumns = 100;
+// News comes oftener, unless the back end hangs.
+constexpr Millis kLongestStill = 2s;
+constexpr Seconds kRemarkLife{10};
 
 class Session {
  public:
@@ -33,18 +36,33 @@ class Session {
       poller.on(STDIN_FILENO, POLLIN, [&] { take_input(); });
       poller.on(remarks_.read.get(), POLLIN, [&] { take_remarks(); });
       poller.on(bell_.read.get(), POLLIN, [&] { take_news(); });
+      poller.until(Steady::now() + kLongestStill);
       poller.wait();
     }
     screen_.reset();
     signals_.unblock();
-    // Nothing is lost with a question that the back end has yet to answer.
-    if (!feed_.finish()) std::_Exit(exit_code_.value_or(1));
-    return exit_code_.value_or(1);
+    return leave();
   }
 
  private:
+  // A cancellation is seen through. Nothing is lost with any other question that has yet to be answered.
+  int leave() {
+    if (feed_.is_cancelling()) remark("waiting for the job to be cancelled");
+    const bool has_ended = feed_.finish();
+    int code = exit_code_.value_or(1);
+    for (const Outcome& outcome : feed_.take_outcomes()) {
+      if (!outcome.is_failure) continue;
+      remark("error: {}", outcome.notice);
+      code = std::max(code, 1);
+    }
+    if (!has_ended) std::_Exit(code);
+    return code;
+  }
+
   bool draw() {
     state_.size = Screen::size();
+    // What the back end said of itself would else outlast its trouble.
+    if (state_.notice == remark_ && Steady::now() > remark_stale_) state_.notice.clear();
     const Lines lines = picture_.with([&](const Picture& picture) {
       // From now on the choice stays with its job, wherever that moves in the list.
       if (const Row* row = picture.chosen(state_.interest.job)) state_.interest.job = row->job.id;
@@ -84,15 +102,19 @@ class Session {
   void take_remarks() {
     std::string text;
     read_some(remarks_.read.get(), text);
-    if (const Strings lines = words(text, "\r\n"); !lines.empty()) state_.notice = lines.back();
+    if (const Strings lines = words(text, "\r\n"); !lines.empty()) {
+      state_.notice = remark_ = lines.back();
+      remark_stale_ = Steady::now() + kRemarkLife;
+    }
   }
 
   void take_news() {
     std::string rings;
     read_some(bell_.read.get(), rings);
+    if (exit_code_) return;
     for (const Outcome& outcome : feed_.take_outcomes()) {
       state_.notice = outcome.notice;
-      if (!outcome.shell.empty() && !exit_code_) open_shell(outcome.shell);
+      if (!outcome.shell.empty()) open_shell(outcome.shell);
     }
   }
 
@@ -131,6 +153,8 @@ class Session {
   Feed feed_;
   std::optional<Screen> screen_;
   std::string input_;
+  std::string remark_;
+  Steady::time_point remark_stale_;
   std::optional<int> exit_code_;
 };
 
@@ -157,6 +181,7 @@ Result<int> run_top(Gatherer::Sources sources, std::vector<JobRecord> named, Int
   if (isatty(STDIN_FILENO) != 1 || isatty(STDOUT_FILENO) != 1 || variable("TERM") == "dumb") {
     if (!listed) remark("warning: {}", listed.error().message);
     gatherer.update_close_up(interest);
+    gatherer.update_log(interest.stream);
     gatherer.update_diagnosis();
     picture.with([&](const Picture& whole) { print_snapshot(whole, interest); });
     return 0;

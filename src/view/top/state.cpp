@@ -116,16 +116,20 @@ void type(State& state, const Key& key, const Picture& picture) {
 Order answer(State& state, const Key& key) {
   state.prompt = Prompt::None;
   JobRecord job = *std::exchange(state.doomed, std::nullopt);
-  if (lower(key.text) == "y") return {Order::Cancel, std::move(job)};
-  state.notice = fmt::format("Job {} was left alone.", format_job_id(job));
-  return {};
+  const bool is_yes = lower(key.text) == "y";
+  state.notice = is_yes ? fmt::format("Cancelling job {}...", format_job_id(job))
+                        : fmt::format("Job {} was left alone.", format_job_id(job));
+  return is_yes ? Order{Order::Cancel, std::move(job)} : Order{};
 }
 
 Order act_on_job(State& state, char letter, const Picture& picture) {
   const Row* row = picture.chosen(state.interest.job);
   if (row == nullptr) return {};
   const JobRecord& job = row->job;
-  if (letter == 's' && job.state == JobState::Running) return {Order::Shell, job};
+  if (letter == 's' && job.state == JobState::Running) {
+    state.notice = "Opening a shell...";
+    return {Order::Shell, job};
+  }
   if (letter == 'c' && !is_finished(job.state)) {
     state.prompt = Prompt::Cancel;
     state.doomed = job;
@@ -185,6 +189,13 @@ Order press(State& state, const Key& key, const Picture& picture) {
   if (key.kind == Key::Interrupt) return {Order::Quit};
   if (key.kind == Key::Suspend) return {Order::Suspend};
   if (key.kind == Key::Redraw) return {Order::Redraw};
+  // Pasted text is never a command: the word "policy" would cancel a job.
+  if (key.kind == Key::PasteStart || key.kind == Key::PasteEnd) {
+    state.is_pasting = key.kind == Key::PasteStart;
+    return {};
+  }
+  const bool takes_text = state.prompt == Prompt::Filter || state.prompt == Prompt::Search;
+  if (state.is_pasting && (!takes_text || key.kind != Key::Character)) return {};
   if (state.prompt == Prompt::Cancel) return answer(state, key);
   if (state.prompt != Prompt::None) {
     type(state, key, picture);

@@ -28,6 +28,7 @@ struct State {
 
   Prompt prompt = Prompt::None;
   std::string typed;
+  bool is_pasting = false;
   std::optional<JobRecord> doomed;  // what the question is about, however the list moves meanwhile
   std::string notice;               // until the next key
 };
