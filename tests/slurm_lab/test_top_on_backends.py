@@ -75,6 +75,7 @@ def test_gpus_counts_by_type_and_partition_and_foretells(user):
 def test_top_says_when_the_controller_fails_and_that_a_cancellation_did(slurm):
     with Tenant(slurm) as user:
         job = user.detach("--mem=1G --wrap 'sleep 600'")
+        user.shim("sbatch", 'exec $real "$@"')
         user.shim("sinfo", '[ -e $here/out ] && { echo "sinfo: out of order" >&2; exit 1; }; exec $real "$@"')
         user.shim("scancel", '[ -e $here/out ] || exec $real "$@"\n' + AWAIT + "; await $here/go; echo no >&2; exit 1")
         with Tmux(user) as tmux:
