@@ -81,8 +81,13 @@ def test_top_says_when_the_controller_fails_and_that_a_cancellation_did(slurm):
         with Tmux(user) as tmux:
             tmux.enter("stoker top; echo left=$?")
             tmux.expect(rf"^>{job} .* RUNNING")
-            out = user.write("out", "")
+            out, go = user.write("out", ""), user.write("go", "")
+            # After a cancellation the queue is asked for at once.
+            tmux.do("send-keys", "c", "y")
+            tmux.expect(f"Job {job} was not cancelled")
+            tmux.do("send-keys", "Up")
             tmux.expect("Not up to date")
+            go.unlink()
             tmux.do("send-keys", "c", "y", "q")
             tmux.expect("waiting for the job to be cancelled")
             user.write("go", "")

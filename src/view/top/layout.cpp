@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "model/sizes.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
 #include "view/top/graphs.h"
