@@ -46,6 +46,7 @@ Result<std::string> usual_backend() {
   const auto sbatch = variable(kEngineVariable) ? std::nullopt : find_real_slurm();
   if (!sbatch) return "local";
   if (find_slurm_conf() || variable("SLURM_CONF_SERVER")) return "slurm";
+  if (Home::locate().is_shared) return "local";
   return fail(
              "a real Slurm is installed ({}) but its configuration is not to be found, so say where to run "
              "with --on",
@@ -58,7 +59,8 @@ Result<std::string> usual_backend() {
 Result<std::unique_ptr<Backend>> open_backend(std::optional<std::string> on) {
   if (!on) on = variable("STOKER_ON");
   if (!on) on = TRY(usual_backend());
-  if (on == "local") return std::make_unique<LocalBackend>();
+  if (on == "local") return std::make_unique<LocalBackend>(Home::locate());
+  if (on == kOwnEngine) return std::make_unique<LocalBackend>(Home::own());
   if (on == "slurm") return open_slurm_backend();
   if (lower(*on).starts_with("ssh:")) return open_ssh_backend(*on);
   return fail("there is no back end \"{}\"", *on)

@@ -3,6 +3,7 @@
 #include "backend/log_file.h"
 #include "backend/shell_step.h"
 #include "base/process.h"
+#include "engine/access.h"
 #include "engine/cluster_source.h"
 #include "keeper/virtual_nodes.h"
 #include "model/sizes.h"
@@ -11,6 +12,8 @@
 
 namespace stoker {
 namespace {
+
+constexpr int kHistoryPage = 500;
 
 MiB machine_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / kBytesPerMiB; }
 
@@ -51,6 +54,8 @@ Result<Accepted> LocalBackend::submit(Submission submission, const std::optional
   if (rehearsal) {
     order.rehearse_on = TRY(stage_for(request, *rehearsal));
     accepted.remarks.push_back(describe_stage(*order.rehearse_on));
+    if (Home::locate().is_shared)
+      accepted.remarks.emplace_back("a rehearsal is in your own engine: to see it later, give --on own");
   }
   auto submitted = engine_.submit(std::move(order));
   if (!submitted) {
@@ -74,7 +79,10 @@ Result<> LocalBackend::hold(const JobSelector& job, bool holds) {
 }
 
 Result<Strings> LocalBackend::shell_command(const AskShell& order) {
-  return shell_step({own_executable(), "srun"}, order);
+  if (own_uid() != 0) TRY(check_owner(order.job, own_uid()));
+  if (engine_.home().is_shared == Home::locate().is_shared)
+    return shell_step({own_executable(), "srun"}, order);
+  return shell_step({"env", fmt::format("STOKER_ON={}", kOwnEngine), own_executable(), "srun"}, order);
 }
 
 Result<Overview> LocalBackend::overview(const OverviewQuery& query) { return engine_.ask(query); }
@@ -94,7 +102,24 @@ Result<std::vector<JobRecord>> LocalBackend::find(JobId id) {
 }
 
 Result<std::vector<JobRecord>> LocalBackend::recent(std::optional<int> finished) {
-  return TRY(engine_.ask(ListHistory{.newest = finished})).jobs;
+  if (!engine_.home().is_shared) return TRY(engine_.ask(ListHistory{.newest = finished})).jobs;
+  std::vector<JobRecord> own = TRY(engine_.ask(ListQueue{.with_finished = false})).jobs;
+  std::erase_if(own, [&](const JobRecord& job) { return job.uid != own_uid(); });
+  const std::size_t wanted = finished ? own.size() + *finished : own.max_size();
+  for (ListFinished page{.most = kHistoryPage}; own.size() < wanted;) {
+    std::vector<JobRecord> jobs = TRY(this->finished(page));
+    if (jobs.empty()) break;
+    page.before = jobs.back().ended;
+    for (JobRecord& job : jobs) {
+      if (job.uid == own_uid() && own.size() < wanted) own.push_back(std::move(job));
+    }
+  }
+  // One may have ended between the two questions.
+  std::ranges::stable_sort(own, {}, &JobRecord::id);
+  own.erase(own.begin(), std::unique(own.rbegin(), own.rend(), [](const JobRecord& a, const JobRecord& b) {
+                           return a.id == b.id;
+                         }).base());
+  return own;
 }
 
 Result<std::vector<JobRecord>> LocalBackend::runs_since(Time time) {
@@ -117,11 +142,13 @@ Result<Prospects> LocalBackend::prospects(const JobRecord& job) { return engine_
 
 Result<std::string> LocalBackend::script_of(const JobRecord& job) {
   auto kept = engine_.ask(FetchScript{job.id});
-  return kept ? std::move(kept->text) : read_unchanged_script(job);
+  if (kept) return std::move(kept->text);
+  return job.uid == own_uid() ? read_unchanged_script(job) : Failure{kept.error()};
 }
 
 Result<LogPiece> LocalBackend::read_log(const JobRecord& job, LogStream stream,
                                         std::optional<std::int64_t> offset) {
+  if (own_uid() != 0) TRY(check_owner(job, own_uid()));
   return read_log_file(job, stream, offset);
 }
 

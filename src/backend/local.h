@@ -8,6 +8,8 @@ namespace stoker {
 // The embedded engine.
 class LocalBackend final : public Backend {
  public:
+  explicit LocalBackend(const Home& home) : engine_(home), watcher_(home) {}
+
   Judge judge() const override { return Judge::Stoker; }
   Result<Accepted> submit(Submission submission, const std::optional<Rehearsal>& rehearsal) override;
   Result<> cancel(const JobSelector& job) override;

@@ -19,6 +19,17 @@ bool is_own_output(const struct stat& file) {
   });
 }
 
+// Another user's job may name any file for its log, or put a link in its place, and we may be root.
+Result<Fd> open_log_of(const JobRecord& job, const std::string& path) {
+  if (job.uid == geteuid()) return open_file(path, O_RDONLY | O_NONBLOCK);
+  const Fd place = TRY(open_file(path, O_PATH));
+  struct stat status {};
+  if (fstat(place.get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != job.uid)
+    return fail("{} is not a file of the owner of job {}", path, job.id);
+  auto file = open_file(fmt::format("/proc/self/fd/{}", place.get()), O_RDONLY | O_NONBLOCK);
+  return file ? std::move(file) : fail_errno("cannot open {}", path);
+}
+
 }  // namespace
 
 Result<LogPiece> read_log_file(const JobRecord& job, LogStream stream, std::optional<std::int64_t> offset) {
@@ -28,7 +39,7 @@ Result<LogPiece> read_log_file(const JobRecord& job, LogStream stream, std::opti
   const LogPaths paths = log_paths(job);
   const bool is_output = stream == LogStream::Output;
   if (!is_output && paths.error == paths.output) return piece;
-  const Fd file = TRY(open_file(is_output ? paths.output : paths.error, O_RDONLY | O_NONBLOCK));
+  const Fd file = TRY(open_log_of(job, is_output ? paths.output : paths.error));
   struct stat status {};
   if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || is_own_output(status)) return piece;
 

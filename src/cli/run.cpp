@@ -96,6 +96,7 @@ std::string on_option(const CommandLine& line) {
   if (line.has("rehearse")) {
     const auto chosen = variable("STOKER_ON");
     on = (chosen ? chosen != "local" : find_real_slurm().has_value()) ? std::optional{"local"} : std::nullopt;
+    if (Home::locate().is_shared) on = kOwnEngine;
   }
   return on ? " --on " + shell_quote(*on) : "";
 }
@@ -168,7 +169,8 @@ Result<int> run(const CommandLine& line, Arguments arguments) {
   if (line.has("cluster") && !rehearsal)
     return misuse("--cluster describes a cluster to rehearse on").advise("Add --rehearse.");
 
-  const std::unique_ptr<Backend> backend = TRY(open_backend(rehearsal ? "local" : line.value("on")));
+  const std::unique_ptr<Backend> backend =
+      TRY(open_backend(rehearsal ? std::string{kOwnEngine} : line.value("on")));
   auto job = prepare_batch_job(line, ScriptReading::ForChecking, backend->judge());
   if (!job) return Failure{job.error()}.exit_code(job.error().exit_code == kExitBadOption ? kExitMisuse : 1);
   if (job->options.test_only)

@@ -3,6 +3,7 @@
 #include "base/console.h"
 #include "base/socket.h"
 #include "commands/submission.h"
+#include "engine/access.h"
 #include "engine/client.h"
 
 namespace stoker {
@@ -58,6 +59,10 @@ Result<JoinedJob> join_job(const Home& home, JobId id, Join::Role role) {
   if (known.empty()) {
     return fail("Unable to confirm allocation for job {}: Invalid job id specified", id)
         .advise("To get a new allocation, unset SLURM_JOB_ID and SLURM_JOBID.");
+  }
+  if (geteuid() != 0) {
+    if (const auto own = check_owner(known.front(), geteuid()); !own)
+      return Failure{own.error()}.within(fmt::format("Unable to confirm allocation for job {}", id));
   }
   return fail("Unable to confirm allocation for job {}: {}", id,
               is_finished(known.front().state) ? "Job/step already completing or completed"

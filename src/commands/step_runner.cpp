@@ -7,6 +7,7 @@
 #include "commands/mpi/step_mpi.h"
 #include "commands/step_streams.h"
 #include "commands/submission.h"
+#include "keeper/task.h"
 #include "slurm/hostlist.h"
 #include "slurm/multi_prog.h"
 #include "slurm/quantities.h"
@@ -197,8 +198,7 @@ class RunningStep {
                      [&](Revoked revoked) {
                        if (std::exchange(is_ending_, true)) return;
                        complain(fail("*** STEP {} ON {} CANCELLED AT {}{} ***", name(), node_of(0),
-                                     format_date(wall_clock()),
-                                     revoked.why == JobState::Timeout ? " DUE TO TIME LIMIT" : "")
+                                     format_date(wall_clock()), cause_suffix(revoked.why))
                                     .error());
                      },
                      [](const auto&) {},

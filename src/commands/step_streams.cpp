@@ -5,6 +5,8 @@
 #include <climits>
 
 #include "base/files.h"
+#include "engine/home.h"
+#include "keeper/task.h"
 #include "slurm/log_names.h"
 
 namespace stoker {
@@ -87,7 +89,7 @@ Result<StepStreams::Sink> StepStreams::find_sink(const std::string& mode, int ow
   if (own == true) return Sink{own_fd, places_.size() > 1 && !parse_number(mode)};
   const std::string path = own ? kNowhere : path_for(mode, rank);
   if (!files_.contains(path)) {
-    auto file = open_log(path, !options_.request.append);
+    auto file = open_log(path, !options_.request.append, Home::locate().is_shared ? kPrivateLogMode : 0666);
     if (!file)
       return Failure{file.error()}.within(own_fd == STDOUT_FILENO ? "Could not open stdout file"
                                                                   : "Could not open stderr file");

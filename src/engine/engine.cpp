@@ -1,5 +1,7 @@
 #include "engine/engine.h"
 
+#include <sys/stat.h>
+
 #include "base/files.h"
 #include "engine/mail.h"
 
@@ -7,13 +9,8 @@ namespace stoker {
 namespace {
 
 constexpr Millis kRetryInterval{20};
-constexpr int kCallersPerTurn = 64;
 
 }  // namespace
-
-Engine::Client::Client(Engine& engine, std::uint64_t key, Peer peer)
-    : link(engine.reactor_, std::move(peer.socket), [&engine, key] { engine.listen_to(key); }),
-      uid(peer.uid) {}
 
 Engine::Engine(Home home, Fd lock, Cluster cluster, Ledger ledger, std::optional<Seconds> idle_limit)
     : home_(std::move(home)),
@@ -24,7 +21,8 @@ Engine::Engine(Home home, Fd lock, Cluster cluster, Ledger ledger, std::optional
         return ledger_.finished_jobs({.ids = {id}}).value_or(std::vector<JobRecord>{});
       }) {}
 
-Result<> Engine::recover() {
+Result<> Engine::recover(std::string cgroup) {
+  keepers_.use_cgroup(std::move(cgroup));
   const Time now = wall_clock();
   Stage& own = *queue_.stage(0);
   for (const auto& [node, status] : TRY(ledger_.drained_nodes())) std::ignore = own.set_drained(node, status);
@@ -38,6 +36,7 @@ Result<> Engine::recover() {
     const auto rehearse_on = cluster && queue_.stage(job.record.rehearsal) == nullptr
                                  ? decode<Cluster>(cluster->bytes)
                                  : std::nullopt;
+    if (home_.is_shared) quotas_.note(job);
     queue_.restore(std::move(job), rehearse_on, now);
   }
   spool_.sweep();
@@ -48,6 +47,8 @@ Result<> Engine::recover() {
   TRY(ledger_.recovered());
   keepers_.carry_out(victims);
   listener_ = TRY(listen_on(home_.socket()));
+  if (home_.is_shared && chmod(home_.socket().c_str(), 0666) != 0)
+    return fail_errno("cannot open {} to the users", home_.socket());
   await_clients();
   return {};
 }
@@ -61,8 +62,7 @@ Result<> Engine::serve() {
       send_replies();
       return settled;
     }
-    const bool is_idle =
-        clients_.empty() && queue_.jobs().waiting_count() + queue_.jobs().running_count() == 0;
+    const bool is_idle = clients_.empty() && !has_jobs();
     if (!is_idle) busy_at = Steady::now();
     if (stopping_ || (idle_limit_ && Steady::now() >= busy_at + *idle_limit_)) break;
     send_replies();
@@ -74,6 +74,7 @@ Result<> Engine::serve() {
       deadline = std::min(deadline.value_or(Steady::time_point::max()), busy_at + *idle_limit_);
     const bool had_no_descriptors = !on_caller_;
     reactor_.turn(deadline);
+    serve_users();
     if (!is_idle) busy_at = Steady::now();
     if (had_no_descriptors) await_clients();
   }
@@ -85,42 +86,12 @@ Result<> Engine::serve() {
 }
 
 std::optional<Steady::time_point> Engine::next_deadline() const {
+  if (has_unserved()) return Steady::now();
   if (keepers_.has_strays() || !on_caller_) return Steady::now() + kRetryInterval;
   const auto alarm = queue_.next_alarm();
   // Alarms go by the wall clock, which may be stepped, or run on while the machine sleeps.
   if (alarm) return Steady::now() + std::clamp<Millis>(*alarm - wall_clock(), 0ms, 5min);
   return std::nullopt;
-}
-
-void Engine::await_clients() {
-  on_caller_.emplace(reactor_, listener_.get(), [this] { accept_clients(); });
-}
-
-void Engine::accept_clients() {
-  // One a turn would starve a crowd, and all of them could starve the commit.
-  for (int accepted = 0; accepted < kCallersPerTurn; ++accepted) {
-    auto peer = accept_peer(listener_.get());
-    if (!peer && (errno == EMFILE || errno == ENFILE)) on_caller_.reset();
-    if (!peer) return;
-    const ClientKey key = next_key_++;
-    clients_.try_emplace(key, *this, key, *std::move(peer));
-    listen_to(key);
-  }
-}
-
-void Engine::listen_to(ClientKey key) {
-  Client& client = clients_.at(key);
-  Channel& channel = client.link.channel;
-  client.link.flush();
-  channel.fill();
-  while (auto request = channel.next()) {
-    auto reply = answer(key, *request);
-    replies_.emplace_back(key, reply ? *std::move(reply) : Refusal{std::move(reply.error())});
-  }
-  if (!channel.is_closed()) return;
-  if (client.cancels_on_hangup) control(client, {JobAction::Cancel, {{*client.cancels_on_hangup}}});
-  watches_.erase(key);
-  clients_.erase(key);
 }
 
 void Engine::handle_signals() {
@@ -147,6 +118,7 @@ Result<> Engine::settle() {
 }
 
 Result<> Engine::store(const Effects& effects) {
+  for (const auto& [node, status] : keepers_.take_drained()) TRY(ledger_.set_drained(node, status));
   if (effects.changed.empty()) return {};
   std::vector<const Job*> jobs;
   for (const JobId id : effects.changed) {
@@ -158,19 +130,6 @@ Result<> Engine::store(const Effects& effects) {
     if (is_finished(job->record.state)) spool_.drop(job->record.id);
   }
   return {};
-}
-
-void Engine::send_replies() {
-  for (auto& [key, watch] : watches_) {
-    const Phase phase = queue_.phase(watch.job);
-    if (std::exchange(watch.told, phase) != phase) replies_.emplace_back(key, Progress{phase});
-  }
-  for (const auto& [key, reply] : std::exchange(replies_, {})) {
-    const auto client = clients_.find(key);
-    if (client == clients_.end()) continue;
-    client->second.link.channel.post(reply);
-    client->second.link.flush();
-  }
 }
 
 }  // namespace stoker

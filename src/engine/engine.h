@@ -7,6 +7,7 @@
 #include "base/socket.h"
 #include "engine/keepers.h"
 #include "engine/ledger.h"
+#include "engine/quotas.h"
 
 namespace stoker {
 
@@ -15,10 +16,11 @@ class Engine {
   // One that was started on demand has an `idle_limit`.
   Engine(Home home, Fd lock, Cluster cluster, Ledger ledger, std::optional<Seconds> idle_limit);
 
-  // Takes up the ledger's jobs and starts to listen.
-  Result<> recover();
+  // Takes up the ledger's jobs and starts to listen. `cgroup` is one that was delegated to us, or empty.
+  Result<> recover(std::string cgroup);
   // Until it is told to stop, or has had nothing to do for too long.
   Result<> serve();
+  bool has_jobs() const { return queue_.jobs().waiting_count() + queue_.jobs().running_count() > 0; }
 
  private:
   struct Client {
@@ -26,7 +28,11 @@ class Engine {
 
     Link link;
     uid_t uid;
+    gid_t gid;
     std::optional<JobId> cancels_on_hangup;
+    bool is_in_line = false;
+    std::size_t input_bytes = 0;
+    std::size_t unread_bytes = 0;
   };
   struct Watch {
     JobId job = 0;
@@ -34,18 +40,36 @@ class Engine {
   };
   using ClientKey = std::uint64_t;
 
-  // engine.cpp: the turns.
+  struct User {
+    std::deque<ClientKey> line;
+    int connections = 0;
+    // The sums of their clients'.
+    std::size_t input_bytes = 0;
+    std::size_t unread_bytes = 0;
+  };
+
+  // callers.cpp
   void await_clients();
   void accept_clients();
   void listen_to(ClientKey key);
+  void line_up(ClientKey key, Client& client);
+  void weigh(Client& client);
+  void serve_users();
+  void serve_one(ClientKey key);
+  bool has_unserved() const;
+  void send_replies();
+
+  // engine.cpp: the turns.
   void handle_signals();
   Result<> settle();
   Result<> store(const Effects& effects);
-  void send_replies();
   std::optional<Steady::time_point> next_deadline() const;
 
   // requests.cpp
   Result<Message> answer(ClientKey key, Received& request);
+  Result<> check_rights(const Client& client, const Message& request) const;
+  Result<> check_jobs(const JobSelector& selector,
+                      const std::function<Result<>(const JobRecord&)>& check) const;
   Result<Submitted> submit(Client& client, Submit& request);
   Result<JobList> list_history(const ListHistory& query);
   Verdicts control(const Client& client, const ControlJobs& request);
@@ -60,6 +84,7 @@ class Engine {
   Ledger ledger_;
   Spool spool_{home_.spool()};
   Queue queue_;
+  Quotas quotas_{queue_.jobs()};
   Reactor reactor_;
   Keepers keepers_{home_, lock_, reactor_, queue_, spool_};
   SignalSource signals_{SIGTERM, SIGINT, SIGCHLD, SIGPIPE, SIGXFSZ};
@@ -69,6 +94,7 @@ class Engine {
 
   ClientKey next_key_ = 0;
   std::map<ClientKey, Client> clients_;
+  std::map<uid_t, User> users_;
   std::map<ClientKey, Watch> watches_;
   std::vector<std::pair<ClientKey, Message>> replies_;  // held back until the commit
   bool stopping_ = false;

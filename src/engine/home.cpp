@@ -22,8 +22,7 @@ std::optional<std::string> folder_from(const char* name) {
   return folder && folder->starts_with('/') ? folder : std::nullopt;
 }
 
-Home home_of_user() {
-  if (const auto folder = variable("STOKER_HOME")) return Home::under(absolute(*folder));
+Home home_by_xdg() {
   const std::string home = folder_from("HOME").value_or("/nonexistent");
   std::string state = folder_from("XDG_STATE_HOME").value_or(home + "/.local/state") + "/stoker";
   // Service accounts and containers often have no home to write in.
@@ -31,6 +30,21 @@ Home home_of_user() {
     state = fmt::format("/var/tmp/stoker-{}", geteuid());
   return {folder_from("XDG_CONFIG_HOME").value_or(home + "/.config") + "/stoker",
           resolve(state, host_name())};
+}
+
+Home home_of_user() {
+  const auto folder = variable("STOKER_HOME");
+  return folder ? Home::under(absolute(*folder)) : home_by_xdg();
+}
+
+// Our scripts and secrets go to no engine but root's.
+std::optional<Home> shared_at(const std::string& state) {
+  Home home{.state = state, .is_shared = true};
+  struct stat mark {};
+  if (lstat(home.shared_mark().c_str(), &mark) != 0 || mark.st_uid != 0 || !S_ISREG(mark.st_mode))
+    return std::nullopt;
+  home.config = read_file(home.shared_mark()).value_or("");
+  return home;
 }
 
 // The engine that the enclosing job or sandbox names, unless STOKER_HOME has been pointed elsewhere since.
@@ -51,10 +65,26 @@ std::optional<std::string> enclosing_engine(const Home& of_user) {
 
 Home Home::under(const std::string& folder) { return {folder, resolve(folder, "state/" + host_name())}; }
 
-Home Home::locate() {
-  Home home = home_of_user();
-  home.state = enclosing_engine(home).value_or(home.state);
+Home Home::of_system() {
+  const auto folder = variable("STOKER_HOME");
+  Home home = folder ? under(absolute(*folder)) : Home{"/etc/stoker", "/var/lib/stoker/engine"};
+  home.is_shared = true;
   return home;
+}
+
+Home Home::locate() {
+  if (variable("STOKER_ON") == kOwnEngine) return own();
+  Home home = home_of_user();
+  const auto enclosing = enclosing_engine(home);
+  home.state = enclosing.value_or(home.state);
+  return shared_at(enclosing ? *enclosing : of_system().state).value_or(home);
+}
+
+Home Home::own() {
+  Home home = home_of_user();
+  if (const auto enclosing = enclosing_engine(home); enclosing && !shared_at(*enclosing))
+    return {home.config, *enclosing};
+  return shared_at(home.state) ? home_by_xdg() : home;
 }
 
 Result<> Home::prepare() const {
@@ -91,6 +121,10 @@ std::string Home::announce_in(Environment& environment, JobId rehearsal) const {
   }
   environment.prepend_path(commands());
   environment.set(kEngineVariable, state);
+  // A STOKER_HOME that is the shared engine's would lead the job's commands there.
+  if (const auto folder = environment.get("STOKER_HOME");
+      folder && !is_shared && shared_at(under(std::string{*folder}).state))
+    environment.unset("STOKER_HOME");
   environment.set("SLURM_CONF", barrier());
   // A relative one would mean something else in the job's folder.
   if (const auto folder = environment.get("STOKER_HOME");

@@ -1,9 +1,15 @@
 #include "engine/keepers.h"
 
+#include <sys/stat.h>
+
 #include "base/files.h"
+#include "base/process.h"
 #include "base/socket.h"
+#include "keeper/cgroup.h"
+#include "keeper/gpu_mask.h"
 #include "keeper/journal.h"
 #include "keeper/strays.h"
+#include "keeper/upkeep.h"
 #include "keeper/virtual_nodes.h"
 #include "slurm/variables.h"
 
@@ -24,11 +30,17 @@ void Keepers::recover(bool has_rebooted) {
   for (const auto& [id, job] : queue_.jobs().all()) {
     if (!holds_resources(job.record.state)) continue;
     const std::string journal = home_.journal(id, job.record.restarts);
-    in_use.insert({journal, home_.keeper_socket(id), home_.hosts_file(job.record.rehearsal)});
+    in_use.insert({journal, home_.keeper_socket(id), home_.hosts_file(job.record.rehearsal),
+                   home_.job_folder(id, job.record.restarts)});
     if (auto socket = connect_to(home_.keeper_socket(id))) {
       attach(id, *std::move(socket));
       tell(id, orders_for(job.record));
+      // A service's cgroup loses its controllers while it is restarted.
+      const auto real = std::ranges::find(job.record.allocation, false, &NodeShare::is_virtual);
+      if (exists(cgroup_of(id)) && real != job.record.allocation.end())
+        std::ignore = limit_cgroup(cgroup_of(id), *real);
     } else if (has_rebooted) {
+      clear_after_lost_keeper(job.record);
       // Even without a journal it may have run: the file can have gone with the power.
       conclude(id, read_journal(journal)
                        .value_or(JournalContent{})
@@ -41,7 +53,7 @@ void Keepers::recover(bool has_rebooted) {
   }
   for (const std::string& name : list_folder(home_.keepers())) {
     const std::string path = resolve(home_.keepers(), name);
-    if (!in_use.contains(path)) unlink(path.c_str());
+    if (!in_use.contains(path)) remove_tree(path);
   }
 }
 
@@ -55,6 +67,7 @@ void Keepers::carry_out(const Effects& effects) {
   }
   for (const auto& [id, run] : spent) {
     unlink(home_.journal(id, run).c_str());
+    if (home_.is_shared) remove_tree(home_.job_folder(id, run));
     // A requeued job may be running again already, and the socket its new keeper's.
     if (!links_.contains(id)) unlink(home_.keeper_socket(id).c_str());
   }
@@ -63,6 +76,20 @@ void Keepers::carry_out(const Effects& effects) {
     unlink(home_.hosts_file(entry.first).c_str());
     return true;
   });
+}
+
+std::string Keepers::cgroup_of(JobId job) const {
+  return cgroups_.empty() ? "" : fmt::format("{}/job-{}", cgroups_, job);
+}
+
+Confinement Keepers::confinement_for(const JobRecord& job) {
+  Confinement confinement{.cgroup = cgroup_of(job.id), .folder = home_.job_folder(job.id, job.restarts)};
+  const std::vector<Node>& nodes = queue_.stage(0)->cluster().nodes;
+  const auto share = std::ranges::find(job.allocation, false, &NodeShare::is_virtual);
+  const auto node = std::ranges::find(nodes, false, &Node::is_virtual);
+  if (share != job.allocation.end() && node != nodes.end())
+    confinement.hidden_devices = devices_to_hide(*node, *share, gpu_device_files());
+  return confinement;
 }
 
 Result<Launch> Keepers::plan(const Job& job) {
@@ -80,10 +107,14 @@ Result<Launch> Keepers::plan(const Job& job) {
     return fail("its script or environment is missing from {}; submit it again", home_.spool());
   }
   launch.inheritance = *std::move(inheritance);
+  launch.upkeep = queue_.stage(record.rehearsal)->cluster().upkeep;
+  if (record.rehearsal != 0) launch.upkeep = {.ends_over_memory = launch.upkeep.ends_over_memory};
+  if (home_.is_shared) launch.confinement = confinement_for(record);
   if (!record.request.is_batch) return launch;
   launch.script_path = spool_.path(*job.belongings[kScript]);
   launch.environment = *std::move(environment);
-  set_batch_variables(launch.environment, record);
+  const bool is_masked = launch.confinement && !launch.confinement->hidden_devices.empty();
+  set_batch_variables(launch.environment, is_masked ? as_seen_behind_mask(record) : record);
   launch.commands_folder = home_.announce_in(launch.environment, record.rehearsal);
   return launch;
 }
@@ -102,16 +133,21 @@ Result<> Keepers::try_launch(const Job& job) {
     launch.variables_to_hide = nodes.variables_to_hide;
     for (const Fd& one : nodes.namespaces) namespaces.push_back(TRY(duplicate(one.get())));
   }
-  Link& link = attach(job.record.id, TRY(spawn_keeper(job.record.id, launch.inheritance)));
+  Link& link = attach(job.record.id,
+                      TRY(spawn_keeper(job.record, home_.is_shared ? own_inheritance_ : launch.inheritance)));
   link.channel.post(std::move(launch), std::move(namespaces));
   link.flush();
   return {};
 }
 
 // The socket listens before the keeper exists, so srun can connect as soon as it hears that the job runs.
-Result<Fd> Keepers::spawn_keeper(JobId job, const Inheritance& wanted) {
-  const Fd listener = TRY(listen_on(home_.keeper_socket(job)));
-  Fd socket = TRY(connect_to(home_.keeper_socket(job)));
+Result<Fd> Keepers::spawn_keeper(const JobRecord& job, const Inheritance& wanted) {
+  const std::string path = home_.keeper_socket(job.id);
+  const Fd listener = TRY(listen_on(path));
+  Fd socket = TRY(connect_to(path));
+  // Only now, since a keeper takes its launch from the first who calls.
+  if (home_.is_shared && chown(path.c_str(), job.uid, job.gid) != 0)
+    return fail_errno("cannot hand over {}", path);
   const auto will_do = [&](const Spawner& spawner) { return spawner.inheritance.can_give(wanted); };
   while (true) {
     auto spawner = std::ranges::find_if(spawners_, will_do);
@@ -168,13 +204,29 @@ void Keepers::end_strays() {
   std::erase_if(lost_, [&](const auto& entry) {
     const JobRecord& job = queue_.jobs().find(entry.first)->record;
     if (!stoker::end_strays(home_.journal(job.id, job.restarts), entry.second, spawners)) return false;
+    clear_after_lost_keeper(job);
     conclude(job.id, lost("its keeper died"));
     return true;
   });
 }
 
+void Keepers::clear_after_lost_keeper(const JobRecord& job) {
+  const std::string scratch = scratch_of(queue_.stage(0)->cluster().upkeep, job.id);
+  if (scratch.empty() || job.rehearsal != 0) return;
+  std::ignore = fork_child([&] {
+    arrange_descriptors({-1, -1, -1});
+    remove_scratch(scratch, job);
+    return 0;
+  });
+}
+
 void Keepers::conclude(JobId job, Outcome outcome) {
   links_.erase(job);
+  if (!cgroups_.empty()) rmdir(cgroup_of(job).c_str());
+  const NodeStatus drained{
+      .drain_reason = outcome.node_trouble, .drained_by = geteuid(), .drained_at = wall_clock()};
+  if (!outcome.node_trouble.empty() && queue_.stage(0)->set_drained(outcome.troubled_node, drained))
+    drained_[outcome.troubled_node] = drained;
   spent_runs_.emplace_back(job, queue_.jobs().find(job)->record.restarts);
   queue_.run_ended(job, std::move(outcome), wall_clock());
 }
@@ -196,7 +248,10 @@ Keepers::Nodes& Keepers::nodes_of(JobId rehearsal) {
   const Strings devices = gpu_device_files();
   auto made = replace_file(home_.hosts_file(rehearsal),
                            virtual_hosts(names, read_file("/etc/hosts").value_or("")), 0644)
-                  .and_then([&] { return make_namespaces(home_.hosts_file(rehearsal), devices); });
+                  .and_then([&] {
+                    chmod(home_.hosts_file(rehearsal).c_str(), 0644);
+                    return make_namespaces(home_.hosts_file(rehearsal), devices);
+                  });
   if (made) {
     nodes.namespaces = *std::move(made);
     return nodes;

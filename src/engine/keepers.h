@@ -19,6 +19,9 @@ class Keepers {
   Keepers(const Home& home, const Fd& engine_lock, Reactor& reactor, Queue& queue, const Spool& spool)
       : home_(home), engine_lock_(engine_lock), reactor_(reactor), queue_(queue), spool_(spool) {}
 
+  // Before `recover`. Each job then gets a cgroup below that one.
+  void use_cgroup(std::string delegated) { cgroups_ = std::move(delegated); }
+
   // For the jobs that the ledger says are running.
   void recover(bool has_rebooted);
   // Once the effects are in the ledger.
@@ -27,6 +30,8 @@ class Keepers {
   void end_strays();
   bool has_strays() const { return !lost_.empty(); }
   void say_farewell();
+  // The nodes whose Prolog or Epilog has failed, to be stored.
+  std::map<std::string, NodeStatus> take_drained() { return std::exchange(drained_, {}); }
 
   // Whether a keeper could give a job these limits.
   bool can_give(const Inheritance& wanted) const;
@@ -45,7 +50,10 @@ class Keepers {
   void launch(const Job& job);
   Result<> try_launch(const Job& job);
   Result<Launch> plan(const Job& job);
-  Result<Fd> spawn_keeper(JobId job, const Inheritance& wanted);
+  Confinement confinement_for(const JobRecord& job);
+  std::string cgroup_of(JobId job) const;
+  void clear_after_lost_keeper(const JobRecord& job);
+  Result<Fd> spawn_keeper(const JobRecord& job, const Inheritance& wanted);
   Link& attach(JobId job, Fd socket);
   void listen_to(JobId job);
   void settle_from_journal(const JobRecord& job);
@@ -58,10 +66,13 @@ class Keepers {
   Reactor& reactor_;
   Queue& queue_;
   const Spool& spool_;
-  const Strings engine_command_ = home_.engine_command();
+  // A shared engine is restarted by whatever started it.
+  const Strings engine_command_ = home_.is_shared ? Strings{} : home_.engine_command();
+  std::string cgroups_;
   const Inheritance own_inheritance_ = Inheritance::current();
   std::vector<Spawner> spawners_;
   std::map<JobId, Link> links_;
+  std::map<std::string, NodeStatus> drained_;
   std::map<JobId, std::vector<ProcessId>> lost_;
   std::map<JobId, Nodes> nodes_;                   // by rehearsal
   std::vector<std::pair<JobId, int>> spent_runs_;  // whose files go once their ends are in the ledger

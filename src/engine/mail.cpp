@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/identity.h"
+#include "base/privilege.h"
 #include "base/process.h"
 #include "base/signals.h"
 #include "slurm/hostlist.h"
@@ -81,6 +82,11 @@ void send_mail(const std::string& program, const Mail& mail, Time now) {
   std::ignore = fork_child([&] {
     arrange_descriptors({-1, -1, STDERR_FILENO});
     reset_signals();
+    // The address is the user's text, and a mail program takes a file or a command for one.
+    if (job.uid != geteuid()) {
+      const auto became = act_as(Identity::of(job.uid, job.gid, {})).and_then(give_up_root);
+      if (!became) return complain(became.error());
+    }
     const int error_number = exec_command({program, "-s", mail_subject(mail, now), recipient}, environment);
     return complain(fail("job {}: cannot run MailProg {}", job.id, program).because(error_number).error());
   });

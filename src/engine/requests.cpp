@@ -1,11 +1,15 @@
 // The engine's answer to each request.
 #include "base/version.h"
+#include "engine/access.h"
 #include "engine/engine.h"
+#include "engine/well_formed.h"
+#include "slurm/job_update.h"
 
 namespace stoker {
 
 Result<Message> Engine::answer(ClientKey key, Received& request) {
   Client& client = clients_.at(key);
+  TRY(check_rights(client, request.message));
   using Answer = Result<Message>;
   return std::visit(
       Overloaded{
@@ -57,14 +61,43 @@ Result<Message> Engine::answer(ClientKey key, Received& request) {
       request.message);
 }
 
+Result<> Engine::check_jobs(const JobSelector& selector,
+                            const std::function<Result<>(const JobRecord&)>& check) const {
+  for (const JobId id : queue_.jobs().named_by(selector.id)) {
+    if (const JobRecord& job = queue_.jobs().find(id)->record; !selector.tasks || selector.matches(job))
+      TRY(check(job));
+  }
+  return {};
+}
+
+// But for ControlJobs, which has a verdict for each job.
+Result<> Engine::check_rights(const Client& client, const Message& request) const {
+  if (home_.is_shared) TRY(check_well_formed(request));
+  if (queue_.is_administrator(client.uid)) return {};
+  TRY(check_is_open(request));
+  if (const auto* query = std::get_if<FetchScript>(&request))
+    return check_jobs({query->id}, [&](const JobRecord& job) { return check_owner(job, client.uid); });
+  const auto* order = std::get_if<UpdateJob>(&request);
+  if (order == nullptr) return {};
+  return check_jobs(order->job, [&](const JobRecord& job) {
+    const auto changed = order->job.step ? job : updated_job(job, order->settings, wall_clock());
+    return check_change(job, changed.value_or(job), client.uid);
+  });
+}
+
 Result<Submitted> Engine::submit(Client& client, Submit& request) {
   Submission& submission = request.submission;
   const bool is_batch = submission.request.is_batch;
   const auto earlier = request.is_repeat ? TRY(ledger_.find_token(request.token)) : std::nullopt;
   if (earlier) return Submitted{.id = *earlier};
-  if (!keepers_.can_give(submission.inheritance))
+  if (home_.is_shared) {
+    const std::size_t places = stage_for(0).cluster().settings.max_jobs;
+    TRY(quotas_.check(client.uid, places - std::min(places, stage_for(0).unfinished_jobs)));
+    submission.inheritance.groups = peer_groups(client.link.channel.fd());
+  } else if (!keepers_.can_give(submission.inheritance)) {
     return Submitted{.lower_limits = Inheritance::current(),
                      .engine_is_replaceable = idle_limit_.has_value()};
+  }
 
   TRY(check_options(request.rehearse_on ? *request.rehearse_on : stage_for(request.rehearsal).cluster(),
                     submission.options));
@@ -81,10 +114,12 @@ Result<Submitted> Engine::submit(Client& client, Submit& request) {
   }
   const bool opens_rehearsal = request.rehearse_on.has_value();
   Submitted reply = TRY(queue_.submit(
-      {std::move(submission.request), geteuid(), getegid(), std::move(belongings), request.token,
-       request.if_hopeless, request.test_only, std::move(request.rehearse_on), request.rehearsal},
+      {std::move(submission.request), home_.is_shared ? client.uid : geteuid(),
+       home_.is_shared ? client.gid : getegid(), std::move(belongings), request.token, request.if_hopeless,
+       request.test_only, std::move(request.rehearse_on), request.rehearsal},
       wall_clock()));
   if (request.test_only) return reply;
+  if (const Job* job = queue_.jobs().find(reply.id); job != nullptr && home_.is_shared) quotas_.note(*job);
   if (!is_batch) client.cancels_on_hangup = reply.id;
   if (auto loss = keepers_.prepare_nodes(opens_rehearsal ? reply.id : request.rehearsal))
     reply.warnings.push_back(*std::move(loss));
@@ -118,7 +153,9 @@ Result<JobList> Engine::list_history(const ListHistory& query) {
 Verdicts Engine::control(const Client& client, const ControlJobs& request) {
   Verdicts verdicts;
   for (const JobSelector& selector : request.jobs) {
-    auto done = queue_.control(selector, request, client.uid, wall_clock());
+    const auto may_act = [&](const JobRecord& job) { return check_action(job, request.action, client.uid); };
+    auto done = queue_.is_administrator(client.uid) ? Result<>{} : check_jobs(selector, may_act);
+    if (done) done = queue_.control(selector, request, client.uid, wall_clock());
     verdicts.errors.push_back(done ? std::nullopt : std::optional{std::move(done.error())});
   }
   return verdicts;

@@ -10,6 +10,8 @@
 #include "base/process.h"
 #include "engine/cluster_source.h"
 #include "engine/engine.h"
+#include "engine/sharing.h"
+#include "keeper/cgroup.h"
 #include "slurm/quantities.h"
 
 namespace stoker {
@@ -64,11 +66,20 @@ Result<Cluster> cluster_to_serve(const Home& home, Ledger& ledger) {
   }
   auto last_good = decode<Cluster>(saved);
   if (!last_good || TRY(ledger.current_jobs(Time::max())).empty()) return cluster;
+  last_good->is_shared = home.is_shared;
   remark(
       "warning: {}\nwarning: going on with the cluster as it was, for the jobs in the queue. Mend the file, "
       "then run `scontrol reconfigure`.",
       cluster.error().message);
   return *std::move(last_good);
+}
+
+std::string take_cgroup() {
+  auto cgroup = claim_own_cgroup(MachineRoots::current().sys + "/fs/cgroup",
+                                 read_file("/proc/self/cgroup").value_or(""));
+  if (!cgroup)
+    remark("warning: jobs are held to their memory and CPUs by sampling, since {}", cgroup.error().message);
+  return cgroup.value_or("");
 }
 
 Result<> log_to_file(const Home& home) {
@@ -107,11 +118,13 @@ Machine look_at_hardware() {
 }
 
 Result<Cluster> load_own_cluster(const Home& home) {
-  return load_cluster(home.config, [] {
+  Cluster cluster = TRY(load_cluster(home.config, [] {
     Machine machine = look_at_hardware();
     for (const std::string& warning : machine.warnings) remark("warning: {}", warning);
     return machine;
-  });
+  }));
+  cluster.is_shared = home.is_shared;
+  return cluster;
 }
 
 Result<> serve(const Home& home, EngineMode mode) {
@@ -122,6 +135,7 @@ Result<> serve(const Home& home, EngineMode mode) {
   if (!lock)
     return fail("an engine is already running for {}", home.state).advise("`stoker engine stop` ends it.");
 
+  const std::string cgroup = mode == EngineMode::Service ? take_cgroup() : "";
   TRY(furnish(home));
   const auto durability =
       exists(home.disposable_mark()) ? Ledger::Durability::Disposable : Ledger::Durability::Lasting;
@@ -131,9 +145,14 @@ Result<> serve(const Home& home, EngineMode mode) {
   const bool is_detached = mode == EngineMode::Detached;
   Engine engine{home, *std::move(lock), std::move(cluster), std::move(ledger),
                 is_detached ? std::optional{kIdleLimit} : std::nullopt};
-  TRY(engine.recover());
+  if (home.is_shared) TRY(open_to_users(home));
+  TRY(engine.recover(cgroup));
   if (is_detached) TRY(log_to_file(home));
-  return engine.serve();
+  if (home.is_shared) remark("serving the users of this machine, from {}", home.state);
+  TRY(engine.serve());
+  // So a trial by hand leaves the machine as it was.
+  if (home.is_shared && mode != EngineMode::Service && !engine.has_jobs()) close_to_users(home);
+  return {};
 }
 
 }  // namespace stoker

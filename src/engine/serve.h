@@ -7,7 +7,8 @@ namespace stoker {
 
 // Detached, the engine tells of its start on standard error, closes that once it listens, logs to a file
 // from then on, and exits when long idle.
-enum class EngineMode { Foreground, Detached };
+// A service is in the foreground too, but has been given its cgroup and will be started again.
+enum class EngineMode { Foreground, Detached, Service };
 
 // Runs the home's engine in this process. When another has the home, a detached one just returns.
 Result<> serve(const Home& home, EngineMode mode);

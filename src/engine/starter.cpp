@@ -18,6 +18,7 @@ namespace {
 // An engine that dies without a word while starting was killed, and the next may fare better.
 constexpr int kStartAttempts = 20;
 constexpr Seconds kWakePatience{60};
+constexpr Seconds kRestartPatience{10};
 
 // A scope of the user's systemd is not ended with the login session that we may be in.
 Strings systemd_prefix() {
@@ -91,10 +92,24 @@ std::optional<Fd> start_through_keeper(const Home& home) {
   return std::nullopt;
 }
 
+// It may be restarting. An engine of our own in its place would hand out the same GPUs.
+Result<Fd> await_shared_engine(const Home& home) {
+  const auto deadline = Steady::now() + (variable(kJobMarker) ? kWakePatience : kRestartPatience);
+  for (; Steady::now() < deadline; std::this_thread::sleep_for(20ms)) {
+    if (auto socket = connect_to(home.socket())) return socket;
+  }
+  return fail("this machine's shared engine is not running")
+      .advise(
+          "An administrator starts it with `sudo systemctl start stoker`, or ends the sharing by removing "
+          "{}.",
+          home.shared_mark());
+}
+
 }  // namespace
 
 Result<Fd> reach_engine(const Home& home) {
   if (auto socket = connect_to(home.socket())) return socket;
+  if (home.is_shared) return await_shared_engine(home);
   TRY(home.prepare());
   if (auto socket = start_through_keeper(home)) return *std::move(socket);
   const Fd turn = TRY(open_file(home.start_lock(), O_RDWR | O_CREAT, 0600));

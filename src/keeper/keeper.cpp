@@ -28,13 +28,6 @@ constexpr ExitStatus kLaunchFailure{0, 53};
 
 std::int64_t size_of(const Fd& log) { return std::max<off_t>(lseek(log.get(), 0, SEEK_END), 0); }
 
-std::string_view cause_suffix(JobState why) {
-  return why == JobState::Timeout     ? " DUE TO TIME LIMIT"
-         : why == JobState::Requeued  ? " DUE TO JOB REQUEUE"
-         : why == JobState::Preempted ? " DUE TO PREEMPTION"
-                                      : "";
-}
-
 }  // namespace
 
 int keep_job(Fd listener, Fd engine_lock) {
@@ -59,23 +52,28 @@ int keep_job(Fd listener, Fd engine_lock) {
 
 Keeper::Keeper(Launch launch, std::vector<Fd> namespaces, Journal journal, Fd listener, Channel engine)
     : launch_(std::move(launch)),
-      site_{std::move(namespaces), launch_.variables_to_hide, launch_.journal_path},
+      site_{std::move(namespaces), launch_.variables_to_hide, launch_.journal_path,
+            launch_.confinement.has_value()},
       journal_(std::move(journal)),
       listener_(std::move(listener)) {
-  sessions_.push_back({.channel = std::move(engine), .is_engine = true});
+  sessions_.push_back({.channel = std::move(engine), .is_engine = true, .may_give_orders = true});
 }
 
 void Keeper::run() {
-  if (!job_.request.is_batch) {
-    holder_due_ = started_ + kHolderPatience;
-  } else if (const auto started = start_batch_shell(); !started) {
-    outcome_ = {Outcome::Cause::NeverStarted, started.error().message};
+  const auto started =
+      prepare().and_then([&] { return job_.request.is_batch ? start_batch_shell() : Result<>{}; });
+  if (!started) {
+    if (outcome_.cause != Outcome::Cause::PrologFailed) outcome_.cause = Outcome::Cause::NeverStarted;
+    outcome_.explanation = started.error().message;
     main_has_ended(kLaunchFailure);
+    // No step may start: this process may still be root.
+    return finish();
   }
+  if (!job_.request.is_batch) holder_due_ = Steady::now() + kHolderPatience;
   obey(launch_.orders);
   serve(sessions_.front());
   while (!main_is_over_ || awaits_steps() || has_children_) {
-    if (main_is_over_ && !awaits_steps()) signal_processes(own_descendants(), SIGKILL);
+    if (main_is_over_ && !awaits_steps()) kill_everything();
     wait_for_events();
     check_clocks();
   }
@@ -90,9 +88,10 @@ Result<> Keeper::start_batch_shell() {
   const std::string& work_dir = job_.request.work_dir;
   if (paths.output.starts_with(work_dir + "/") && !exists(work_dir))
     return fail("its working folder {} does not exist", work_dir);
-  const Fd output = TRY(open_log(paths.output, !job_.request.append));
+  const mode_t log_mode = launch_.confinement ? kPrivateLogMode : 0666;
+  const Fd output = TRY(open_log(paths.output, !job_.request.append, log_mode));
   error_log_ = TRY(paths.error == paths.output ? duplicate(output.get())
-                                               : open_log(paths.error, !job_.request.append));
+                                               : open_log(paths.error, !job_.request.append, log_mode));
   const Fd input = TRY(open_file(paths.input, O_RDONLY | O_NONBLOCK));
   set_nonblocking(input.get(), false);
 
@@ -144,16 +143,14 @@ void Keeper::wait_for_events() {
       serve(session);
     });
   }
-  poller.on(listener_.get(), POLLIN, [&] {
-    while (auto caller = accept_peer(listener_.get()))
-      sessions_.push_back({Channel{std::move(caller->socket)}});
-  });
+  poller.on(listener_.get(), POLLIN, [&] { accept_callers(); });
   poller.on(meter_.fd(), meter_.events(), [&] {
     if (const auto swept = meter_.hear()) take_in(*swept);
   });
 
   poller.until(meter_.due());
   poller.until(holder_due_);
+  if (watch_) poller.until(watch_->due());
   if (kill_at_) {
     poller.until(main_is_over_ && !awaits_steps() ? Steady::now() + kSweepInterval
                                                   : std::max(*kill_at_, Steady::now() + kSweepInterval));
@@ -181,6 +178,7 @@ void Keeper::reap() {
   pid_t pid = 0;
   while ((pid = wait4(-1, &status, WNOHANG, &counted)) > 0) {
     const ExitStatus exit = ExitStatus::from_wait(status);
+    if (!exit.succeeded()) notice_oom_kill();
     int node = 0;
     for (Step& step : steps_) {
       const auto task = step.task_ended(pid, exit, usage_from(counted));
@@ -218,7 +216,8 @@ void Keeper::check_clocks() {
     outcome_.cause = Outcome::Cause::Abandoned;
     main_has_ended({});
   }
-  if (has_come(kill_at_) && has_children_) signal_processes(own_descendants(), SIGKILL);
+  if (watch_ && has_come(watch_->due())) watch_limits();
+  if (has_come(kill_at_) && has_children_) kill_everything();
   for (Step& step : steps_) {
     if (has_come(step.countdown().due()) && !step.is_condemned()) end_step(step, JobState::Timeout, SIGTERM);
     if (has_come(step.kill_at())) step.kill(own_descendants());
@@ -280,7 +279,7 @@ void Keeper::terminate(JobState why) {
   signal_processes(family, SIGCONT);
   signal_processes(family, SIGTERM);
   for (Step& step : steps_) {
-    step.condemn(JobState::Cancelled, *kill_at_);
+    step.condemn(why == JobState::OutOfMemory ? why : JobState::Cancelled, *kill_at_);
     close_if_over(step);
   }
   if (!job_.request.is_batch) main_has_ended({0, SIGTERM});
@@ -312,6 +311,7 @@ void Keeper::finish() {
   outcome_.ended = wall_clock();
   settle_usage();
   std::ranges::sort(outcome_.steps, {}, &StepRecord::id);
+  tidy_up();
   journal_.close(outcome_);
   tell_engine(outcome_);
   for (Session& session : sessions_) session.channel.flush();

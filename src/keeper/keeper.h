@@ -8,6 +8,7 @@
 
 #include "base/signals.h"
 #include "keeper/journal.h"
+#include "keeper/limit_watch.h"
 #include "keeper/meter.h"
 #include "keeper/step.h"
 #include "keeper/task.h"
@@ -31,6 +32,7 @@ class Keeper {
   struct Session {
     Channel channel;
     bool is_engine = false;
+    bool may_give_orders = false;  // it is whoever started us, and not merely the job's owner
     bool is_holder = false;
     std::optional<StartStep> request;
     bool was_told_to_wait = false;
@@ -52,6 +54,15 @@ class Keeper {
   void start_engine() const;
   void tell_engine(const Message& message);
 
+  // containment.cpp
+  Result<> prepare();
+  Result<> confine(const Confinement& confinement);
+  void watch_limits();
+  void notice_oom_kill();
+  void end_for_memory(std::string explanation);
+  void kill_everything() const;
+  void tidy_up();
+
   // metering.cpp: what the job and its steps use.
   Sweep sweep_order() const;
   void take_in(const Swept& swept);
@@ -59,6 +70,7 @@ class Keeper {
   void settle_usage();
 
   // sessions.cpp: those who connect, and their steps.
+  void accept_callers();
   void serve(Session& session);
   void handle(Session& session, Received& received);
   void hang_up(Session& session);
@@ -92,6 +104,7 @@ class Keeper {
   bool has_children_ = false;
   bool main_is_over_ = false;
   Outcome outcome_;
+  std::optional<LimitWatch> watch_;
 
   Meter meter_ = meter_for(job_, launch_.recording_folder);
   std::vector<Usage> ended_by_node_{job_.allocation.size()};

@@ -2,10 +2,12 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <csignal>
 
+#include "base/privilege.h"
 #include "base/process.h"
 #include "base/socket.h"
 #include "meter/schedule.h"
@@ -20,6 +22,9 @@ constexpr Millis kBriefJob{50};
 
 int serve_as_meter(RecorderPlan plan, int socket) {
   prctl(PR_SET_NAME, "stoker-meter");
+  // In a shared engine: RAPL is root's, and the recording is for all to read and not the owner's to change.
+  if (geteuid() != getuid()) umask(022);
+  AsRoot::return_to_root();
   // Whatever ends the job, the meter is to see it to its end. It exits when its owner does.
   setsid();
   sigset_t all;

@@ -1,15 +1,40 @@
 // The keeper's side of its conversations with the engine, srun and salloc.
+#include "base/socket.h"
+#include "keeper/gpu_mask.h"
 #include "keeper/keeper.h"
 
 namespace stoker {
+namespace {
+
+// A keeper without descriptors could not find its processes to end them.
+constexpr int kSpareDescriptors = 64;
+constexpr std::size_t kMostInputBytes = 64 * kBytesPerMiB;
+
+bool is_short_of_descriptors(int newest) { return newest >= sysconf(_SC_OPEN_MAX) - kSpareDescriptors; }
+
+}  // namespace
+
+void Keeper::accept_callers() {
+  // So many at a time, or a flood of them would keep us from the clock.
+  for (int left = kSpareDescriptors; left > 0; --left) {
+    auto caller = accept_anybody(listener_.get());
+    if (!caller) return;
+    const bool may_give_orders = caller->uid == getuid() || caller->uid == 0;
+    if (!may_give_orders && (caller->uid != job_.uid || is_short_of_descriptors(caller->socket.get())))
+      continue;
+    sessions_.push_back({.channel = Channel{std::move(caller->socket)}, .may_give_orders = may_give_orders});
+  }
+}
 
 void Keeper::serve(Session& session) {
   while (auto received = session.channel.next()) handle(session, *received);
+  if (!session.may_give_orders && session.channel.input_burden() > kMostInputBytes) session.channel.hang_up();
 }
 
 void Keeper::handle(Session& session, Received& received) {
   std::visit(Overloaded{
                  [&](const Orders& orders) {
+                   if (!session.may_give_orders) return;
                    if (!std::exchange(session.is_engine, true)) {
                      engine_said_farewell_ = false;
                      for (const StepRecord& step : outcome_.steps) session.channel.post(StepNews{step});
@@ -26,7 +51,7 @@ void Keeper::handle(Session& session, Received& received) {
                      if (step.record().id == order.step) step.set_time_limit(order.time_limit);
                    }
                  },
-                 [&](Farewell) { engine_said_farewell_ = true; },
+                 [&](Farewell) { engine_said_farewell_ = session.may_give_orders; },
                  [&](WakeEngine) {
                    start_engine();
                    session.channel.post(Done{});
@@ -64,7 +89,7 @@ void Keeper::join(Session& session, Join::Role role) {
     holder_due_.reset();
     session.is_holder = role == Join::Role::Holder;
   }
-  session.channel.post(Joined{job_});
+  session.channel.post(Joined{site_.gpu_mask ? as_seen_behind_mask(job_) : job_});
 }
 
 void Keeper::place_waiting_steps() {

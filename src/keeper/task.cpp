@@ -1,5 +1,6 @@
 #include "keeper/task.h"
 
+#include <sched.h>
 #include <sys/ioctl.h>
 
 #include <csignal>
@@ -7,13 +8,27 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/privilege.h"
 #include "base/process.h"
+#include "keeper/cgroup.h"
 #include "keeper/virtual_nodes.h"
 #include "meter/visible_gpus.h"
 #include "slurm/variables.h"
 
 namespace stoker {
 namespace {
+
+// For the task of a shared engine. It ends with no way back to root.
+Result<> enter_confinement(const JobSite& site, const NodeShare& node) {
+  {
+    const AsRoot as_root;
+    if (node.is_virtual && !site.namespaces.empty()) TRY(enter_node(site.namespaces, node.node));
+    if (!node.is_virtual && !site.cgroup.empty()) TRY(join_cgroup(site.cgroup));
+    if (!node.is_virtual && site.gpu_mask && setns(site.gpu_mask.get(), CLONE_NEWNS) != 0)
+      return fail_errno("cannot hide the other GPUs");
+  }
+  return give_up_root();
+}
 
 int become_task(const JobSite& site, TaskSpec& task) {
   setsid();
@@ -22,6 +37,8 @@ int become_task(const JobSite& site, TaskSpec& task) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   set_program_name("stoker");
   if (task.has_terminal) ioctl(task.fds.front(), TIOCSCTTY, 0);
+  const Result<> confined = site.is_confined ? enter_confinement(site, task.node) : Result<>{};
+  if (task.cpus.empty() && !task.node.is_virtual) task.cpus = site.cpus;
   if (!task.cpus.empty()) set_affinity(task.cpus);
   // The descriptors must be in place before a limit on their number applies, and limits can be
   // raised only outside the namespaces. So those come along as the last descriptors.
@@ -29,10 +46,11 @@ int become_task(const JobSite& site, TaskSpec& task) {
   task.environment.unset(kVirtualNodeVariable);
   if (task.node.is_virtual) {
     task.environment.set(kVirtualNodeVariable, 1);
-    for (const Fd& one : site.namespaces) task.fds.push_back(one.get());
+    if (!site.is_confined) std::ranges::copy(numbers_of(site.namespaces), std::back_inserter(task.fds));
     hide_gpus(task.environment, site.variables_to_hide);
   }
   arrange_descriptors(task.fds);
+  if (!confined) return complain(confined.error());
   if (!task.inheritance.adopt())
     remark("warning: the job could not be given all its submitter's limits and priority");
   if (task.fds.size() > own_fds) {
@@ -42,6 +60,10 @@ int become_task(const JobSite& site, TaskSpec& task) {
       return complain(entered.error());
   }
 
+  // A step keeps the TMPDIR that its script has chosen since.
+  if (!site.scratch.empty() && task.environment.get("LOCAL_SCRATCH") != site.scratch) {
+    for (const char* name : {"LOCAL_SCRATCH", "TMPDIR"}) task.environment.set(name, site.scratch);
+  }
   if (chdir(task.work_dir.c_str()) == 0) {
     task.environment.set("PWD", task.work_dir);
   } else {
@@ -69,6 +91,16 @@ Environment unmarked_environment() {
   Environment environment = Environment::current();
   environment.unset(kJobMarker);
   return environment;
+}
+
+std::string_view cause_suffix(JobState why) {
+  switch (why) {
+    case JobState::Timeout: return " DUE TO TIME LIMIT";
+    case JobState::Requeued: return " DUE TO JOB REQUEUE";
+    case JobState::Preempted: return " DUE TO PREEMPTION";
+    case JobState::OutOfMemory: return " DUE TO MEMORY LIMIT";
+    default: return "";
+  }
 }
 
 Result<pid_t> start_task(const JobSite& site, TaskSpec task) {

@@ -19,7 +19,7 @@ Result<> bind_over(const std::string& source, const std::string& target) {
 }
 
 // Runs in a child of its own.
-Result<std::vector<Fd>> build(const std::string& hosts_file, const Strings& hidden) {
+Result<std::vector<Fd>> build_nodes(const std::string& hosts_file, const Strings& hidden) {
   std::vector<Fd> namespaces;
   if (unshare(CLONE_NEWNS) != 0) {
     const uid_t uid = geteuid();
@@ -72,9 +72,13 @@ std::uint8_t variables_reaching(const Strings& device_files) {
 }
 
 Result<std::vector<Fd>> make_namespaces(const std::string& hosts_file, const Strings& hidden) {
+  return namespaces_from_child([&] { return build_nodes(hosts_file, hidden); });
+}
+
+Result<std::vector<Fd>> namespaces_from_child(const std::function<Result<std::vector<Fd>>()>& build) {
   auto sockets = TRY(make_socket_pair());
   const pid_t child = TRY(fork_child([&] {
-    const auto built = build(hosts_file, hidden);
+    const auto built = build();
     if (built) return send_some(sockets.second.get(), "made", numbers_of(*built)) < 0 ? 1 : 0;
     send_some(sockets.second.get(), built.error().message, {});
     return 1;

@@ -23,6 +23,9 @@ std::uint8_t variables_reaching(const Strings& device_files);
 // nodes of a cluster. The error says why the system forbids them.
 Result<std::vector<Fd>> make_namespaces(const std::string& hosts_file, const Strings& hidden);
 
+// Runs `build` in a child, so that this process stays where it is.
+Result<std::vector<Fd>> namespaces_from_child(const std::function<Result<std::vector<Fd>>()>& build);
+
 // In a task, before it executes. Resets the working folder.
 Result<> enter_node(std::span<const Fd> namespaces, const std::string& name);
 

@@ -5,6 +5,7 @@
 #include "backend/slurm/store.h"
 #include "backend/ssh.h"
 #include "base/files.h"
+#include "engine/client.h"
 #include "engine/serve.h"
 #include "site/twin.h"
 #include "wire/codec.h"
@@ -37,7 +38,7 @@ std::optional<Cluster> recent_twin(const std::string& path) {
 }
 
 Result<Cluster> twin_of(const std::string& on, Freshness freshness) {
-  const Home home = Home::locate();
+  const Home home = Home::own();
   const std::string site =
       on == "slurm" ? SlurmStore::locate().folder() + find_slurm_conf().value_or("") : on;
   const std::string path = fmt::format("{}/twin.{:x}", home.state, std::hash<std::string>{}(site));
@@ -65,8 +66,9 @@ Result<SiteShell> reach_site(const std::string& on) {
 Result<std::optional<Cluster>> cluster_at_hand(std::optional<std::string> on, Freshness freshness) {
   if (!on) on = variable("STOKER_ON");
   if (!on) on = usual_backend().value_or("local");
-  if (on != "local") return TRY(twin_of(*on, freshness));
-  const Home home = Home::locate();
+  if (on != "local" && on != kOwnEngine) return TRY(twin_of(*on, freshness));
+  const Home home = on == "local" ? Home::locate() : Home::own();
+  if (home.is_shared) return TRY(EngineClient{home}.ask(DescribeCluster{})).cluster;
   if (enclosing_rehearsal() != 0 || !exists(resolve(home.config, "slurm.conf"))) return std::nullopt;
   return TRY(load_own_cluster(home));
 }

@@ -35,7 +35,7 @@ std::string cluster_name() {
 }  // namespace
 
 SlurmStore SlurmStore::locate() {
-  return SlurmStore{fmt::format("{}/slurm.{}", folder_of(Home::locate().state), cluster_name())};
+  return SlurmStore{fmt::format("{}/slurm.{}", folder_of(Home::own().state), cluster_name())};
 }
 
 std::string SlurmStore::folder_of_run(const JobRecord& job) const {
