@@ -222,7 +222,7 @@ constexpr auto kOptions = std::to_array<Option>({
   ignored({"network", 0, "TYPE", "there is no network"}, kAll),
   ignored({"no-bell", 0, "", "there is no bell"}, kSalloc),
   ignored({"no-kill", 'k', "[off]", "nodes do not fail one by one"}, kAll),
-  ignored({"oom-kill-step", 0, "[0|1]", "memory is not enforced"}, kAll),
+  ignored({"oom-kill-step", 0, "[0|1]", "a job over its memory ends whole"}, kAll),
   ignored({"oversubscribe", 's', "", "nothing is given out twice"}, kAll),
   ignored({"power", 0, "FLAGS", "power is not managed"}, kAll),
   ignored({"priority", 0, "VALUE", "use --nice"}, kAll),
