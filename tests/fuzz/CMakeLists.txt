@@ -11,7 +11,7 @@ add_link_options(-fsanitize=address,undefined,fuzzer -Wl,--gc-sections)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${src}/check/*.cpp ${src}/explain/log/*.cpp)
 file(GLOB flat CONFIGURE_DEPENDS ${src}/model/*.cpp ${src}/slurm/*.cpp ${src}/sched/*.cpp)
 set(few base/clock base/console base/environment base/fd base/files base/flags base/fmt base/identity base/result
-  base/text container/mount container/reference container/request explain/render report/cells report/facts
+  base/text container/mount container/reference container/request container/settings explain/render report/cells report/facts
   report/figures report/screen report/summary report/text_table)
 list(TRANSFORM few REPLACE ".+" "${src}/\\0.cpp")
 add_library(readers STATIC ${sources} ${flat} ${few})
