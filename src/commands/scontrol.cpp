@@ -6,9 +6,9 @@
 #include "base/files.h"
 #include "base/identity.h"
 #include "commands/query.h"
+#include "commands/scontrol_reservation.h"
 #include "commands/scontrol_show.h"
 #include "engine/client.h"
-#include "engine/serve.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
 #include "slurm/names.h"
@@ -126,21 +126,27 @@ Result<int> update(const Request& request) {
     }
     return 0;
   }
+  if (std::ranges::any_of(settings, [](const std::string& word) { return is_about_reservation(word); }))
+    return update_reservation(settings);
   if (const auto nodes = take(settings, {"nodename", "node"}))
     return update_nodes(*nodes, std::move(settings));
   return fail("No valid entity in update command")
       .advise(
-          "Give JobId=ID, StepId=ID.STEP or NodeName=NAME. To change a partition, edit slurm.conf and run "
-          "`scontrol "
-          "reconfigure`.");
+          "Give JobId=ID, StepId=ID.STEP, NodeName=NAME or ReservationName=NAME. To change a partition, edit "
+          "slurm.conf and run `scontrol reconfigure`.");
 }
 
-// A new engine reads the files and adopts the running jobs, so first make sure that it can start.
+Result<int> create(const Request& request) {
+  return create_reservation({request.words.begin(), request.words.end()});
+}
+
+Result<int> erase(const Request& request) {
+  return delete_reservation({request.words.begin(), request.words.end()});
+}
+
 Result<int> reconfigure(const Request&) {
-  const Home home = Home::locate();
-  TRY(load_own_cluster(home));
-  TRY(stop_engine(home));
-  TRY(EngineClient{home}.ask(AskEngine{}));
+  for (const std::string& warning : TRY(EngineClient{}.ask(Reconfigure{})).warnings)
+    remark("warning: {}", warning);
   return 0;
 }
 
@@ -182,6 +188,8 @@ struct Verb {
 };
 
 constexpr auto kVerbs = std::to_array<Verb>({
+    {"create", 2, create},
+    {"delete", 3, erase},
     {"hold", 4, control<JobAction::HoldAsAdmin>},
     {"ping", 3, ping},
     {"reconfigure", 3, reconfigure},
@@ -218,7 +226,8 @@ Result<int> scontrol(Arguments arguments) {
        .summary = "show job|step|node|partition|config|hostnames|hostlist; hold, release, requeue, suspend "
                   "or resume JOB;\n"
                   "update JobId=ID KEY=VALUE...; update NodeName=NAME State=DRAIN|RESUME; write batch_script "
-                  "JOB; reconfigure; ping.",
+                  "JOB; reconfigure; ping;\n"
+                  "create, update, delete or show ReservationName=NAME [KEY=VALUE...].",
        .example = "scontrol update JobId=12 TimeLimit=+30",
        .flags = kFlags,
        .answer = answer,

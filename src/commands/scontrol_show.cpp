@@ -13,6 +13,7 @@
 #include "slurm/job_ids.h"
 #include "slurm/output/cluster_records.h"
 #include "slurm/output/job_records.h"
+#include "slurm/output/reservation_records.h"
 
 namespace stoker {
 namespace {
@@ -136,8 +137,14 @@ Result<int> sorted_host_list(const Subject& source, const RecordStyle& /*style*/
   return found(fold_hostlist(names) + "\n");
 }
 
-Result<int> reservations(const Subject& name, const RecordStyle& /*style*/) {
-  return name ? not_found("Reservation", *name) : found("No reservations in the system\n");
+Result<int> reservations(const Subject& name, const RecordStyle& style) {
+  const Cluster cluster = TRY(describe_cluster()).cluster;
+  std::string text;
+  for (const Reservation& reservation : cluster.reservations) {
+    if (!name || name == reservation.name) text += show_reservation(cluster, reservation, style);
+  }
+  if (text.empty()) return name ? not_found("Reservation", *name) : found(kNoReservations);
+  return found(text);
 }
 
 Result<int> licenses(const Subject& /*name*/, const RecordStyle& /*style*/) {

@@ -7,6 +7,7 @@
 #include "engine/client.h"
 #include "slurm/hostlist.h"
 #include "slurm/output/node_listing.h"
+#include "slurm/output/reservation_records.h"
 
 namespace stoker {
 namespace {
@@ -36,7 +37,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"nodes", 'n', "NODES", "only these nodes"},
     {"noheader", 'h', "", "no header"},
     {"partitions", 'p', "NAMES", "only these partitions"},
-    {"reservation", 'T', "", "list reservations, of which there are none"},
+    {"reservation", 'T', "", "list reservations"},
     {"responding", 'r', "", "no meaning here: every node responds"},
     {"sort", 'S', "KEYS", "letters of --format; a minus reverses one: P,-m"},
     {"states", 't', "STATES", "only nodes in any of these states, or with & in all"},
@@ -73,8 +74,8 @@ Result<int> answer(const CommandLine& line) {
   }
   const NodeQuery asked = TRY(query_of(line));
   return query::show_repeatedly(line, [&](const Style& style) -> Result<Listing> {
-    if (line.has("reservation")) return Listing{"No reservations in the system\n"};
     const ClusterStatus status = TRY(describe_cluster());
+    if (line.has("reservation")) return Listing{list_reservations(status.cluster, style)};
     Listing listing = TRY(list_nodes(status, asked, style));
     listing.text.insert(0, TRY(query::cluster_banner(line, status.cluster)));
     return listing;

@@ -70,6 +70,11 @@ Result<Cluster> load_machines(const std::string& folder, const std::function<Mac
 
 Result<Cluster> load_cluster(const std::string& folder, const std::function<Machine()>& this_machine) {
   Cluster cluster = TRY(load_machines(folder, this_machine));
+  for (Partition& partition : cluster.partitions) {
+    for (const std::string& name : partition.allow_groups) {
+      if (const auto gid = find_group(name)) partition.allowed_gids.push_back(*gid);
+    }
+  }
   if (const std::string own = resolve(folder, kSettingsFile); is_present(own))
     TRY(apply_own_settings(TRY(read_settings(own, read_config_file)), cluster));
   return cluster;

@@ -25,6 +25,7 @@ Result<> Engine::recover(std::string cgroup) {
   keepers_.use_cgroup(std::move(cgroup));
   const Time now = wall_clock();
   Stage& own = *queue_.stage(0);
+  own.set_reservations(TRY(ledger_.reservations()));
   for (const auto& [node, status] : TRY(ledger_.drained_nodes())) std::ignore = own.set_drained(node, status);
   for (StoredJob& stored : TRY(ledger_.current_jobs(now - own.cluster().settings.min_job_age))) {
     Job job{std::move(stored.record), {}, stored.token};
@@ -95,14 +96,17 @@ std::optional<Steady::time_point> Engine::next_deadline() const {
 }
 
 void Engine::handle_signals() {
-  while (const auto caught = signals_.next())
+  while (const auto caught = signals_.next()) {
     stopping_ = stopping_ || caught->number == SIGTERM || caught->number == SIGINT;
+    if (caught->number == SIGHUP) loader_.ask(std::nullopt);
+  }
   while (waitpid(-1, nullptr, WNOHANG) > 0) {
   }
 }
 
 Result<> Engine::settle() {
   keepers_.end_strays();
+  TRY(take_up_configuration());
   // A launch that fails ends its job, which may let another start.
   while (true) {
     const Time now = wall_clock();
@@ -119,6 +123,13 @@ Result<> Engine::settle() {
 
 Result<> Engine::store(const Effects& effects) {
   for (const auto& [node, status] : keepers_.take_drained()) TRY(ledger_.set_drained(node, status));
+  TRY(store_jobs(effects));
+  // After the jobs: a reservation that has ended is what tells the next engine to stop them.
+  if (effects.reservations_changed) TRY(ledger_.store_reservations(queue_.stage(0)->cluster().reservations));
+  return {};
+}
+
+Result<> Engine::store_jobs(const Effects& effects) {
   if (effects.changed.empty()) return {};
   std::vector<const Job*> jobs;
   for (const JobId id : effects.changed) {

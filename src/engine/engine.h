@@ -5,6 +5,7 @@
 
 #include "base/signals.h"
 #include "base/socket.h"
+#include "engine/config_loader.h"
 #include "engine/keepers.h"
 #include "engine/ledger.h"
 #include "engine/quotas.h"
@@ -63,9 +64,13 @@ class Engine {
   void handle_signals();
   Result<> settle();
   Result<> store(const Effects& effects);
+  Result<> store_jobs(const Effects& effects);
   std::optional<Steady::time_point> next_deadline() const;
 
-  // requests.cpp
+  // reconfigure.cpp
+  Result<> take_up_configuration();
+
+  // requests.cpp. An answer of Reconfigure means that the real one comes later.
   Result<Message> answer(ClientKey key, Received& request);
   Result<> check_rights(const Client& client, const Message& request) const;
   Result<> check_jobs(const JobSelector& selector,
@@ -87,7 +92,8 @@ class Engine {
   Quotas quotas_{queue_.jobs()};
   Reactor reactor_;
   Keepers keepers_{home_, lock_, reactor_, queue_, spool_};
-  SignalSource signals_{SIGTERM, SIGINT, SIGCHLD, SIGPIPE, SIGXFSZ};
+  ConfigLoader loader_{home_, reactor_};
+  SignalSource signals_{SIGTERM, SIGINT, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ};
   Reactor::Subscription on_signal_{reactor_, signals_.fd(), [this] { handle_signals(); }};
   Fd listener_;
   std::optional<Reactor::Subscription> on_caller_;  // absent while descriptors have run out

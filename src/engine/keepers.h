@@ -39,6 +39,8 @@ class Keepers {
   // Makes the cluster's namespaces, if need be. The first time that they turn out to be forbidden, says what
   // is lost.
   std::optional<std::string> prepare_nodes(JobId rehearsal);
+  // When the cluster has changed. Running jobs keep the namespaces that they have.
+  void forget_nodes(JobId rehearsal) { nodes_.erase(rehearsal); }
 
  private:
   struct Nodes {

@@ -41,6 +41,10 @@ class Ledger {
   Result<std::vector<JobRecord>> page_of_finished(const ListFinished& page);
   Result<std::optional<JobId>> find_token(std::int64_t token);
 
+  // In place of the earlier ones.
+  Result<> store_reservations(std::span<const Reservation> reservations);
+  Result<std::vector<Reservation>> reservations();
+
   Result<> set_drained(const std::string& node, const NodeStatus& status);
   Result<std::map<std::string, NodeStatus>> drained_nodes();
 

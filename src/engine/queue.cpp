@@ -47,8 +47,11 @@ std::pair<JobState, Reason> verdict_on(const Outcome& outcome, bool is_batch) {
 Orders orders_for(const JobRecord& job) {
   Orders orders{.suspended = job.state == JobState::Suspended};
   if (job.request.time_limit != kUnlimitedTime) orders.time_limit = job.request.time_limit;
-  if (job.state == JobState::Completing)
-    orders.stop = job.cancelled_by ? JobState::Cancelled : JobState::Requeued;
+  if (job.state != JobState::Completing) return orders;
+  orders.stop = job.cancelled_by                  ? JobState::Cancelled
+                : job.is_preempted()              ? JobState::Preempted
+                : job.reason == Reason::TimeLimit ? JobState::Timeout
+                                                  : JobState::Requeued;
   return orders;
 }
 
@@ -86,6 +89,10 @@ Stage* Queue::stage(JobId rehearsal) {
 void Queue::restore(Job stored, const std::optional<Cluster>& rehearse_on, Time now) {
   Job& job = table_.add(std::move(stored));
   JobRecord& record = job.record;
+  // The engine may have stopped between the victim's end and the other's start.
+  if (record.preemption && (record.is_preempted() || record.state == JobState::Pending) &&
+      record.rehearsal == 0)
+    stage(0)->scheduler().promise(record.preemption->by);
   if (is_finished(record.state)) {
     finished_.emplace_back(*record.ended, record.id);
     return;
@@ -94,23 +101,43 @@ void Queue::restore(Job stored, const std::optional<Cluster>& rehearse_on, Time 
   if (stage(record.rehearsal) == nullptr)
     stages_.emplace(record.rehearsal,
                     std::make_unique<Stage>(rehearse_on.value_or(Cluster{.config_file = "(lost)"})));
+  take_up(job, now);
+}
+
+// Tells a stage of an unfinished job that it does not know yet.
+void Queue::take_up(Job& job, Time now) {
+  const JobRecord& record = job.record;
   ++stage_of(job).unfinished_jobs;
   if (record.state == JobState::Pending) {
     note_dependencies(job);
     to_review_.insert(record.id);
-  } else {
-    book(job, now);
-    mail_time_used(record, now, now);
+    return;
+  }
+  book(job, now);
+  mail_time_used(record, now, now);
+  if (!record.is_preempted()) return;
+  stage_of(job).scheduler().promise(record.preemption->by);
+  set_alarm(record.preemption->grace_ends, job);
+}
+
+void Queue::reconfigure(Cluster cluster, Time now) {
+  next_id_ = std::max(next_id_, cluster.settings.first_job_id);
+  stages_.at(0) = stages_.at(0)->successor(std::move(cluster));
+  for (const auto& [id, job] : table_.all()) {
+    if (job.record.rehearsal == 0 && !is_finished(job.record.state)) take_up(*table_.find(id), now);
   }
 }
 
 void Queue::advance(Time now) {
   while (!alarms_.empty() && alarms_.begin()->first <= now) {
     const auto [due, id] = alarms_.extract(alarms_.begin()).value();
-    const Job* job = table_.find(id);
+    Job* job = table_.find(id);
     if (job != nullptr && job->record.state == JobState::Running) mail_time_used(job->record, due - 1ms, now);
+    if (job != nullptr) end_grace(*job, now);
     to_review_.insert(id);
   }
+  end_reservations(now);
+  reservations_due_ = next_turn_of_reservations(now);
   const auto review_all = [&] {
     while (!to_review_.empty()) {
       if (Job* job = table_.find(to_review_.extract(to_review_.begin()).value())) review(*job, now);
@@ -119,6 +146,11 @@ void Queue::advance(Time now) {
   review_all();
   for (auto& [rehearsal, stage] : stages_) {
     while (auto next = stage->scheduler().next(now)) {
+      if (!next->victims.empty()) {
+        make_room(*table_.find(next->job), *next, now);
+        review_all();
+        continue;
+      }
       const GpuClearance clearance = clear_gpus(next->allocation);
       if (clearance == GpuClearance::NotYet) break;
       if (clearance == GpuClearance::Others) continue;
@@ -133,8 +165,8 @@ void Queue::advance(Time now) {
 }
 
 std::optional<Time> Queue::next_alarm() const {
-  std::optional<Time> next;
-  if (!alarms_.empty()) next = alarms_.begin()->first;
+  std::optional<Time> next = reservations_due_;
+  if (!alarms_.empty()) next = std::min(next.value_or(Time::max()), alarms_.begin()->first);
   const Seconds min_age = stages_.at(0)->cluster().settings.min_job_age;
   if (!finished_.empty()) next = std::min(next.value_or(Time::max()), finished_.front().first + min_age);
   return next;
@@ -172,6 +204,10 @@ void Queue::review(Job& job, Time now) {
     return;
   }
   apply_admission(record, *admission);
+  if (const auto welcome = check_reservation(stage.cluster(), record); !welcome) {
+    keep_back(record, Reason::Reservation, welcome.error().advice);
+    return;
+  }
   keep_back(record, admission->obstacle, admission->explanation);
   stage.scheduler().enqueue(record.id, record.priority, admission->wants);
 }
@@ -189,7 +225,9 @@ bool Queue::is_kept_back(Job& job, Time now) {
   const DependencyVerdict dependencies = review_dependencies(record, table_, history_, now);
   if (dependencies.recheck) set_alarm(*dependencies.recheck, job);
   if (request.hold) {
-    const Reason by = record.reason == Reason::JobHeldAdmin ? Reason::JobHeldAdmin : Reason::JobHeldUser;
+    const Reason by = record.reason == Reason::JobHeldAdmin || record.reason == Reason::ReservationDeleted
+                          ? record.reason
+                          : Reason::JobHeldUser;
     return keep_back(record, by,
                      fmt::format("it is held; `scontrol release {}` lets it go", format_job_id(record)));
   }
@@ -246,6 +284,7 @@ void Queue::start(Job& waiting, Start start, Time now) {
   JobRecord& record = job.record;
   Stage& stage = stage_of(job);
   stage.scheduler().withdraw(record.id);
+  stage.scheduler().forget_promise(start.job);
   if (stage.cluster().is_configured())
     record.request.partitions = {stage.cluster().partitions[start.partition].name};
   record.request.partitions.resize(1);
@@ -270,18 +309,35 @@ void Queue::start(Job& waiting, Start start, Time now) {
 
 void Queue::book(const Job& job, Time now) {
   const JobRecord& record = job.record;
-  const Time end =
-      planned_end(now - record.elapsed(now),
-                  record.state == JobState::Suspended ? kUnlimitedTime : *record.request.time_limit);
-  stage_of(job).scheduler().occupy(record.id, record.allocation, end);
+  const Cluster& cluster = stage_of(job).cluster();
+  Time end = planned_end(now - record.elapsed(now),
+                         record.state == JobState::Suspended ? kUnlimitedTime : *record.request.time_limit);
+  const Reservation* reservation = find_reservation(cluster, record.request.reservation);
+  const bool preempts = cluster.preemption.by != PreemptionRules::By::Nothing;
+  std::optional<Tenant> tenant;
+  if (preempts || reservation != nullptr || record.is_preempted()) {
+    tenant = tenant_of(cluster, record);
+    if (reservation != nullptr) end = std::min(end, reservation->end);
+    // Nobody is preempted for room that is on its way, and nobody is backfilled into room that was promised.
+    if (record.is_preempted() || record.state == JobState::Completing) end = Time{};
+    if (tenant->exempt_until > now) alarms_.emplace(tenant->exempt_until, 0);
+  }
+  stage_of(job).scheduler().occupy(record.id, record.allocation, end, std::move(tenant));
 }
 
 // Cancels the job or, without `cancelled_by`, has it come back into the queue.
 void Queue::stop(Job& job, std::optional<uid_t> cancelled_by, Time now) {
   if (cancelled_by) job.record.cancelled_by = cancelled_by;
   if (job.record.state == JobState::Pending) return finish(job, JobState::Cancelled, Reason::None, now);
+  if (!cancelled_by && job.record.is_preempted()) job.record.preemption->requeues = true;
+  wind_up(job, now);
+}
+
+// Has its keeper end it. orders_for says as what.
+void Queue::wind_up(Job& job, Time now) {
   set_suspended(job, false, now);
   table_.set_state(job, JobState::Completing);
+  book(job, now);
   touch(job);
   effects_.new_orders.insert(job.record.id);
 }
@@ -313,7 +369,8 @@ void Queue::run_ended(JobId id, Outcome outcome, Time now) {
   Job& job = *table_.find(id);
   JobRecord& record = job.record;
   const Time ended = std::max(outcome.ended, *record.started);
-  const std::optional<JobState> ordered = orders_for(record).stop;
+  std::optional<JobState> ordered = orders_for(record).stop;
+  if (ordered == JobState::Preempted && ended < record.preemption->at) ordered.reset();
   set_suspended(job, false, ended);
   stage_of(job).scheduler().release(id);
   record.exit = outcome.exit;
@@ -324,6 +381,9 @@ void Queue::run_ended(JobId id, Outcome outcome, Time now) {
   }
   auto [state, reason] = verdict_on(outcome, record.request.is_batch);
   if (ordered) std::tie(state, reason) = std::pair{*ordered, Reason::None};
+  if (ordered == JobState::Timeout)
+    std::tie(reason, outcome.explanation) = std::pair{record.reason, record.explanation};
+  if (const auto fate = fate_of_victim(job, state)) std::tie(state, reason) = std::pair{*fate, Reason::None};
   if (outcome.cause == Outcome::Cause::PrologFailed && !ordered && record.request.requeue == true) {
     state = JobState::Requeued;
     record.request.hold = true;
@@ -366,7 +426,7 @@ void Queue::put_back(Job& job, Time now) {
   JobRecord& record = job.record;
   const bool was_finished = is_finished(record.state);
   JobRecord& earlier = effects_.earlier_runs.emplace_back(record);
-  if (!was_finished) earlier.state = JobState::Requeued;
+  if (!was_finished) earlier.state = record.is_preempted() ? JobState::Preempted : JobState::Requeued;
   if (was_finished) ++stage_of(job).unfinished_jobs;
   mail(record, kMailRequeue);
 

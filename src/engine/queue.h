@@ -2,10 +2,10 @@
 // comes out as Effects. Every change of state is in queue.cpp:
 //
 //   Pending ──start──► Running ◄──► Suspended
-//     │  ▲                │ cancel, requeue
+//     │  ▲                │ cancel, requeue, preemption
 //     │  └──requeue── Completing
 //     ▼                   ▼ the keeper's outcome (also from Running)
-//   Cancelled, Deadline;  Completed, Failed, Timeout, Cancelled, NodeFail
+//   Cancelled, Deadline;  Completed, Failed, Timeout, Cancelled, NodeFail, Preempted
 #pragma once
 
 #include <deque>
@@ -37,8 +37,9 @@ struct Effects {
   std::set<JobId> new_orders;
   std::vector<std::pair<JobId, std::variant<SendSignal, LimitStep>>> errands;  // for keepers, once
   std::vector<Mail> mails;
+  bool reservations_changed = false;
 
-  bool empty() const { return changed.empty() && errands.empty() && mails.empty(); }
+  bool empty() const { return changed.empty() && errands.empty() && mails.empty() && !reservations_changed; }
 };
 
 struct NewJob {
@@ -72,6 +73,13 @@ class Queue {
   Result<> control(const JobSelector& selector, const ControlJobs& request, uid_t caller, Time now);
   Result<> update(const UpdateJob& request, Time now);
 
+  // queue_reservations.cpp. The first gives its name.
+  Result<std::string> set_reservation(SetReservation request, Time now);
+  Result<> delete_reservation(const std::string& name, Time now);
+
+  // Puts another cluster under the engine's own jobs. Reservations and drains stay.
+  void reconfigure(Cluster cluster, Time now);
+
   // What keepers report.
   void step_changed(JobId id, StepRecord step);
   void run_ended(JobId id, Outcome outcome, Time now);
@@ -103,9 +111,11 @@ class Queue {
   bool is_kept_back(Job& job, Time now);
   void start(Job& waiting, Start start, Time now);
   void stop(Job& job, std::optional<uid_t> cancelled_by, Time now);
+  void wind_up(Job& job, Time now);
   void set_suspended(Job& job, bool suspended, Time now);
   void finish(Job& job, JobState state, Reason reason, Time now);
   void put_back(Job& job, Time now);
+  void take_up(Job& job, Time now);
   void book(const Job& job, Time now);
   void forget_old_jobs(Time now);
 
@@ -116,6 +126,17 @@ class Queue {
   void split_ended_counterparts(Job& dependent);
   void mail(const JobRecord& job, MailEvent event);
   void mail_time_used(const JobRecord& job, Time since, Time now);
+
+  // queue_preemption.cpp
+  void make_room(Job& waiting, const Start& start, Time now);
+  void end_grace(Job& job, Time now);
+  // What preemption makes of a run that would otherwise end in `state`.
+  std::optional<JobState> fate_of_victim(const Job& job, JobState state);
+
+  // queue_reservations.cpp
+  void replace_reservations(std::vector<Reservation> reservations, Time now);
+  void end_reservations(Time now);
+  std::optional<Time> next_turn_of_reservations(Time now) const;
 
   // queue_requests.cpp
   Result<> check_limits(const JobRequest& request, const Stage& stage, Time now) const;
@@ -139,11 +160,17 @@ class Queue {
   std::set<JobId> to_review_;
   std::map<Awaited, std::set<JobId>> dependents_;  // singletons under job 0
   std::deque<std::pair<Time, JobId>> finished_;
+  std::optional<Time> reservations_due_;
   Effects effects_;
 };
 
 // First come, first served, as under Slurm's priority/basic: --nice=N lets the next N jobs pass.
 std::int64_t priority_of(const JobRecord& job);
+
+// Those of a job's submitter.
+std::vector<gid_t> groups_of(gid_t primary, const Belongings& belongings);
+// Whether the reservation that the job names admits its owner and its account.
+Result<> check_reservation(const Cluster& cluster, const JobRecord& job);
 
 // Fills in what follows from the request on that cluster.
 void apply_admission(JobRecord& job, const Admission& admission);

@@ -11,7 +11,7 @@ std::vector<NodeView> views_of(const ClusterStatus& status) {
     const NodeStatus& load = status.nodes[views.size()];
     NodeView& view = views.emplace_back(
         NodeView{.name = node.name,
-                 .state = std::string{output::NodeState::of(node, load).name()},
+                 .state = output::NodeState::of(node, load).name(),
                  .reason = load.drain_reason.empty() ? node.down_reason : load.drain_reason,
                  .cpus = node.cpus,
                  .used_cpus = load.cpus,

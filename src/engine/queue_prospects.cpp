@@ -1,5 +1,6 @@
 // What a waiting job waits for, and what the scheduler would do with a smaller request in its place.
 #include "engine/queue.h"
+#include "sched/routing.h"
 #include "slurm/quantities.h"
 
 namespace stoker {
@@ -62,7 +63,8 @@ class Tryouts {
   Time own_start_;
 };
 
-std::vector<Alternative> alternatives_for(const JobRecord& job, Stage& stage, Time now) {
+std::vector<Alternative> alternatives_for(const JobRecord& job, std::span<const gid_t> groups, Stage& stage,
+                                          Time now) {
   Tryouts tryouts{stage, job, now};
   const Resources& asked = job.request.resources;
   tryouts.try_less(job.request.time_limit.value_or(kUnlimitedTime).count(),
@@ -105,7 +107,9 @@ std::vector<Alternative> alternatives_for(const JobRecord& job, Stage& stage, Ti
   if (asked.exclusive)
     tryouts.try_change("no --exclusive", [](JobRequest& request) { request.resources.exclusive = false; });
   for (const Partition& partition : stage.cluster().partitions) {
-    if (partition.hidden || contains(job.request.partitions, partition.name)) continue;
+    if (partition.hidden || contains(job.request.partitions, partition.name) ||
+        !is_open_to(stage.cluster(), partition, job.uid, groups))
+      continue;
     tryouts.try_change("--partition=" + partition.name,
                        [&](JobRequest& request) { request.partitions = {partition.name}; });
   }
@@ -124,13 +128,14 @@ Prospects Queue::prospects(JobId id, Time now) {
   const bool is_kept_from_it =
       to_review_.contains(id) ||
       contains(std::array{Reason::Dependency, Reason::DependencyNeverSatisfied, Reason::BeginTime,
-                          Reason::JobHeldUser, Reason::JobHeldAdmin, Reason::JobArrayTaskLimit},
+                          Reason::JobHeldUser, Reason::JobHeldAdmin, Reason::JobArrayTaskLimit,
+                          Reason::ReservationDeleted, Reason::Reservation},
                record.reason);
   if (is_kept_from_it) return prospects;
 
   Stage& stage = stage_of(*job);
   prospects.withheld = stage.scheduler().withheld_from(id);
-  prospects.alternatives = alternatives_for(record, stage, now);
+  prospects.alternatives = alternatives_for(record, groups_of(record.gid, job->belongings), stage, now);
   std::set<std::string_view> nodes;
   for (const Partition& partition : stage.cluster().partitions) {
     if (!contains(record.request.partitions, partition.name)) continue;

@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "engine/queue.h"
+#include "sched/routing.h"
 #include "slurm/job_update.h"
 
 namespace stoker {
@@ -88,6 +89,8 @@ Result<Submitted> Queue::submit(NewJob job, Time now) {
     });
   }
   TRY(resolve_dependencies(job.request.dependencies, next_id_, table_, history_));
+  if (stage->cluster().is_shared)
+    TRY(keep_to_groups(stage->cluster(), job.uid, groups_of(job.gid, job.belongings), job.request));
   const Admission admission = TRY(admit(stage->cluster(), stage->inventory(), job.request));
   Submitted reply;
   if (admission.wants.empty()) {
@@ -107,6 +110,7 @@ Result<Submitted> Queue::submit(NewJob job, Time now) {
   request.requeue = request.is_batch && request.requeue.value_or(stage->cluster().settings.requeues);
   if (request.array) record.array = membership(record.id, *std::exchange(request.array, std::nullopt));
   apply_admission(record, admission);
+  TRY(check_reservation(stage->cluster(), record));
   if (job.test_only) {
     reply.trial = try_out(std::move(record), admission, stage->scheduler(), now);
     return reply;
@@ -227,10 +231,13 @@ Result<> Queue::change(Job& job, const Strings& settings, Time now) {
   if (waits) {
     const Stage& stage = stage_of(job);
     TRY(resolve_dependencies(updated.request.dependencies, updated.named_id(), table_, history_));
+    TRY(keep_to_groups(stage.cluster(), updated.uid, groups_of(updated.gid, job.belongings),
+                       updated.request));
     JobRequest request = updated.request;
     if (updated.has_default_time_limit) request.time_limit.reset();
     TRY(check_times(request, now));
     apply_admission(updated, TRY(admit(stage.cluster(), stage.inventory(), request)));
+    TRY(check_reservation(stage.cluster(), updated));
   }
   if (updated.array && updated.array->throttle != job.record.array->throttle) {
     for (const JobId id : table_.named_by(updated.named_id())) {

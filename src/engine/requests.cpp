@@ -37,6 +37,17 @@ Result<Message> Engine::answer(ClientKey key, Received& request) {
             return Done{};
           },
           [&](const DrainNodes& order) -> Answer { return TRY(drain(client, order)); },
+          [&](SetReservation& order) -> Answer {
+            return ReservationSet{TRY(queue_.set_reservation(std::move(order), wall_clock()))};
+          },
+          [&](const DeleteReservation& order) -> Answer {
+            TRY(queue_.delete_reservation(order.name, wall_clock()));
+            return Done{};
+          },
+          [&](Reconfigure order) -> Answer {
+            loader_.ask(key);
+            return order;
+          },
           [&](const WatchJob& watch) -> Answer {
             client.cancels_on_hangup = watch.cancel_on_hangup ? std::optional{watch.id} : std::nullopt;
             const Phase phase = queue_.phase(watch.id);

@@ -117,10 +117,11 @@ Machine look_at_hardware() {
   return machine;
 }
 
-Result<Cluster> load_own_cluster(const Home& home) {
-  Cluster cluster = TRY(load_cluster(home.config, [] {
+Result<Cluster> load_own_cluster(const Home& home, Strings* warnings) {
+  Cluster cluster = TRY(load_cluster(home.config, [&] {
     Machine machine = look_at_hardware();
     for (const std::string& warning : machine.warnings) remark("warning: {}", warning);
+    if (warnings != nullptr) *warnings = machine.warnings;
     return machine;
   }));
   cluster.is_shared = home.is_shared;

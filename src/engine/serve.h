@@ -15,7 +15,8 @@ Result<> serve(const Home& home, EngineMode mode);
 
 Machine look_at_hardware();
 
-// The cluster that the engine would have if it started now. Remarks on hardware that is in trouble.
-Result<Cluster> load_own_cluster(const Home& home);
+// The cluster that the engine would have if it started now. Remarks on hardware that is in trouble, also
+// into `warnings`.
+Result<Cluster> load_own_cluster(const Home& home, Strings* warnings = nullptr);
 
 }  // namespace stoker

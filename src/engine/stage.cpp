@@ -12,7 +12,22 @@ Result<> Stage::set_drained(const std::string& node, const NodeStatus& status) {
   return {};
 }
 
-ClusterStatus Stage::status() const {
+void Stage::set_reservations(std::vector<Reservation> reservations) {
+  cluster_.reservations = std::move(reservations);
+  scheduler_.read_reservations();
+}
+
+std::unique_ptr<Stage> Stage::successor(Cluster cluster) const {
+  cluster.is_shared = cluster_.is_shared;
+  cluster.reservations = cluster_.reservations;
+  auto next = std::make_unique<Stage>(std::move(cluster));
+  for (const auto& [position, drain] : drains_) {
+    if (!drain.drain_reason.empty()) std::ignore = next->set_drained(cluster_.nodes[position].name, drain);
+  }
+  return next;
+}
+
+ClusterStatus Stage::status(Time now) const {
   ClusterStatus status{cluster_};
   for (int position = 0; position < std::ssize(cluster_.nodes); ++position) {
     NodeStatus& node = status.nodes.emplace_back(scheduler_.bookings().status(position));
@@ -20,6 +35,15 @@ ClusterStatus Stage::status() const {
       node.drain_reason = drain->second.drain_reason;
       node.drained_by = drain->second.drained_by;
       node.drained_at = drain->second.drained_at;
+    }
+  }
+  for (const Reservation& reservation : cluster_.reservations) {
+    if (!reservation.is_active(now)) continue;
+    for (const Reservation::Share& share : reservation.shares) {
+      const auto position = scheduler_.bookings().find_node(share.node);
+      if (!position) continue;
+      status.nodes[*position].is_reserved = true;
+      status.nodes[*position].is_in_maintenance |= reservation.has(kMaintenance);
     }
   }
   return status;

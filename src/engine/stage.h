@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "base/result.h"
 #include "sched/scheduler.h"
 
@@ -18,7 +20,11 @@ class Stage {
 
   // Takes the drain fields of `status`; an empty reason puts the node back in service.
   Result<> set_drained(const std::string& node, const NodeStatus& status);
-  ClusterStatus status() const;
+  void set_reservations(std::vector<Reservation> reservations);
+  ClusterStatus status(Time now = wall_clock()) const;
+
+  // A stage for that cluster with this one's reservations and drains, and no job yet.
+  std::unique_ptr<Stage> successor(Cluster cluster) const;
 
   std::size_t unfinished_jobs = 0;
 

@@ -84,6 +84,7 @@ Diagnosis diagnose(const Evidence& evidence) {
   diagnosis.job = format_job_id(job);
   diagnosis.name = job.request.name;
   diagnosis.state = job.state;
+  weigh_preemption(diagnosis, job);
   if (job.state != JobState::Pending) weigh_script(diagnosis, evidence.findings);
   std::ranges::copy(evidence.gaps, std::back_inserter(diagnosis.details));
   return diagnosis;

@@ -113,6 +113,15 @@ void weigh_memory(Diagnosis& diagnosis, const Evidence& evidence) {
 
 void weigh_time_limit(Diagnosis& diagnosis, const Evidence& evidence) {
   const JobRecord& job = evidence.job;
+  if (!job.site && job.explanation.starts_with("reservation ") && !names_failure(diagnosis)) {
+    overrule(diagnosis, "time-limit");
+    diagnosis.cause =
+        fmt::format("The job was still running at the end of reservation {}.", job.request.reservation);
+    diagnosis.fix =
+        "Ask for a longer reservation, or give a --time that ends within it, and --signal to save a "
+        "checkpoint.";
+    return;
+  }
   // One that has been waiting for something slow already says that it then ran out of time.
   if (!names_failure(diagnosis)) {
     overrule(diagnosis, "time-limit");

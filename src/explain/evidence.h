@@ -25,6 +25,9 @@ Diagnosis diagnose_waiting(const Evidence& evidence);
 Diagnosis diagnose_running(const Evidence& evidence);
 Diagnosis diagnose_ended(const Evidence& evidence);
 
+// preemption.cpp: that the engine has preempted the job, in this run or an earlier one, and for what.
+void weigh_preemption(Diagnosis& diagnosis, const JobRecord& job);
+
 // The worst of an array's tasks stands for it, and the others are summed up. Of a large array,
 // `diagnose_task` is called only for some.
 Diagnosis diagnose_array(std::span<const JobRecord> tasks,

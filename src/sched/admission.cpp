@@ -6,6 +6,9 @@
 #include "sched/candidates.h"
 #include "sched/misfit.h"
 #include "sched/policy.h"
+#include "sched/preemption.h"
+#include "sched/reservations.h"
+#include "sched/routing.h"
 #include "slurm/billing.h"
 #include "slurm/constraint.h"
 #include "slurm/quantities.h"
@@ -150,7 +153,11 @@ Result<std::vector<int>> find_partitions(const Cluster& cluster, const Strings& 
 
 Result<> check_site_names(const Cluster& cluster, const JobRequest& request) {
   if (!cluster.is_configured()) return {};
-  if (!request.reservation.empty()) {
+  if (!request.reservation.empty() && find_reservation(cluster, request.reservation) == nullptr) {
+    Strings names;
+    for (const Reservation& reservation : cluster.reservations) names.push_back(reservation.name);
+    if (!names.empty())
+      return fail("Requested reservation is invalid").advise("The reservations are {}.", join(names, ", "));
     return fail("Requested reservation is invalid")
         .advise("{}: leave out --reservation={}.",
                 cluster.release ? "A twin does not know the site's reservations"
@@ -180,7 +187,7 @@ Result<> check_release(const Cluster& cluster, const Resources& asked) {
   return {};
 }
 
-Result<> check_access(const Partition& partition) {
+Result<> check_access(const Partition& partition, const JobRequest& request) {
   if (partition.state == PartitionState::Drain || partition.state == PartitionState::Inactive) {
     return fail("Required partition not available (inactive or drain)")
         .advise("Partition {} takes no new jobs.", partition.name);
@@ -189,7 +196,7 @@ Result<> check_access(const Partition& partition) {
     return fail("User's group not permitted to use this partition")
         .advise("The site keeps partition {} for other users.", partition.name);
   }
-  if (partition.needs_reservation) {
+  if (partition.needs_reservation && request.reservation.empty()) {
     return fail("Access/permission denied")
         .advise("Partition {} takes only jobs that have a reservation.", partition.name);
   }
@@ -285,7 +292,8 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
   const Partition& partition = cluster.partitions[position];
   const Policy policy = TRY(Policy::find(cluster.accounting, partition, request));
   const Bounds bounds = bounds_of(partition, policy);
-  TRY(check_access(partition));
+  TRY(check_access(partition, request));
+  TRY(check_use(cluster, partition, request));
   // A site that does not enforce its partitions' limits lets such a job wait.
   const Result<> welcome = check_guest_lists(partition, policy);
   if (!welcome && (cluster.settings.refuses_over_limits || !cluster.release)) return Failure{welcome.error()};
@@ -338,6 +346,11 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
   if (!choices) return blocked(misfit, choices.error().message);
   Want want{position, partition.priority_tier, admission.time_limit, admission.demand, *std::move(choices)};
   if (!place_on_idle(want, inventory)) return blocked(misfit, explain_misfit(cluster, inventory, want));
+  want.preemption_qos = preemption_qos(cluster, admission.qos.empty() ? request.qos : admission.qos);
+  if (const Reservation* reservation = find_reservation(cluster, request.reservation)) {
+    const Result<> inside = confine_to(*reservation, cluster, inventory, want);
+    if (!inside) return blocked(Reason::BadConstraints, inside.error().message);
+  }
   want.demand.max_nodes = std::min(want.demand.max_nodes, bounds.max_nodes);
   const bool is_limited = want.demand.max_nodes < admission.demand.max_nodes;
   if (want.demand.min_nodes < bounds.min_nodes || (is_limited && !place_on_idle(want, inventory))) {
@@ -465,7 +478,11 @@ Error hopeless_error(const Admission& admission) {
 
 Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> inventory,
                         const JobRequest& request) {
-  const std::vector<int> partitions = TRY(find_partitions(cluster, request.partitions));
+  const auto debug = debug_partition_for(cluster, request);
+  const bool is_for_debug =
+      debug && !admit_to(cluster, inventory, *debug, request).value_or(Admission{}).wants.empty();
+  const std::vector<int> partitions =
+      is_for_debug ? std::vector{*debug} : TRY(find_partitions(cluster, request.partitions));
   TRY(check_site_names(cluster, request));
   TRY(check_names(cluster, request.resources));
   TRY(check_release(cluster, request.resources));

@@ -191,6 +191,12 @@ void Bookings::book(JobId job, const Allocation& allocation, Time end) {
   }
 }
 
+std::vector<std::pair<int, Room>> Bookings::rooms_of(JobId job) const {
+  std::vector<std::pair<int, Room>> rooms;
+  for (const Part& part : bookings_.at(job).parts) rooms.emplace_back(part.node, part.room);
+  return rooms;
+}
+
 void Bookings::release(JobId job) {
   const auto booking = bookings_.extract(job);
   if (!booking) return;

@@ -22,6 +22,8 @@ class Bookings {
   // its name, GPUs are found by UUID, and what the cluster no longer has is skipped.
   void book(JobId job, const Allocation& allocation, Time end);
   void release(JobId job);
+  // What a job has booked, by node.
+  std::vector<std::pair<int, Room>> rooms_of(JobId job) const;
   void set_drained(int node, bool drained) { outlook_[node].drained = drained; }
   // In place of the node's earlier ones. Jobs that have them keep them.
   void withhold(int node, std::vector<WithheldGpu> gpus);

@@ -1,33 +1,26 @@
 #include "sched/scheduler.h"
 
-#include "model/sizes.h"
-
 namespace stoker {
 
-// Walks the queue from its head, reserving a slot for each job.
-class Scheduler::Plan {
- public:
-  Plan(const Scheduler& scheduler, Time now)
-      : timeline(scheduler.bookings_.inventory(), scheduler.bookings_.outlook(), now),
-        next_(scheduler.queue_.begin()),
-        end_(scheduler.queue_.end()) {}
+Scheduler::Plan::Plan(const Scheduler& scheduler, Time now, std::string qos)
+    : timeline(scheduler.firm_timeline(now)),
+      scheduler_(scheduler),
+      now_(now),
+      qos_(std::move(qos)),
+      next_(scheduler.queue_.begin()) {}
 
-  // For the jobs ahead of `rank`, or for all.
-  void reserve_before(std::optional<Rank> rank) {
-    for (; next_ != end_ && (!rank || next_->first < *rank) && std::ssize(slots) < kPlanDepth; ++next_) {
-      const auto& [want, group] = *next_->second;
-      if (group.stranded || slots.contains(next_->first.job)) continue;
-      if (auto slot = timeline.reserve(want)) slots.emplace(next_->first.job, *std::move(slot));
-    }
+void Scheduler::Plan::reserve_before(std::optional<Rank> rank) {
+  const auto end = scheduler_.queue_.end();
+  for (; next_ != end && (!rank || next_->first < *rank) && std::ssize(slots) < kPlanDepth; ++next_) {
+    const auto& [want, group] = *next_->second;
+    const JobId job = next_->first.job;
+    if (group.stranded || slots.contains(job) || scheduler_.promised_.contains(job) ||
+        qos_preempts(scheduler_.cluster_, qos_, want.preemption_qos) || timeline.is_hopeless(want))
+      continue;
+    if (auto slot = timeline.reserve(want, scheduler_.prey_of(want, now_)))
+      slots.emplace(job, *std::move(slot));
   }
-
-  Timeline timeline;
-  std::unordered_map<JobId, Timeline::Slot> slots;
-
- private:
-  std::map<Rank, Groups::iterator>::const_iterator next_;
-  std::map<Rank, Groups::iterator>::const_iterator end_;
-};
+}
 
 void Scheduler::enqueue(JobId job, std::int64_t priority, const std::vector<Want>& wants) {
   withdraw(job);
@@ -51,34 +44,162 @@ void Scheduler::withdraw(JobId job) {
   }
 }
 
-std::optional<Start> Scheduler::next(Time now) {
-  // Only a group's first job is a candidate: what bars it bars those behind it too.
-  std::map<Rank, const Want*> candidates;
-  for (auto& [want, group] : groups_) {
-    if (group.full_at == gains_) continue;
-    if (place_now(want)) {
-      candidates.emplace(*group.waiting.begin(), &want);
-    } else {
-      group.full_at = gains_;
+Timeline Scheduler::firm_timeline(Time now, JobId except) const {
+  Timeline timeline{bookings_.inventory(), bookings_.outlook(), now, holds_};
+  for (const auto& [job, tenant] : tenants_) timeline.add_guest(tenant);
+  for (const JobId job : promised_) {
+    const auto entries = entries_.find(job);
+    if (job == except || entries == entries_.end()) continue;
+    for (const Entry& entry : entries->second) {
+      const Want& want = entry.group->first;
+      auto placement = Timeline::View{timeline, want}.place_at(timeline.soon());
+      if (!placement) continue;
+      timeline.take(want, {timeline.soon(), *std::move(placement)});
+      break;
     }
   }
-  Plan plan{*this, now};
-  for (const auto& [rank, want] : candidates) {
-    plan.reserve_before(rank);
-    const auto placement = plan.slots.empty() ? place_now(*want) : plan.timeline.place_at(*want, now);
-    if (placement) return Start{rank.job, want->partition, want->time_limit, bookings_.choose(*placement)};
+  return timeline;
+}
+
+std::optional<Start> Scheduler::keep_promises(Time now) {
+  std::erase_if(promised_, [&](JobId job) { return !entries_.contains(job); });
+  for (const JobId job : std::set{promised_}) {
+    Timeline timeline = firm_timeline(now, job);
+    bool holds = false;
+    for (const Entry& entry : entries_.at(job)) {
+      const Want& want = entry.group->first;
+      Timeline::View view{timeline, want};
+      if (const auto placement = view.place_at(now))
+        return Start{job, want.partition, want.time_limit, bookings_.choose(*placement)};
+      holds = holds || view.place_at(timeline.soon());
+    }
+    if (!holds) promised_.erase(job);
   }
   return std::nullopt;
 }
 
-void Scheduler::occupy(JobId job, const Allocation& allocation, Time end) {
+Tenants Scheduler::prey_of(const Want& want, Time now) const {
+  Tenants prey;
+  for (const auto& [job, tenant] : tenants_) {
+    if (tenant.end > now && may_preempt(cluster_, want, tenant)) prey.push_back(&tenant);
+  }
+  return prey;
+}
+
+// A quick look, at running jobs alone.
+bool Scheduler::could_make_room(const Want& want, const Tenants& prey, Time now) const {
+  std::unordered_map<int, Room> freed;
+  for (const auto& [job, tenant] : tenants_) {
+    const bool goes = tenant.end <= now ? may_preempt(cluster_, want, tenant) || !prey.empty()
+                                        : tenant.exempt_until <= now && may_preempt(cluster_, want, tenant);
+    if (!goes) continue;
+    for (const auto& [node, room] : tenant.rooms) freed[node] += room;
+  }
+  return !freed.empty() && place(want, bookings_.inventory(), [&](int node) {
+    const NodeOutlook& outlook = bookings_.outlook()[node];
+    return outlook.drained ? Room{} : Room{outlook.free} += freed[node];
+  });
+}
+
+// The plan says what the job may have without delaying those ahead, and `firm` what is really there.
+std::optional<Start> Scheduler::try_to_start(JobId job, const Want& want, Plan& plan, Timeline& firm,
+                                             Time now) {
+  Tenants prey = prey_of(want, now);
+  Timeline::View fair{plan.timeline, want, prey};
+  const auto place_without = [&](const Tenants& victims, Time start) {
+    Timeline::View real{firm, want, victims};
+    return place(want, bookings_.inventory(), [&](int node) {
+      Room room = fair.least_free(node, start);
+      if (!prey.empty()) room.lower_to(real.least_free(node, start));
+      return room;
+    });
+  };
+  Start start{job, want.partition, want.time_limit};
+  if (const auto placement = place_without({}, now)) {
+    start.allocation = bookings_.choose(*placement);
+    return start;
+  }
+  if (!could_make_room(want, prey, now)) return std::nullopt;
+
+  const auto suffices = [&](const Tenants& victims) {
+    return place_without(victims, firm.soon()).has_value();
+  };
+  Tenants candidates = prey;
+  std::erase_if(candidates, [&](const Tenant* tenant) { return tenant->exempt_until > now; });
+  if (!suffices(candidates)) return std::nullopt;
+  promised_.insert(job);
+  // Those that are leaving anyway may be enough.
+  if (suffices({})) return start;
+  for (const Tenant* victim : choose_victims(cluster_, std::move(candidates), suffices))
+    start.victims.push_back(victim->job);
+  return start;
+}
+
+std::optional<Start> Scheduler::next(Time now) {
+  if (auto start = keep_promises(now)) return start;
+
+  // Only a group's first job is a candidate: what bars it bars those behind it too. A job is tried before
+  // those that it could preempt, or they would start only to be stopped.
+  std::map<std::pair<int, Rank>, const Want*> candidates;
+  for (auto& [want, group] : groups_) {
+    if (group.full_at != gains_ && !place_now(want)) group.full_at = gains_;
+    if (group.full_at == gains_ && (tenants_.empty() || !could_make_room(want, prey_of(want, now), now)))
+      continue;
+    const auto first =
+        std::ranges::find_if(group.waiting, [&](const Rank& rank) { return !promised_.contains(rank.job); });
+    if (first != group.waiting.end())
+      candidates.emplace(std::pair{preemption_depth(cluster_, want.preemption_qos), *first}, &want);
+  }
+  if (candidates.empty()) return std::nullopt;
+
+  Timeline firm = firm_timeline(now);
+  std::map<std::string, Plan> plans;
+  for (const auto& [order, want] : candidates) {
+    const Rank& rank = order.second;
+    if (promised_.contains(rank.job)) continue;  // just now, in another of its partitions
+    Plan& plan = plans.try_emplace(want->preemption_qos, *this, now, want->preemption_qos).first->second;
+    plan.reserve_before(rank);
+    auto start = try_to_start(rank.job, *want, plan, firm, now);
+    if (!start) continue;
+    if (!start->allocation.empty() || !start->victims.empty()) return start;
+    // It has only been promised room, which the others must now plan around.
+    firm = firm_timeline(now);
+    plans.clear();
+  }
+  return std::nullopt;
+}
+
+void Scheduler::occupy(JobId job, const Allocation& allocation, Time end, std::optional<Tenant> tenant) {
   bookings_.release(job);
   bookings_.book(job, allocation, end);
+  tenants_.erase(job);
+  if (!tenant) return;
+  tenant->end = end;
+  tenant->rooms = bookings_.rooms_of(job);
+  tenants_.emplace(job, *std::move(tenant));
 }
 
 void Scheduler::release(JobId job) {
   bookings_.release(job);
+  tenants_.erase(job);
   ++gains_;
+}
+
+void Scheduler::read_reservations() {
+  holds_.clear();
+  for (const Reservation& reservation : cluster_.reservations)
+    holds_.push_back(hold_of(reservation, cluster_, bookings_.inventory()));
+}
+
+Room Scheduler::in_use_at(int node, Time time, const std::string& reservation) const {
+  const auto& returns = bookings_.outlook()[node].returns;
+  Room used;
+  for (auto entry = returns.upper_bound(time); entry != returns.end(); ++entry) used += entry->second;
+  for (const auto& [job, tenant] : tenants_) {
+    if (tenant.reservation != reservation || tenant.end <= time) continue;
+    for (const auto& [where, room] : tenant.rooms) used -= where == node ? room : Room{};
+  }
+  return used;
 }
 
 void Scheduler::set_drained(int node, bool drained) {
@@ -113,82 +234,6 @@ bool Scheduler::is_stranded(const Want& want) const {
 
 std::optional<Placement> Scheduler::place_now(const Want& want) const {
   return place(want, bookings_.inventory(), [&](int node) { return bookings_.outlook()[node].usable(); });
-}
-
-std::string Scheduler::shortage(const Want& want) const {
-  const auto inventory = bookings_.inventory();
-  Need needed;
-  for (const Claim& claim : place_on_idle(want, inventory).value_or(Placement{})) {
-    needed.cpus += claim.room.cpus;
-    needed.memory += claim.room.memory;
-    needed.gpus += inventory[claim.node].gpus_of_type(claim.room, want.demand.gpu_type);
-  }
-  Need free;
-  for (const int node : want.choices.back().nodes) {
-    const Room room = bookings_.outlook()[node].usable();
-    free.cpus += room.cpus;
-    free.memory += room.memory;
-    free.gpus += inventory[node].gpus_of_type(room, want.demand.gpu_type);
-  }
-  const auto has_shards = [&](int node) {
-    return inventory[node]
-        .gpu_for_shards(bookings_.outlook()[node].usable(), want.demand.gpu_type, want.demand.shards)
-        .has_value();
-  };
-  if (want.demand.shards > 0 && std::ranges::none_of(want.choices.back().nodes, has_shards))
-    return fmt::format("it needs {}, and no GPU has so many free", counted(want.demand.shards, "shard"));
-  if (needed.gpus > free.gpus)
-    return fmt::format("it needs {}, with {} free", counted(needed.gpus, "GPU"), free.gpus);
-  if (needed.cpus > free.cpus)
-    return fmt::format("it needs {}, with {} free", counted(needed.cpus, "CPU"), free.cpus);
-  if (needed.memory > free.memory) {
-    return fmt::format("it needs {} of memory, with {} free", human_memory(needed.memory),
-                       human_memory(free.memory));
-  }
-  return "what is free is not together on the nodes that it needs";
-}
-
-Wait Scheduler::explain_one(const Entry& entry, const std::map<int, JobId>& first_in_partition) const {
-  const auto& [want, group] = *entry.group;
-  const auto undrained = [&](int node) {
-    return bookings_.outlook()[node].drained ? Room{} : bookings_.inventory()[node].total;
-  };
-  if (group.stranded && !bookings_.withheld_from(want).empty() &&
-      place(want, bookings_.inventory(), undrained))
-    return {Reason::Resources, shortage(want)};
-  if (group.stranded) return {Reason::ReqNodeNotAvail, "nodes that it needs are drained; sinfo -R says why"};
-  const JobId first = first_in_partition.at(entry.rank.partition);
-  if (first != entry.rank.job) return {Reason::Priority, fmt::format("job {} is ahead of it", first)};
-  if (place_now(want)) return {Reason::Priority, "starting it now would delay a job that is ahead of it"};
-  return {Reason::Resources, shortage(want)};
-}
-
-std::unordered_map<JobId, Wait> Scheduler::explain(std::span<const JobId> jobs, Time now) {
-  std::unordered_map<JobId, Wait> waits;
-  if (std::ranges::none_of(jobs, [&](JobId job) { return entries_.contains(job); })) return waits;
-
-  std::map<Rank, JobId> heads;
-  for (const auto& [want, group] : groups_) {
-    if (!group.stranded) heads.emplace(*group.waiting.begin(), group.waiting.begin()->job);
-  }
-  std::map<int, JobId> first_in_partition;
-  for (const auto& [rank, job] : heads) first_in_partition.emplace(rank.partition, job);
-  Plan plan{*this, now};
-  plan.reserve_before(std::nullopt);
-
-  for (const JobId job : jobs) {
-    const auto entries = entries_.find(job);
-    if (entries == entries_.end()) continue;
-    const Entry& best = *std::ranges::min_element(entries->second, {}, [](const Entry& entry) {
-      return std::pair{entry.group->second.stranded, entry.rank};
-    });
-    Wait& wait = waits[job] = explain_one(best, first_in_partition);
-    const auto slot = plan.slots.find(job);
-    if (slot == plan.slots.end() || slot->second.start > now + kPlanningHorizon / 2) continue;
-    wait.start = slot->second.start;
-    for (const Claim& claim : slot->second.placement) wait.nodes.push_back(cluster_.nodes[claim.node].name);
-  }
-  return waits;
 }
 
 }  // namespace stoker

@@ -1,9 +1,12 @@
 // Decides which waiting job starts next, and where. Pure: events and the time go in, decisions come out.
 //
-// Jobs are ranked by partition tier, then priority. One may start out of turn only
-// where it disturbs none of the reservations made for those ahead of it (conservative backfill),
-// so the first waiting job is never delayed and none starves. Reservations count CPUs, memory and
-// GPUs rather than whole nodes, so even on one machine a CPU job passes one that waits for a GPU.
+// Jobs are ranked by partition tier, then priority. One may start out of turn only where it disturbs none of
+// the slots planned for those ahead of it (conservative backfill), so the first waiting job is never delayed
+// and none starves. Slots count CPUs, memory and GPUs rather than whole nodes, so even on one machine a CPU
+// job passes one that waits for a GPU.
+//
+// A job plans as if those that it may preempt, running or waiting, were not there. Once it has had some
+// stopped, their room is promised to it, and no job of any rank can take that.
 //
 // Jobs that want the same thing are tested once, and not again until something is given back.
 // That keeps a submission into a deep queue as cheap as one into an empty queue.
@@ -19,6 +22,8 @@ struct Start {
   int partition = 0;
   Minutes time_limit{};
   Allocation allocation;
+  // If there are any, the job cannot start yet and has no allocation. The caller must have them give way.
+  std::vector<JobId> victims;
 };
 
 struct Wait {
@@ -30,11 +35,11 @@ struct Wait {
 
 class Scheduler {
  public:
-  // How many waiting jobs get a reservation.
+  // How many waiting jobs get a slot.
   static constexpr int kPlanDepth = 64;
 
   // `cluster` must outlive it.
-  explicit Scheduler(const Cluster& cluster) : cluster_(cluster), bookings_(cluster) {}
+  explicit Scheduler(const Cluster& cluster) : cluster_(cluster), bookings_(cluster) { read_reservations(); }
 
   const Bookings& bookings() const { return bookings_; }
 
@@ -46,9 +51,17 @@ class Scheduler {
   // withdraws it; an array stays queued while its tasks occupy under ids of their own.
   std::optional<Start> next(Time now);
   // Also moves the end of a job that is running already.
-  void occupy(JobId job, const Allocation& allocation, Time end);
+  // One whose end has come is taken to be leaving. Without a `tenant`, it is in no reservation and is safe.
+  void occupy(JobId job, const Allocation& allocation, Time end, std::optional<Tenant> tenant = {});
   void release(JobId job);
   void set_drained(int node, bool drained);
+  // After any change to the cluster's.
+  void read_reservations();
+  // What jobs outside that reservation may still hold of the node then.
+  Room in_use_at(int node, Time time, const std::string& reservation) const;
+  // `next` promises by itself. A promise lapses when the job leaves the queue, or the room will not do.
+  void promise(JobId job) { promised_.insert(job); }
+  void forget_promise(JobId job) { promised_.erase(job); }
   void withhold(int node, std::vector<WithheldGpu> gpus);
   // The withheld GPUs that a queued job could otherwise have, or that any could.
   std::vector<WithheldGpu> withheld_from(JobId job) const;
@@ -78,18 +91,52 @@ class Scheduler {
     Groups::iterator group;
   };
   class Plan;
+  struct Obstacles;
+
+  // Of running jobs and reservations, with the room promised to jobs other than `except` taken.
+  Timeline firm_timeline(Time now, JobId except = 0) const;
+  std::optional<Start> keep_promises(Time now);
+  // The running jobs that such a job may preempt, now or later.
+  Tenants prey_of(const Want& want, Time now) const;
+  bool could_make_room(const Want& want, const Tenants& prey, Time now) const;
+  std::optional<Start> try_to_start(JobId job, const Want& want, Plan& plan, Timeline& firm, Time now);
 
   bool is_stranded(const Want& want) const;
   std::optional<Placement> place_now(const Want& want) const;
-  Wait explain_one(const Entry& entry, const std::map<int, JobId>& first_in_partition) const;
+  // scheduler_waits.cpp
+  Wait explain_one(const Entry& entry, Obstacles& obstacles) const;
+  std::optional<Wait> explain_promise(JobId job) const;
+  std::optional<Wait> explain_reserved(const Want& want, Time now) const;
+  const Hold* hold_in_the_way(const Want& want, Time now) const;
   std::string shortage(const Want& want) const;
 
   const Cluster& cluster_;
   Bookings bookings_;
+  std::vector<Hold> holds_;
+  std::map<JobId, Tenant> tenants_;
+  std::set<JobId> promised_;
   Groups groups_;
   std::map<Rank, Groups::iterator> queue_;
   std::unordered_map<JobId, std::vector<Entry>> entries_;
   std::uint64_t gains_ = 1;  // counts the events that can make room
+};
+
+// Walks the queue from its head, reserving a slot for each job but those that `qos` preempts.
+class Scheduler::Plan {
+ public:
+  Plan(const Scheduler& scheduler, Time now, std::string qos);
+
+  // For the jobs ahead of `rank`, or for all.
+  void reserve_before(std::optional<Rank> rank);
+
+  Timeline timeline;
+  std::unordered_map<JobId, Timeline::Slot> slots;
+
+ private:
+  const Scheduler& scheduler_;
+  Time now_;
+  std::string qos_;
+  std::map<Rank, Groups::iterator>::const_iterator next_;
 };
 
 }  // namespace stoker

@@ -4,7 +4,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "sched/placement.h"
+#include "sched/preemption.h"
+#include "sched/reservations.h"
 
 namespace stoker {
 
@@ -24,8 +25,8 @@ inline Time planned_end(Time start, Minutes limit) {
   return start + std::min<Minutes>(limit, kPlanningHorizon);
 }
 
-// The future, as running jobs' limits and waiting jobs' reservations shape it. Made for one pass and thrown
-// away.
+// The future, as running jobs' limits, reservations and waiting jobs' slots shape it. Made for one pass and
+// thrown away.
 class Timeline {
  public:
   struct Slot {
@@ -33,24 +34,62 @@ class Timeline {
     Placement placement;
   };
 
-  Timeline(std::span<const NodeInventory> nodes, std::span<const NodeOutlook> outlook, Time now)
-      : nodes_(nodes), outlook_(outlook), now_(now) {}
+  // The room that there is for one job, if it has the tenants in `gone` preempted as soon as it may. It does
+  // not see slots that are taken after it has looked at a node.
+  class View {
+   public:
+    View(Timeline& timeline, const Want& want, Tenants gone = {});
 
-  // Where the job could run from `start` to its limit without touching any reservation.
-  std::optional<Placement> place_at(const Want& want, Time start);
-  // Finds the earliest slot and keeps it from later callers.
-  std::optional<Slot> reserve(const Want& want);
+    // What stays free from `start` until the job would end.
+    Room least_free(int node, Time start);
+    std::optional<Placement> place_at(Time start);
+
+   private:
+    friend Timeline;
+    // Each amount holds until the next one's time.
+    using Profile = std::vector<std::pair<Time, Room>>;
+
+    const Profile& profile(int node);
+    Profile profile_among_holds(int node);
+    Room left_by_holds(int node, Time time, const Room& free, const std::map<const Hold*, Room>& used) const;
+
+    Timeline& timeline_;
+    const Want& want_;
+    const Hold* own_;
+    Tenants gone_;
+    std::unordered_map<int, Profile> profiles_;
+  };
+
+  Timeline(std::span<const NodeInventory> nodes, std::span<const NodeOutlook> outlook, Time now,
+           std::span<const Hold> holds = {});
+
+  // Counts a running job against its reservation.
+  void add_guest(const Tenant& tenant);
+
+  // The first moment at which the jobs that are being ended count as gone.
+  Time soon() const { return now_ + 1ms; }
+  // Keeps the slot from later callers.
+  void take(const Want& want, const Slot& slot);
+  // Finds the earliest slot and takes it.
+  std::optional<Slot> reserve(const Want& want, Tenants gone = {});
+  // Whether `reserve` has found no slot for it at any time.
+  bool is_hopeless(const Want& want) const {
+    const auto last = last_reserved_.find(&want);
+    return last != last_reserved_.end() && last->second == Time::max();
+  }
 
  private:
   using Changes = std::map<Time, Room>;
 
   Changes& changes(int node);
-  Room least_free(int node, Time from, Time to);
+  const Hold* hold_named(const std::string& name) const;
 
   std::span<const NodeInventory> nodes_;
   std::span<const NodeOutlook> outlook_;
   Time now_;
-  std::unordered_map<int, Changes> changes_;
+  std::span<const Hold> holds_;
+  std::unordered_map<int, Changes> changes_;               // of what is free
+  std::map<std::pair<const Hold*, int>, Changes> guests_;  // of what a reservation's jobs use of a node
   std::unordered_map<const Want*, Time> last_reserved_;
 };
 

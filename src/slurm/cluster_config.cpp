@@ -2,6 +2,7 @@
 
 #include "slurm/billing.h"
 #include "slurm/partition_config.h"
+#include "slurm/preempt_config.h"
 #include "slurm/site_config.h"
 
 namespace stoker {
@@ -9,8 +10,9 @@ namespace {
 
 // The keys that begin a line about something other than the whole cluster.
 constexpr Vocabulary kSubjects{.used = "NodeName PartitionName NodeSet DownNodes", .skipped = "FrontendName"};
-constexpr Vocabulary kJobDefaultKeys{
-    .used = "DefMemPerCPU DefMemPerNode DefMemPerGPU DefCpuPerGPU MaxMemPerCPU MaxMemPerNode JobDefaults"};
+constexpr Vocabulary kInheritedKeys{.used =
+                                        "DefMemPerCPU DefMemPerNode DefMemPerGPU DefCpuPerGPU MaxMemPerCPU "
+                                        "MaxMemPerNode JobDefaults PreemptMode"};
 constexpr Vocabulary kSelectParameters{
     .used = "CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_Socket CR_Socket_Memory CR_Memory",
     .skipped = "CR_LLN CR_Pack_Nodes CR_ONE_TASK_PER_CORE CR_CORE_DEFAULT_DIST_BLOCK"};
@@ -33,7 +35,7 @@ Result<std::vector<ConfigSetting>> gather_settings(std::span<const ConfigLine> l
     }
     if (kSubjects.uses(first.key) || first.is("FrontendName")) continue;
     const bool is_of_node = kNodeKeys.uses(first.key);
-    if (is_of_node || (kPartitionKeys.uses(first.key) && !kJobDefaultKeys.uses(first.key))) {
+    if (is_of_node || (kPartitionKeys.uses(first.key) && !kInheritedKeys.uses(first.key))) {
       return first.refuse(fmt::format("belongs on a {} line", is_of_node ? "NodeName" : "PartitionName"))
           .advise("Move it there, or end the line above with a backslash.");
     }
@@ -164,6 +166,7 @@ Result<Cluster> read_cluster(const ClusterFiles& files, const FileReader& read, 
 
   cluster.accounting = read_accounting(given);
   cluster.habits = read_habits(given);
+  cluster.preemption = TRY(read_preemption(given));
   cluster.upkeep = TRY(read_upkeep(given));
 
   GresConfig gres;
@@ -185,6 +188,8 @@ Result<Cluster> read_cluster(const ClusterFiles& files, const FileReader& read, 
   for (const NodeDeclaration& node : declared) {
     if (!node.is_future()) cluster.nodes.push_back(TRY(make_node(node)));
   }
+  if (!cluster.release && contains(cluster.nodes, false, &Node::is_virtual))
+    TRY(check_preemption(lines, cluster.preemption));
   return cluster;
 }
 

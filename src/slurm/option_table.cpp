@@ -76,7 +76,7 @@ constexpr auto kOptions = std::to_array<Option>({
   {{"qos", 'q', "NAME", "quality of service to record"}, kAll, "*_QOS", kText<&J::qos>},
   {{"comment", 0, "TEXT", "free text to record"}, kAll, "", kText<&J::comment>},
   {{"wckey", 0, "KEY", "workload key to record"}, kAll, "*_WCKEY", kText<&J::wckey>},
-  {{"reservation", 0, "NAME", "recorded; a configured cluster has none and refuses it"}, kAll, "*_RESERVATION", kText<&J::reservation>},
+  {{"reservation", 0, "NAME", "run in what is reserved under that name"}, kAll, "*_RESERVATION", kText<&J::reservation>},
   {{"licenses", 'L', "NAMES", "licences; checked by name, not counted"}, kAll, "", kText<&J::licenses>},
 
   // Nodes, tasks and CPUs

@@ -1,6 +1,7 @@
 #include "slurm/partition_config.h"
 
 #include "slurm/billing.h"
+#include "slurm/preempt_config.h"
 
 namespace stoker {
 namespace {
@@ -131,6 +132,11 @@ Result<> apply(const ConfigSetting& setting, const NodeIndex& index, Partition& 
   if (setting.is("AllowQos")) partition.allow_qos = read_allowed(setting);
   if (setting.is("DenyQos")) partition.deny_qos = read_names(setting);
   if (setting.is("QOS")) partition.qos = lower(setting.value);
+  if (setting.is("PreemptMode")) partition.preempt_mode = TRY(read_preempt_mode(setting));
+  if (setting.is("GraceTime")) partition.grace_time = Seconds{TRY(read_number(setting, 0))};
+  if (setting.is("AllowGroups"))
+    partition.allow_groups =
+        equal_ignoring_case(setting.value, "ALL") ? Strings{} : words(setting.value, ", ");
   if (setting.is("ReqResv")) partition.needs_reservation = TRY(read_yes_or_no(setting));
   if (setting.is("TRESBillingWeights")) partition.billing = TRY(read_billing_weights(setting));
   if (setting.is("OverSubscribe") || setting.is("Shared")) {

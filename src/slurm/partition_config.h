@@ -10,10 +10,10 @@ inline constexpr Vocabulary kPartitionKeys{
         "PartitionName Nodes Default Hidden OverSubscribe Shared State PriorityTier Priority MaxTime "
         "DefaultTime MinNodes MaxNodes MaxCPUsPerNode AllowAccounts DenyAccounts AllowQos DenyQos "
         "DefMemPerCPU DefMemPerNode DefMemPerGPU DefCpuPerGPU MaxMemPerCPU MaxMemPerNode JobDefaults "
-        "TRESBillingWeights QOS ReqResv",
+        "TRESBillingWeights QOS ReqResv AllowGroups GraceTime PreemptMode",
     .skipped =
-        "AllocNodes AllowGroups Alternate CpuBind DisableRootJobs ExclusiveTopo ExclusiveUser GraceTime LLN "
-        "MaxCPUsPerSocket OverTimeLimit PowerDownOnIdle PreemptMode PriorityJobFactor "
+        "AllocNodes Alternate CpuBind DisableRootJobs ExclusiveTopo ExclusiveUser LLN "
+        "MaxCPUsPerSocket OverTimeLimit PowerDownOnIdle PriorityJobFactor "
         "ResumeTimeout RootOnly SelectTypeParameters SuspendTime SuspendTimeout Topology"};
 
 // `inherited`, changed by the DefMemPerCPU and its like among `settings`.

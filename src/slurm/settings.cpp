@@ -1,10 +1,13 @@
 #include "slurm/settings.h"
 
+#include "slurm/partition_habits.h"
+
 namespace stoker {
 namespace {
 
 constexpr std::string_view kKeys =
     "AzureRegion CarbonIntensity CarbonIntensityFile Country PUE "
+    "BatchPartitions DebugPartition DebugTime InteractivePartitions "
     "GpuIdleLimit GpuIdleWarning GpuIgnorePrograms "
     "JobScratch ";
 
@@ -30,6 +33,7 @@ Result<std::vector<ConfigSetting>> read_settings(const std::string& path, const 
 }
 
 Result<> apply_own_settings(std::span<const ConfigSetting> settings, Cluster& cluster) {
+  TRY(apply_partition_habits(settings, cluster));
   if (const ConfigSetting* scratch = find_setting(settings, "JobScratch")) {
     if (!scratch->value.starts_with('/'))
       return scratch->refuse("must be a full path")

@@ -6,13 +6,13 @@ import pytest
 
 # The slow ones first, so that they run beside the rest.
 CASES = sorted(
-    (path.name for path in (Path(__file__).parents[1] / "conformance/cases").glob("*-*.sh")),
-    key=lambda name: (not name.startswith("slow-"), name),
+    (f"{path.parent.name}/{path.name}" for path in (Path(__file__).parents[1] / "conformance").glob("*/*-*.sh")),
+    key=lambda name: ("/slow-" not in name, name),
 )
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_case(box, case):
     conformance = box.tree / "tests/conformance"
-    report = box.out(f"{conformance}/run --stoker {box.tree}/bin/stoker {conformance}/cases/{case}", timeout=300)
+    report = box.out(f"{conformance}/run --stoker {box.tree}/bin/stoker {conformance}/{case}", timeout=300)
     assert report.endswith("1 passed, 0 failed")

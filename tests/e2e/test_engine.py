@@ -224,7 +224,7 @@ def test_a_held_gpu_stays_held_when_names_and_numbers_change(box):
     box.sh(f"scancel {first}")
     box.finish(first)
     box.configure("NodeName=localhost\nPartitionName=renamed Nodes=ALL Default=YES\n")
-    box.sh("scontrol reconfigure", env={"FAKE_NVML_GPUS": "!15;NVIDIA L4;NVIDIA L4"})
+    box.sh("stoker engine stop; scontrol reconfigure", env={"FAKE_NVML_GPUS": "!15;NVIDIA L4;NVIDIA L4"})
     third = box.submit("--gpus=1 --mem=1 --wrap 'sleep 1000'")
     assert [box.job(job)["gpus"][0]["uuid"][-1] for job in (second, third)] == ["1", "2"]
 

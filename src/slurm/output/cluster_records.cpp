@@ -8,6 +8,7 @@
 #include "slurm/names.h"
 #include "slurm/output/node_state.h"
 #include "slurm/output/tres.h"
+#include "slurm/preempt_config.h"
 #include "slurm/quantities.h"
 
 namespace stoker::output {
@@ -85,6 +86,11 @@ std::string enforcement(const Accounting& accounting) {
                      accounting.enforces_qos ? ",qos" : "");
 }
 
+const char* preempt_type(PreemptionRules::By by) {
+  if (by == PreemptionRules::By::Nothing) return "(null)";
+  return by == PreemptionRules::By::Qos ? "preempt/qos" : "preempt/partition_prio";
+}
+
 const char* priority_flags(BillingRule rule) {
   if (rule == BillingRule::Sum) return "";
   return rule == BillingRule::MaxTres ? "MAX_TRES" : "MAX_TRES_GRES";
@@ -149,13 +155,13 @@ std::string show_partition(const Cluster& cluster, const Partition& partition, c
 
   RecordWriter out{style};
   out.line("PartitionName={}", partition.name);
-  out.line("AllowGroups=ALL {} {}",
+  out.line("AllowGroups={} {} {}", text_or(join(partition.allow_groups, ","), "ALL"),
            access_list("Accounts", partition.allow_accounts, partition.deny_accounts),
            access_list("Qos", partition.allow_qos, partition.deny_qos));
   out.line("AllocNodes=ALL Default={} QoS={}", yes_no(partition.is_default), text_or(partition.qos, "N/A"));
-  out.line("DefaultTime={} DisableRootJobs=NO Exclusive={} GraceTime=0 Hidden={}",
+  out.line("DefaultTime={} DisableRootJobs=NO Exclusive={} GraceTime={} Hidden={}",
            partition.default_time ? format_limit(*partition.default_time) : "NONE",
-           partition.whole_nodes ? "NODE" : "NO", yes_no(partition.hidden));
+           partition.whole_nodes ? "NODE" : "NO", partition.grace_time.count(), yes_no(partition.hidden));
   out.line("MaxNodes={} MaxTime={} MinNodes={} LLN=NO MaxCPUsPerNode={} MaxCPUsPerSocket=UNLIMITED",
            count_limit(partition.max_nodes).text, format_limit(partition.max_time), partition.min_nodes,
            count_limit(partition.max_cpus_per_node).text);
@@ -163,7 +169,8 @@ std::string show_partition(const Cluster& cluster, const Partition& partition, c
   out.line("PriorityJobFactor=1 PriorityTier={} RootOnly=NO ReqResv={} OverSubscribe={}",
            partition.priority_tier, yes_no(partition.needs_reservation),
            partition.whole_nodes ? "EXCLUSIVE" : "NO");
-  out.line("OverTimeLimit=NONE PreemptMode=OFF");
+  out.line("OverTimeLimit=NONE PreemptMode={}",
+           preempt_mode_name(partition.preempt_mode.value_or(cluster.preemption.mode)));
   out.line("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
            kStates.at(static_cast<std::size_t>(partition.state)), size.cpus, size.nodes);
   out.line("{}", own(gpu_defaults));
@@ -203,7 +210,9 @@ std::string show_config(const ClusterStatus& status, const Host& host, const Sty
       {"MinJobAge", fmt::format("{} sec", settings.min_job_age.count())},
       {"MpiDefault", settings.default_mpi == "none" ? "(null)" : settings.default_mpi},
       {"OverTimeLimit", "0 min"},
-      {"PreemptMode", "OFF"},
+      {"PreemptMode", std::string{preempt_mode_name(cluster.preemption.mode)}},
+      {"PreemptType", preempt_type(cluster.preemption.by)},
+      {"PreemptExemptTime", format_duration(cluster.preemption.exempt_time)},
       {"PriorityFlags", priority_flags(settings.billing_rule)},
       {"PriorityType", "priority/basic"},
       {"PrivateData", "none"},

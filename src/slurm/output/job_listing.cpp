@@ -151,7 +151,7 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
     {{'h', "OverSubscribe", "OVER_SUBSCRIBE"}, [](Row r) { return r.asked().exclusive ? "NO" : "OK"; }},
     {{'P', "Partition", "PARTITION"}, [](Row r) { return partitions(r); }},
     {{0, "PendingTime", "PENDING_TIME"}, [](Row r) { return pending_seconds(r); }},
-    {{0, "PreemptTime", "PREEMPT_TIME"}, "N/A"},
+    {{0, "PreemptTime", "PREEMPT_TIME"}, [](Row r) { return r.style.date(r.job.is_preempted() ? std::optional{r.job.preemption->at} : std::nullopt, "N/A"); }},
     {{0, "Prefer", "PREFER"}, [](Row r) { return or_null(r.asked().preference); }},
     {{'p', "Priority", "PRIORITY"}, [](Row r) { return priority_fraction(r.job); }},
     {{'Q', "PriorityLong", "PRIORITY"}, [](Row r) { return r.job.priority; }},

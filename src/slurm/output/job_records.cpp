@@ -69,6 +69,7 @@ void add_times(RecordWriter& out, const JobRecord& job, const Style& style) {
   out.line("AccrueTime={}", date(job.eligible));
   out.line("StartTime={} EndTime={} Deadline={}", date(start_time(job)), date(end_time(job, style.now)),
            date(job.request.deadline, "N/A"));
+  if (job.is_preempted()) out.line("PreemptTime={}", date(job.preemption->at));
   out.line("SuspendTime={} SecsPreSuspend={} LastSchedEval={} Scheduler=Main",
            date(job.suspended_since, "None"),
            job.suspended_since ? long_duration(job.elapsed(style.now)).rank : 0, date(job.started));

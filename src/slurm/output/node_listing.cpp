@@ -7,6 +7,7 @@
 #include "base/identity.h"
 #include "slurm/names.h"
 #include "slurm/output/tres.h"
+#include "slurm/preempt_config.h"
 
 namespace stoker::output {
 namespace {
@@ -52,8 +53,7 @@ Cell at_least(Row r, T Node::*member) {
 
 template <class Name>
 Cell state_cell(Row r, Name name) {
-  return of_first(r, "n/a",
-                  [&](int n) { return ranked(std::string{(r.state(n).*name)()}, r.state(n).rank()); });
+  return of_first(r, "n/a", [&](int n) { return ranked((r.state(n).*name)(), r.state(n).rank()); });
 }
 
 Cell node_list(Row r) {
@@ -148,7 +148,7 @@ constexpr auto kFields = std::to_array<NodeField>({
      [](Row r) {
        return of_first(r, "(null)", [&](int n) { return or_null(format_used_gres(r.node(n), r.load(n))); });
      }},
-    {{'g', "Groups", "GROUPS"}, "all"},
+    {{'g', "Groups", "GROUPS"}, [](Row r) { return text_or(join(r.partition.allow_groups, ","), "all"); }},
     {{'B', "MaxCPUsPerNode", "MAX_CPUS_PER_NODE"}, [](Row r) { return count_limit(r.partition.max_cpus_per_node); }},
     {{'m', "Memory", "MEMORY"}, [](Row r) { return at_least(r, &Node::memory); }, SplitIfExact},
     {{'o', "NodeAddr", "NODE_ADDR"}, [](Row r) { return node_list(r); }},
@@ -162,7 +162,7 @@ constexpr auto kFields = std::to_array<NodeField>({
     {{'P', "Partition", "PARTITION"}, [](Row r) { return r.partition.name + (r.partition.is_default ? "*" : ""); }},
     {{'R', "PartitionName", "PARTITION"}, [](Row r) { return r.partition.name; }},
     {{0, "Port", "PORT"}, "N/A"},
-    {{'M', "PreemptMode", "PREEMPT_MODE"}, "OFF"},
+    {{'M', "PreemptMode", "PREEMPT_MODE"}, [](Row r) { return std::string{preempt_mode_name(r.partition.preempt_mode.value_or(r.status.cluster.preemption.mode))}; }},
     {{0, "Priority", "PRIO_TIER"}, [](Row r) { return r.partition.priority_tier; }},
     {{'I', "PriorityJobFactor", "PRIO_JOB_FACTOR"}, "1"},
     {{'p', "PriorityTier", "PRIO_TIER"}, [](Row r) { return r.partition.priority_tier; }},

@@ -23,20 +23,30 @@ constexpr auto kTests = std::to_array<Test>({
     {"drained", [](NodeState state) { return state.drain && !state.is_busy(); }},
     {"draining drng", [](NodeState state) { return state.drain && state.is_busy(); }},
     {"idle", [](NodeState state) { return state.base == Base::Idle; }},
+    {"maint", [](NodeState state) { return state.maintenance; }},
+    {"reserved resv", [](NodeState state) { return state.reserved; }},
     {"mix mixed", [](NodeState state) { return state.base == Base::Mixed; }},
     {"all", [](NodeState) { return true; }},
     // Slurm's nodes have these too.
-    {"blocked cloud comp completing error fail failing future futr inval maint no_respond npc perfctrs "
+    {"blocked cloud comp completing error fail failing future futr inval no_respond npc perfctrs "
      "planned "
      "plnd power_down powered_down powering_down power_up powering_up reboot reboot^ reboot_issued "
-     "reboot_requested reserved resv unk unknown",
+     "reboot_requested unk unknown",
      [](NodeState) { return false; }},
 });
+
+std::string with_reservation(NodeState state, std::string_view name, const char* reserved) {
+  if (state.base == Base::Idle && !state.drain && state.reserved)
+    return state.maintenance ? "maint" : reserved;
+  return fmt::format("{}{}", name, state.maintenance ? "$" : "");
+}
 
 }  // namespace
 
 NodeState NodeState::of(const Node& node, const NodeStatus& status) {
-  NodeState state{.drain = !status.drain_reason.empty()};
+  NodeState state{.drain = !status.drain_reason.empty(),
+                  .reserved = status.is_reserved,
+                  .maintenance = status.is_in_maintenance};
   if (status.cpus > 0) state.base = status.cpus < node.cpus ? Base::Mixed : Base::Allocated;
   if (!node.down_reason.empty()) state.base = Base::Down;
   return state;
@@ -44,18 +54,25 @@ NodeState NodeState::of(const Node& node, const NodeStatus& status) {
 
 int NodeState::rank() const { return static_cast<int>(base) + (drain ? static_cast<int>(kNames.size()) : 0); }
 
-std::string_view NodeState::name() const {
-  if (drain) return is_busy() ? "draining" : "drained";
-  return kNames.at(static_cast<std::size_t>(base));
+std::string NodeState::name() const {
+  return with_reservation(*this,
+                          !drain      ? kNames.at(static_cast<std::size_t>(base))
+                          : is_busy() ? "draining"
+                                      : "drained",
+                          "reserved");
 }
 
-std::string_view NodeState::short_name() const {
-  if (drain) return is_busy() ? "drng" : "drain";
-  return kShortNames.at(static_cast<std::size_t>(base));
+std::string NodeState::short_name() const {
+  return with_reservation(*this,
+                          !drain      ? kShortNames.at(static_cast<std::size_t>(base))
+                          : is_busy() ? "drng"
+                                      : "drain",
+                          "resv");
 }
 
 std::string NodeState::full_name() const {
-  return fmt::format("{}{}", kNames.at(static_cast<std::size_t>(base)), drain ? "+drain" : "");
+  return fmt::format("{}{}{}{}", kNames.at(static_cast<std::size_t>(base)), drain ? "+drain" : "",
+                     maintenance ? "+maintenance" : "", reserved ? "+reserved" : "");
 }
 
 std::optional<Outage> outage_of(const ClusterStatus& status, int node) {
@@ -76,7 +93,8 @@ Result<NodeStateFilter> NodeStateFilter::parse(std::string_view text) {
         std::ranges::find_if(kTests, [&](const Test& t) { return contains(words(t.names), name); });
     if (test == kTests.end()) {
       return fail("Bad state string: \"{}\"", word)
-          .advise("Nodes here are idle, mixed, allocated, down, drain, draining or drained.");
+          .advise(
+              "Nodes here are idle, mixed, allocated, down, drain, draining, drained, reserved or maint.");
     }
     filter.terms_.push_back({test->holds, negated});
   }

@@ -12,15 +12,17 @@ struct NodeState {
 
   Base base = Base::Idle;
   bool drain = false;
+  bool reserved = false;
+  bool maintenance = false;
 
   static NodeState of(const Node& node, const NodeStatus& status);
 
   bool is_busy() const { return base == Base::Allocated || base == Base::Mixed; }
   bool takes_jobs() const { return !drain && base != Base::Down; }
   int rank() const;
-  std::string_view name() const;        // draining
-  std::string_view short_name() const;  // drng
-  std::string full_name() const;        // mixed+drain
+  std::string name() const;        // draining
+  std::string short_name() const;  // drng
+  std::string full_name() const;   // mixed+drain
 };
 
 // Why a node is out of service. What the configuration took out has no author.
