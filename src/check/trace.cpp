@@ -126,6 +126,7 @@ class Tracer {
     if (!is_work) call.variables.reset();
     call.functions.reset();
     trace_.actions.push_back({std::move(call), venue, std::move(launcher), is_work});
+    has_left_submit_folder_ |= leaves_submit_folder(trace_.actions.back());
   }
 
   void export_to(Call& call, const Value& assignment, const Venue& venue) {
@@ -228,7 +229,7 @@ class Tracer {
                               is_listed("SLURM_SUBMIT_DIR PWD", path.source_of(kPresent).variable);
     const std::string name = text.substr(is_from_here || text.starts_with("./") ? 2 : 0);
     if (!subject_.surroundings.read_script || contains(name, kUnknown)) return nullptr;
-    if (!name.starts_with('/') && !is_from_here && has_left_submit_folder()) return nullptr;
+    if (!name.starts_with('/') && !is_from_here && has_left_submit_folder_) return nullptr;
     if (const auto known = files_.find(name); known != files_.end() || files_.size() == kMostFiles)
       return known != files_.end() ? known->second : nullptr;
     std::shared_ptr<const Program>& program = files_[name];
@@ -243,15 +244,12 @@ class Tracer {
     return program;
   }
 
-  bool has_left_submit_folder() const {
-    return job_.has("chdir") || std::ranges::any_of(trace_.actions, [](const Action& action) {
-             const Value* folder =
-                 is_listed("cd pushd", action.program()) ? &action.call.words.back() : nullptr;
-             if (folder == nullptr || action.call.circumstances.is_captured) return false;
-             const bool stays = folder->text().size() == 1 && folder->has(kPresent) &&
-                                folder->source_of(kPresent).variable == "SLURM_SUBMIT_DIR";
-             return !stays;
-           });
+  static bool leaves_submit_folder(const Action& action) {
+    if (!is_listed("cd pushd", action.program()) || action.call.circumstances.is_captured) return false;
+    const Value& folder = action.call.words.back();
+    const bool stays = folder.text().size() == 1 && folder.has(kPresent) &&
+                       folder.source_of(kPresent).variable == "SLURM_SUBMIT_DIR";
+    return !stays;
   }
 
   std::optional<Value> start_shell(const Call& call, std::shared_ptr<const Program> program, Words arguments,
@@ -270,6 +268,7 @@ class Tracer {
   Trace trace_;
   Allowance allowance_;
   int shells_ = 0;
+  bool has_left_submit_folder_ = job_.has("chdir");
   std::map<std::string, Value> written_;                         // by the script, from here-documents
   std::map<std::string, std::shared_ptr<const Program>> files_;  // null: not a script that can be read
 };
