@@ -3,8 +3,8 @@
 # Much of a file's compile time goes to headers and templates that its neighbours also use, so these folders
 # are each compiled as one unit. Names private to a file must be unique in them (scripts/check-private-names).
 # While working on one, take it out: cmake -DSTOKER_APART=check build
-set(one_unit backend backend/slurm backend/ssh base check check/rules check/shell commands/mpi container engine
-    explain explain/log keeper launch model sched site slurm/answers view view/top view/web view/web/http wire)
+set(one_unit backend backend/slurm backend/ssh base check check/rules check/shell cli commands/mpi container engine
+    explain explain/log keeper launch model report sched site slurm/answers view view/top view/web view/web/http wire)
 set(STOKER_APART "" CACHE STRING "Folders of src/ to compile file by file")
 
 # These wait for other programs, or for people, and -O1 takes a quarter less time to compile.

@@ -8,9 +8,9 @@
 namespace stoker {
 namespace {
 
-constexpr std::array kFlags{kOnFlag};
+constexpr std::array kCancelFlags{kOnFlag};
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_cancel(const CommandLine& line, Arguments) {
   const auto jobs = parse_job_selectors(join(line.operands, ","));
   if (!jobs) return Failure{jobs.error()}.exit_code(kExitMisuse);
   if (jobs->empty()) return misuse("name a job to cancel").advise("`stoker jobs` lists them.");
@@ -46,7 +46,7 @@ constexpr Verb kCancelVerb{
     "[OPTIONS] JOB...",
     "End jobs, whether they wait or run.\nA running job gets SIGTERM, and SIGKILL 30 seconds later.",
     "stoker cancel 12 13_4",
-    kFlags,
-    run};
+    kCancelFlags,
+    run_cancel};
 
 }  // namespace stoker

@@ -12,7 +12,7 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kCheckFlags = std::to_array<Flag>({
     {"cluster", 0, "DIR", "check against the cluster that DIR/slurm.conf describes"},
     {"fix", 0, "", "make the safe repairs, in the file"},
     {"diff", 0, "", "show those repairs, and change nothing"},
@@ -47,7 +47,7 @@ Result<> rewrite(const std::string& path, std::string_view text) {
   return written;
 }
 
-void show(const std::string& name, Review review) {
+void show_review(const std::string& name, Review review) {
   std::ranges::stable_partition(review.findings, [](const Finding& one) { return one.level != Level::Hint; });
   for (const Finding& finding : review.findings)
     print_text(finding_as_text(finding, wants_colour(STDOUT_FILENO)));
@@ -87,7 +87,7 @@ Result<std::optional<Review>> check_file(const CommandLine& line, Checker& check
 Result<> check_flags(const CommandLine& line) {
   if (const auto unknown = line.value("")) {
     std::vector<Flag> all = flags_of(kSbatch);
-    all.insert(all.begin(), kFlags.begin(), kFlags.end());
+    all.insert(all.begin(), kCheckFlags.begin(), kCheckFlags.end());
     TRY(parse_flags(all, {&*unknown, 1}));
   }
   if (line.operands.empty())
@@ -105,7 +105,7 @@ Result<> check_flags(const CommandLine& line) {
   return {};
 }
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_check(const CommandLine& line, Arguments) {
   TRY(check_flags(line));
   Checker checker;
   if (const auto folder = line.value("cluster")) {
@@ -127,7 +127,7 @@ Result<int> run(const CommandLine& line, Arguments) {
     if (!review) status = std::max(status, complain(review.error()));
     if (!review || !*review) continue;
     status = std::max(status, (*review)->count(Level::Error) > 0 ? 1 : 0);
-    if (!line.has("json") && !line.has("diff")) show(path, **review);
+    if (!line.has("json") && !line.has("diff")) show_review(path, **review);
     reviews.push_back({path, **std::move(review)});
   }
   if (line.has("json")) print_text(reviews_as_json(reviews));
@@ -144,8 +144,8 @@ constexpr Verb kCheckVerb{
         "It exits 1 on an error. Give it the sbatch options that you would submit with. A line\n"
         "`# stoker: disable=RULE` switches a rule off; docs/rules.md describes each.",
     .example = "stoker check train.sh",
-    .flags = kFlags,
-    .run = run,
+    .flags = kCheckFlags,
+    .run = run_check,
     .slurm_options = SlurmOptions::All,
 };
 

@@ -9,7 +9,7 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kClusterFlags = std::to_array<Flag>({
     {"on", 0, "SITE", "slurm, from this machine, or ssh://[USER@]HOST (or set STOKER_ON)"},
     {"replace", 0, "", "import again, keeping the folder's earlier files as NAME.~1~"},
 });
@@ -43,7 +43,7 @@ Result<int> import_site(const CommandLine& line, const std::string& folder) {
   return 0;
 }
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_cluster(const CommandLine& line, Arguments) {
   if (line.operands.empty() || line.operands.front() != "import")
     return misuse("say what to do with a cluster: import DIR");
   if (line.operands.size() != 2 || line.operands.back().empty())
@@ -58,7 +58,7 @@ constexpr Verb kClusterVerb{"cluster",
                             "Copy a Slurm site's nodes, partitions and limits to a folder.\n"
                             "Rehearsals with --cluster DIR then accept and refuse what the site would.",
                             "stoker cluster import --on ssh://login.example.org my-site",
-                            kFlags,
-                            run};
+                            kClusterFlags,
+                            run_cluster};
 
 }  // namespace stoker

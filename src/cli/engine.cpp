@@ -11,7 +11,7 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kEngineFlags = std::to_array<Flag>({
     {"json", 0, "", "print the status as JSON"},
     {"system", 0, "", "serve all this machine's users, as root"},
     {"service", 0, "", "with --system: systemd has delegated a cgroup to it, and restarts it"},
@@ -66,7 +66,7 @@ Result<int> serve_everybody(EngineMode mode) {
   return 0;
 }
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_engine(const CommandLine& line, Arguments) {
   Home home = Home::locate();
   const std::string action = line.operands.size() == 1 ? line.operands.front() : "";
   if (action == "status") return status(home, line.has("json"));
@@ -90,7 +90,7 @@ constexpr Verb kEngineVerb{"engine",
                            "Look at the daemon, stop it, or run it in the foreground.\n"
                            "It starts by itself and exits after ten idle minutes. Running jobs outlive it.",
                            "stoker engine status",
-                           kFlags,
-                           run};
+                           kEngineFlags,
+                           run_engine};
 
 }  // namespace stoker

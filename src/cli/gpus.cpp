@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kUsualIdleSeconds = 300;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kGpusFlags = std::to_array<Flag>({
     {"partition", 'p', "NAME", "only that partition's"},
     {"idle-after", 0, "SECONDS", "how long a GPU must have had no work to count as idle (300)"},
     {"json", 0, "", "print JSON"},
@@ -33,7 +33,7 @@ IdleGpus find_idle(Backend& backend, const Overview& overview, Seconds patience)
   return idle;
 }
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_gpus(const CommandLine& line, Arguments) {
   std::string asked = line.operands.empty() ? "" : line.operands.front();
   // As --gres has it.
   if (cut(asked, ':').before == "gpu") asked.erase(0, std::string_view{"gpu:"}.size());
@@ -80,7 +80,7 @@ constexpr Verb kGpusVerb{"gpus",
                          "Show the free and the used GPUs, who holds them, and when they come free.\n"
                          "With N, it says when that many are free together.",
                          "stoker gpus a100:4",
-                         kFlags,
-                         run};
+                         kGpusFlags,
+                         run_gpus};
 
 }  // namespace stoker

@@ -182,7 +182,7 @@ Result<int> run_action(const Verb& action, Arguments arguments) {
   return run_verb(action, arguments);
 }
 
-Result<int> run(const CommandLine& line, Arguments arguments) {
+Result<int> run_image(const CommandLine& line, Arguments arguments) {
   // Under enroot's name we stand in for it, and must not hide it.
   for (const std::string& real :
        program_name() == "enroot" ? find_programs("enroot", variable("PATH").value_or("")) : Strings{}) {
@@ -222,7 +222,7 @@ constexpr Verb kImageVerb{
         "  remove NAME...\n"
         "  prune                 empty the cache of unpacked images",
     .example = "stoker image create -n pyxis_torch torch.sqsh",
-    .run = run,
+    .run = run_image,
     .order = FlagOrder::BeforeOperands,
 };
 

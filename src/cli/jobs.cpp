@@ -10,13 +10,13 @@ namespace {
 
 constexpr int kRecentJobs = 10;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kJobsFlags = std::to_array<Flag>({
     {"all", 'a', "", "every finished job, not just the last ten"},
     {"json", 0, "", "print JSON"},
     kOnFlag,
 });
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_jobs(const CommandLine& line, Arguments) {
   const std::unique_ptr<Backend> backend = TRY(open_backend(line.value("on")));
   std::vector<JobRecord> jobs;
   if (line.operands.empty())
@@ -39,7 +39,7 @@ constexpr Verb kJobsVerb{"jobs",
                          "[OPTIONS] [JOB...]",
                          "List the jobs that wait, run or have lately ended.",
                          "stoker jobs --json 12",
-                         kFlags,
-                         run};
+                         kJobsFlags,
+                         run_jobs};
 
 }  // namespace stoker

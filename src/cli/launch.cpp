@@ -12,7 +12,7 @@ namespace {
 constexpr int kMostRestarts = 1'000'000;
 constexpr int kLongestGrace = 86'400;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kLaunchFlags = std::to_array<Flag>({
     {"per-node", 0, "N", "N processes on each node, not one for each GPU"},
     {"max-restarts", 0, "N", "start them all again after a failure, up to N times"},
     {"grace", 0, "SECONDS", "how long the others have to end after a failure (30)"},
@@ -46,7 +46,7 @@ Result<Strings> container_flags_for(const CommandLine& line) {
   return request->is_wanted() ? container_flags(*request) : Strings{};
 }
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_launch(const CommandLine& line, Arguments) {
   if (line.has("agent")) return serve_as_agent();
   if (line.operands.empty() || line.operands.front().empty())
     return misuse("name a program to launch").advise("For example: {}", kLaunchVerb.example);
@@ -69,8 +69,8 @@ constexpr Verb kLaunchVerb{
     "ends the others, and launch exits as it did. It works in stoker's jobs and in Slurm's.\n"
     "It takes srun's --container-* options, also where the site has no pyxis.",
     "stoker launch python train.py --epochs 3",
-    kFlags,
-    run,
+    kLaunchFlags,
+    run_launch,
     FlagOrder::BeforeOperands,
     SlurmOptions::OfContainers};
 

@@ -7,7 +7,7 @@
 namespace stoker {
 namespace {
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_link(const CommandLine& line, Arguments) {
   if (line.operands.size() != 1)
     return misuse("name one folder to put the links in").advise("For example: {}", kLinkVerb.example);
   const std::string here = TRY(current_folder());
@@ -54,6 +54,6 @@ constexpr Verb kLinkVerb{"link",
                          "and never hides a real Slurm on PATH.",
                          "stoker link ~/.local/bin",
                          {},
-                         run};
+                         run_link};
 
 }  // namespace stoker

@@ -8,7 +8,8 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>({{"follow", 'f', "", "go on until the job has ended"}, kOnFlag});
+constexpr auto kLogsFlags =
+    std::to_array<Flag>({{"follow", 'f', "", "go on until the job has ended"}, kOnFlag});
 
 Result<JobSelector> chosen_job(Backend& backend, const Strings& operands) {
   if (operands.size() > 1) return misuse("name one job");
@@ -22,7 +23,7 @@ Result<JobSelector> chosen_job(Backend& backend, const Strings& operands) {
   return JobSelector{std::ranges::max(jobs, {}, &JobRecord::submitted).named_id()};
 }
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_logs(const CommandLine& line, Arguments) {
   const std::unique_ptr<Backend> backend = TRY(open_backend(line.value("on")));
   Follower follower{*backend, TRY(chosen_job(*backend, line.operands))};
   TRY(follower.catch_up());
@@ -43,7 +44,7 @@ constexpr Verb kLogsVerb{
     "[OPTIONS] [JOB]",
     "Show what a job wrote; by default, the latest job.\nA separate error file goes to standard error.",
     "stoker logs -f 12",
-    kFlags,
-    run};
+    kLogsFlags,
+    run_logs};
 
 }  // namespace stoker

@@ -17,7 +17,7 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kRecordFlags = std::to_array<Flag>({
     {"output", 'o', "DIR", "the recording's folder, which each node adds a file to"},
     {"interval", 'i', "SECONDS",
      "between samples after the first minute, from 0.01 (10); 0: only first and last"},
@@ -117,7 +117,7 @@ Result<ExitStatus> supervise(const Strings& command, Meter& meter) {
   return *order.exit;
 }
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_record(const CommandLine& line, Arguments) {
   const std::string folder = line.value("output").value_or("");
   if (const auto commands = line.value("slurm-job")) {
     const SlurmSite site{*commands};
@@ -148,8 +148,8 @@ constexpr Verb kRecordVerb{
         "Run any command, and record its use of CPUs, memory, GPUs and energy.\n"
         "It needs no engine, and exits as the command did. `stoker report DIR` reads the recording.",
     .example = "stoker record --output run1 -- python train.py",
-    .flags = kFlags,
-    .run = run,
+    .flags = kRecordFlags,
+    .run = run_record,
     .order = FlagOrder::BeforeOperands,
 };
 

@@ -20,7 +20,7 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kReportFlags = std::to_array<Flag>({
     {"since", 0, "WHEN", "every job that has run since then: 2026-01-31, today, 7d, 12h"},
     {"by", 0, "account|user", "how to group a table's totals (account)"},
     {"json", 0, "", "print JSON"},
@@ -208,7 +208,7 @@ constexpr Verb kReportVerb{
     "Show what jobs used: CPUs, memory, GPUs, energy and carbon, and what to ask for next time.\n"
     "With nothing named, the latest job. Several give a table with totals. A FILE of - is standard output.",
     "stoker report 12 --html report.html",
-    kFlags,
+    kReportFlags,
     report};
 
 constexpr Verb kProfilePlotVerb{

@@ -18,7 +18,7 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kRunFlags = std::to_array<Flag>({
     {"rehearse", 0, "", "run on virtual nodes of the size that the script asks for"},
     {"cluster", 0, "DIR", "rehearse on the cluster that DIR/slurm.conf describes"},
     {"detach", 0, "", "print the job's id and return"},
@@ -161,7 +161,7 @@ Result<int> watch(Backend& backend, JobId job, const std::string& hint, const Gr
   }
 }
 
-Result<int> run(const CommandLine& line, Arguments arguments) {
+Result<int> run_job(const CommandLine& line, Arguments arguments) {
   if (line.operands.empty() && !line.has("wrap"))
     return misuse("name a script to run").advise("For example: {}", kRunVerb.example);
   std::optional<Rehearsal> rehearsal;
@@ -204,8 +204,8 @@ constexpr Verb kRunVerb{
         "It exits as the job did. Ctrl-C asks whether to cancel or detach. `stoker sbatch --help` lists\n"
         "the sbatch options, which override the script's #SBATCH lines.",
     .example = "stoker run --rehearse train.sh",
-    .flags = kFlags,
-    .run = run,
+    .flags = kRunFlags,
+    .run = run_job,
     .order = FlagOrder::BeforeOperands,
     .slurm_options = SlurmOptions::All,
 };

@@ -11,10 +11,10 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>(
+constexpr auto kSandboxFlags = std::to_array<Flag>(
     {{"cluster", 0, "DIR", "the cluster that DIR/slurm.conf describes, not this machine"}});
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_sandbox(const CommandLine& line, Arguments) {
   if (!line.operands.empty()) return run_in_sandbox(line.value("cluster"), line.operands);
   if (isatty(STDIN_FILENO) == 1) remark("this shell has a cluster of its own; `exit` ends it and its jobs");
   return run_in_sandbox(line.value("cluster"), {variable("SHELL").value_or("/bin/sh")});
@@ -28,8 +28,8 @@ constexpr Verb kSandboxVerb{
     "Run a command, or a shell, on a disposable cluster.\n"
     "Slurm's names are on its PATH. When it exits, its jobs and their history are gone.",
     "stoker sandbox -- sbatch --wait train.sh",
-    kFlags,
-    run,
+    kSandboxFlags,
+    run_sandbox,
     FlagOrder::BeforeOperands};
 
 }  // namespace stoker

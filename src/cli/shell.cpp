@@ -9,7 +9,7 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>({kOnFlag, {"inside", 0, "", ""}});
+constexpr auto kShellFlags = std::to_array<Flag>({kOnFlag, {"inside", 0, "", ""}});
 
 Result<JobRecord> choose_job(Backend& backend, std::span<const std::string> operands) {
   std::vector<JobRecord> jobs =
@@ -24,7 +24,7 @@ Result<JobRecord> choose_job(Backend& backend, std::span<const std::string> oper
   return misuse("{} jobs are running", jobs.size()).advise("Name one, such as {}.", join(names, ", "));
 }
 
-Result<int> run(const CommandLine& line, Arguments arguments) {
+Result<int> run_shell(const CommandLine& line, Arguments arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
   const Strings command{dashes == arguments.end() ? dashes : dashes + 1, arguments.end()};
   if (line.has("inside")) return become_shell(command);
@@ -49,7 +49,7 @@ constexpr Verb kShellVerb{"shell",
                           "Open a shell in a running job, with its GPUs, environment and container.\n"
                           "Without JOB, in the only one that runs. NODE is a name, or a position from 0.",
                           "stoker shell 12 -- nvidia-smi",
-                          kFlags,
-                          run};
+                          kShellFlags,
+                          run_shell};
 
 }  // namespace stoker

@@ -11,13 +11,13 @@ namespace {
 // Of an array's tasks, to be listed although they are old.
 constexpr std::size_t kMostNamed = 50;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kTopFlags = std::to_array<Flag>({
     {"all", 'a', "", "everybody's jobs, not just yours"},
     {"filter", 'f', "WORDS", "only jobs with these in their id, name, user, account or partition"},
     kOnFlag,
 });
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_top(const CommandLine& line, Arguments) {
   if (line.operands.size() > 1) return misuse("name one job");
   const Grid grid = TRY(Grid::locate(Home::locate().config, {}));
   const std::unique_ptr<Backend> backend = TRY(open_backend(line.value("on")));
@@ -30,7 +30,7 @@ Result<int> run(const CommandLine& line, Arguments) {
   const auto cluster = [&] {
     return cluster_at_hand(line.value("on"), Freshness::Recent).value_or(std::nullopt);
   };
-  return top::run_top({*backend, grid, cluster}, std::move(named), interest);
+  return top::watch({*backend, grid, cluster}, std::move(named), interest);
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ constexpr Verb kTopVerb{"top",
                         "Watch the queue, and a job's GPUs, energy and log.\n"
                         "? lists the keys. Into a pipe, it prints one snapshot.",
                         "stoker top 12",
-                        kFlags,
-                        run};
+                        kTopFlags,
+                        run_top};
 
 }  // namespace stoker

@@ -17,7 +17,7 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kTrialFlags = std::to_array<Flag>({
     {"gpus", 0, "TYPE,...", "the types of GPU to try"},
     {"json", 0, "", "print JSON"},
     kOnFlag,
@@ -27,7 +27,7 @@ constexpr auto kFlags = std::to_array<Flag>({
 constexpr std::string_view kOverruled[] = {"array",  "error",         "exclusive",       "gpus-per-node",
                                            "output", "gpus-per-task", "gpus-per-socket", "nodes",
                                            "signal", "mail-type"};
-constexpr Seconds kRefreshInterval{1};
+constexpr Seconds kTrialPollInterval{1};
 
 Result<Strings> types_in(const CommandLine& line) {
   Strings types;
@@ -120,7 +120,7 @@ class TrialJobs {
       for (Entry& entry : entries_) TRY(refresh(entry));
       const auto unfinished = std::ranges::find_if(entries_, &Entry::is_unfinished);
       if (unfinished == entries_.end()) return std::nullopt;
-      TRY(backend_.await_change(unfinished->job.id, Steady::now() + kRefreshInterval, signals.fd()));
+      TRY(backend_.await_change(unfinished->job.id, Steady::now() + kTrialPollInterval, signals.fd()));
       if (const auto signal = signals.next()) return signal;
     }
   }
@@ -208,7 +208,7 @@ constexpr Verb kTrialVerb{
         "Each trial has one GPU for 15 minutes, or for --time, and writes trial-TYPE-JOB.out. Ctrl-C\n"
         "cancels them. Where the types are in different partitions, name them all: --partition=small,large.",
     .example = "stoker trial --gpus l4,a100,h100 train.sh",
-    .flags = kFlags,
+    .flags = kTrialFlags,
     .run = trial,
     .order = FlagOrder::BeforeOperands,
     .slurm_options = SlurmOptions::All,

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::uint16_t kUsualPort = 8642;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kWebFlags = std::to_array<Flag>({
     {"port", 0, "NUMBER", "the port on 127.0.0.1; 0 for any (8642, or any if that is taken)"},
     {"token-file", 0, "FILE",
      "keep the token in FILE, which is made if it is missing, rather than make a new one"},
@@ -84,7 +84,7 @@ void announce(const CommandLine& line, std::uint16_t port, const std::string& to
   remark("whoever has this address can see your jobs and cancel them. Ctrl-C stops the portal, and no job.");
 }
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_web(const CommandLine& line, Arguments) {
   if (!line.operands.empty()) return misuse("web takes no operand, and got \"{}\"", line.operands.front());
   const auto on = line.value("on");
   web::BackendOpener opener = TRY(opener_of(on));
@@ -119,7 +119,7 @@ constexpr Verb kWebVerb{
     "Serve a portal of nodes, the queue, history, usage and each job's live report.\n"
     "It listens on 127.0.0.1 and prints its address, with a token that every request needs.",
     "stoker web",
-    kFlags,
-    run};
+    kWebFlags,
+    run_web};
 
 }  // namespace stoker

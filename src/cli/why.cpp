@@ -12,7 +12,7 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kWhyFlags = std::to_array<Flag>({
     {"log", 0, "FILE", "go by a log alone; give it again for the job's other logs, or - for standard input"},
     {"json", 0, "", "print JSON"},
     kOnFlag,
@@ -38,7 +38,7 @@ Result<explain::Diagnosis> examine_job(const CommandLine& line) {
   return explain::examine_jobs({.backend = *backend, .report_of = report_of, .cluster = cluster}, jobs);
 }
 
-Result<int> run(const CommandLine& line, Arguments) {
+Result<int> run_why(const CommandLine& line, Arguments) {
   Strings logs;
   for (const GivenFlag& flag : line.flags) {
     if (flag.name == "log") logs.push_back(flag.value.value_or(""));
@@ -58,7 +58,7 @@ constexpr Verb kWhyVerb{"why",
                         "[OPTIONS] [JOB]",
                         "Say why a job waits, hangs or has failed; by default, the latest job.",
                         "stoker why 12",
-                        kFlags,
-                        run};
+                        kWhyFlags,
+                        run_why};
 
 }  // namespace stoker

@@ -17,7 +17,7 @@ std::size_t width_beyond_ascii(char32_t character) {
 }
 
 // Takes the first character off the text, and returns its width.
-std::size_t take_character(std::string_view& text) {
+std::size_t take_cells(std::string_view& text) {
   const auto lead = static_cast<unsigned char>(text.front());
   const std::size_t length = std::min<std::size_t>(lead < 0x80   ? 1
                                                    : lead < 0xE0 ? 2
@@ -34,14 +34,14 @@ std::size_t take_character(std::string_view& text) {
 
 std::size_t cells_of(std::string_view text) {
   std::size_t cells = 0;
-  while (!text.empty()) cells += take_character(text);
+  while (!text.empty()) cells += take_cells(text);
   return cells;
 }
 
 std::string_view first_cells(std::string_view text, std::size_t cells) {
   for (std::string_view rest = text; !rest.empty();) {
     const std::size_t taken = text.size() - rest.size();
-    const std::size_t width = take_character(rest);
+    const std::size_t width = take_cells(rest);
     if (width > cells) return text.substr(0, taken);
     cells -= width;
   }

@@ -22,11 +22,13 @@ std::string text(std::string_view value) {
 
 std::string number(Figure value) { return value ? fmt::format("{:.10g}", *value) : ""; }
 
-Figure ratio(Figure amount, Figure whole) {
+Figure known_ratio(Figure amount, Figure whole) {
   return amount && whole && *whole > 0 ? Figure{*amount / *whole} : std::nullopt;
 }
 
-std::string percent(Figure amount, Figure whole) { return number(ratio(ratio(amount, whole), 0.01)); }
+std::string percent(Figure amount, Figure whole) {
+  return number(known_ratio(known_ratio(amount, whole), 0.01));
+}
 
 Figure figure(std::optional<std::int64_t> count) {
   return count ? Figure{static_cast<double>(*count)} : std::nullopt;
@@ -74,17 +76,17 @@ struct Cell {
   std::string value;
 };
 
-std::vector<Cell> cells_of(const JobReport& report) {
+std::vector<Cell> csv_cells(const JobReport& report) {
   const Carbon& carbon = report.carbon;
   // Power is drawn while a job is suspended, too.
   const Millis span = report.elapsed + (report.job ? report.job->suspended_for : 0ms);
   const Figure duration = report.started ? Figure{in_seconds(span)} : std::nullopt;
-  const Figure kilograms = ratio(carbon.grams, 1000);
+  const Figure kilograms = known_ratio(carbon.grams, 1000);
   const Figure cpu_seconds = report.cpu_time ? Figure{in_seconds(*report.cpu_time)} : std::nullopt;
   const GpuTotals gpus = total_of(report.gpus);
-  const auto watts = [&](const Energy& energy) { return number(ratio(joules(energy), duration)); };
+  const auto watts = [&](const Energy& energy) { return number(known_ratio(joules(energy), duration)); };
   const auto kwh = [&](const Energy& energy) {
-    return number(ratio(joules(energy), kJoulesPerKwh / carbon.pue));
+    return number(known_ratio(joules(energy), kJoulesPerKwh / carbon.pue));
   };
   return {
       {"timestamp", report.started ? format_local(*report.started + span, "%Y-%m-%dT%H:%M:%S") : ""},
@@ -93,7 +95,7 @@ std::vector<Cell> cells_of(const JobReport& report) {
       {"experiment_id", text(report.account)},
       {"duration", number(duration)},
       {"emissions", number(kilograms)},
-      {"emissions_rate", number(ratio(kilograms, duration))},
+      {"emissions_rate", number(known_ratio(kilograms, duration))},
       {"cpu_power", watts(report.cpu_energy)},
       {"gpu_power", watts(report.gpu_energy)},
       {"ram_power", watts(report.memory_energy)},
@@ -116,13 +118,13 @@ std::vector<Cell> cells_of(const JobReport& report) {
       {"gpu_model", text(gpus.models)},
       {"longitude", ""},
       {"latitude", ""},
-      {"ram_total_size", number(ratio(figure(report.memory_requested_bytes), kBytesPerGiB))},
+      {"ram_total_size", number(known_ratio(figure(report.memory_requested_bytes), kBytesPerGiB))},
       {"tracking_mode", "process"},
-      {"cpu_utilization_percent", percent(ratio(cpu_seconds, duration), report.cpus)},
+      {"cpu_utilization_percent", percent(known_ratio(cpu_seconds, duration), report.cpus)},
       {"gpu_utilization_percent", number(mean_gpu_utilization(report))},
       {"ram_utilization_percent",
        percent(figure(report.memory_peak_bytes), figure(report.memory_requested_bytes))},
-      {"ram_used_gb", number(ratio(figure(report.memory_peak_bytes), kBytesPerGiB))},
+      {"ram_used_gb", number(known_ratio(figure(report.memory_peak_bytes), kBytesPerGiB))},
       {"on_cloud", carbon.cloud.empty() ? "N" : "Y"},
       {"pue", number(carbon.pue)},
       {"wue", ""},
@@ -149,8 +151,8 @@ std::string_view run_id_in(std::string_view row) {
 
 std::string emissions_csv(std::span<const JobReport> reports) {
   std::string csv;
-  add_line(csv, cells_of({}), &Cell::column);
-  for (const JobReport& report : reports) add_line(csv, cells_of(report), &Cell::value);
+  add_line(csv, csv_cells({}), &Cell::column);
+  for (const JobReport& report : reports) add_line(csv, csv_cells(report), &Cell::value);
   return csv;
 }
 

@@ -12,7 +12,7 @@
 namespace stoker {
 namespace {
 
-constexpr std::size_t kMaxNameLength = 40;
+constexpr std::size_t kLongestListedName = 40;
 
 std::string remark_on(const JobRecord& job, Time now) {
   Strings parts;
@@ -32,7 +32,7 @@ Strings row_of(const JobRecord& job, Time now) {
   const int gpus = job.started ? totals(job.allocation).gpu_count() : job.requested.gpu_count();
   const bool are_virtual = job.rehearsal != 0 || contains(job.allocation, true, &NodeShare::is_virtual);
   return {format_job_id(job),
-          fmt::format("{:.{}}", job.request.name, kMaxNameLength),
+          fmt::format("{:.{}}", job.request.name, kLongestListedName),
           std::string{state_name(job.state)},
           job.started ? human_duration(job.elapsed(now)) : "-",
           gpus == 0 ? "-" : fmt::format("{}{}", gpus, are_virtual ? " virtual" : ""),
@@ -42,7 +42,7 @@ Strings row_of(const JobRecord& job, Time now) {
 
 Json timestamp(std::optional<Time> time) { return time ? Json(unix_seconds(*time)) : Json(); }
 
-Json as_json(const JobRecord& job, Time now) {
+Json job_as_json(const JobRecord& job, Time now) {
   const Tres size = job.started ? totals(job.allocation) : job.requested;
   const bool has_exited = job.started && job.ended && job.reason != Reason::JobLaunchFailure &&
                           job.state != JobState::NodeFail && job.state != JobState::Unknown;
@@ -98,7 +98,7 @@ std::string jobs_as_table(std::span<const JobRecord> jobs, Time now) {
 
 std::string jobs_as_json(std::span<const JobRecord> jobs, Time now) {
   Json list = Json::array();
-  for (const JobRecord& job : jobs) list.push_back(as_json(job, now));
+  for (const JobRecord& job : jobs) list.push_back(job_as_json(job, now));
   return json_text({{"jobs", std::move(list)}});
 }
 

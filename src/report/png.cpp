@@ -51,7 +51,7 @@ std::string fitted(std::string_view raw, const Lettering& lettering, double widt
   return shortened;
 }
 
-Strings wrapped(std::string_view text, const Lettering& lettering, double width) {
+Strings set_in_lines(std::string_view text, const Lettering& lettering, double width) {
   Strings lines;
   for (const std::string& raw : words(text)) {
     const std::string word = fitted(raw, lettering, width);
@@ -91,7 +91,7 @@ void add_facts(std::vector<Strip>& strips, const std::vector<Fact>& facts) {
   const double text_left = bar_left + (has_bars ? kBarWidth + kSpace : 0);
 
   for (const Fact& fact : facts) {
-    const Strings lines = wrapped(fact.text, kPlain, kWidth - kMargin - text_left);
+    const Strings lines = set_in_lines(fact.text, kPlain, kWidth - kMargin - text_left);
     const auto draw = [=](Canvas& canvas, double top) {
       canvas.text({kMargin, top + 24}, fact.label, kQuiet);
       if (fact.share) {

@@ -122,7 +122,7 @@ std::string cheaper_than(const GpuTrial& chosen, std::span<const GpuTrial> trial
 constexpr std::string_view kHeadings[] = {"TYPE",       "JOB",      "STATE",  "TIME",    "GPU USE",
                                           "GPU MEMORY", "HOST MEM", "ENERGY", "BILLING", "VERDICT"};
 
-Strings cells_of(const GpuTrial& trial) {
+Strings trial_cells(const GpuTrial& trial) {
   Strings cells{trial.type};
   if (trial.report) cells.insert(cells.end(), {trial.report->label, std::string{state_of(*trial.report)}});
   if (trial.report && trial.report->started) {
@@ -142,7 +142,7 @@ Strings cells_of(const GpuTrial& trial) {
   return cells;
 }
 
-Json json_of(const GpuTrial& trial) {
+Json trial_json(const GpuTrial& trial) {
   const JobReport report = trial.report.value_or(JobReport{});
   const GpuReport& gpu = gpu_of(trial);
   const Energy& energy = report.total_energy;
@@ -260,7 +260,7 @@ std::string trials_text(std::span<const GpuTrial> trials) {
   Table table{.headings = {std::begin(kHeadings), std::end(kHeadings)}};
   std::string details;
   for (const GpuTrial& trial : trials) {
-    table.rows.push_back(cells_of(trial));
+    table.rows.push_back(trial_cells(trial));
     if (const std::string detail = detail_of(trial); !detail.empty())
       details += wrapped(trial.type + ": ", detail);
   }
@@ -274,7 +274,7 @@ std::string trials_text(std::span<const GpuTrial> trials) {
 
 std::string trials_json(std::span<const GpuTrial> trials) {
   Json rows = Json::array();
-  for (const GpuTrial& trial : trials) rows.push_back(json_of(trial));
+  for (const GpuTrial& trial : trials) rows.push_back(trial_json(trial));
   const Recommendation advice = recommend(trials);
   return json_text({{"trials", std::move(rows)},
                     {"recommended", or_null(advice.type)},

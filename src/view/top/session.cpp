@@ -170,7 +170,7 @@ void print_snapshot(const Picture& picture, const Interest& interest) {
 
 }  // namespace
 
-Result<int> run_top(Gatherer::Sources sources, std::vector<JobRecord> named, Interest interest) {
+Result<int> watch(Gatherer::Sources sources, std::vector<JobRecord> named, Interest interest) {
   SharedPicture picture;
   Gatherer gatherer{std::move(sources), std::move(named), picture};
   // A back end that is not there is an error, and a password is asked for, before the screen is taken.

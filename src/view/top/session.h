@@ -6,6 +6,6 @@
 namespace stoker::top {
 
 // On the terminal, or else one snapshot. `named` may be empty.
-Result<int> run_top(Gatherer::Sources sources, std::vector<JobRecord> named, Interest interest);
+Result<int> watch(Gatherer::Sources sources, std::vector<JobRecord> named, Interest interest);
 
 }  // namespace stoker::top
