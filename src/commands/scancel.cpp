@@ -6,6 +6,7 @@
 #include "base/console.h"
 #include "base/identity.h"
 #include "commands/query.h"
+#include "engine/access.h"
 #include "engine/client.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
@@ -13,6 +14,9 @@
 
 namespace stoker {
 namespace {
+
+// The low byte of Slurm's number for the error.
+constexpr int kExitDenied = 210;
 
 constexpr auto kFlags = std::to_array<Flag>({
     {"account", 'A', "NAME", "only jobs of this account"},
@@ -122,12 +126,16 @@ Result<int> answer(const CommandLine& line) {
              jobs[i].id);
     // To cancel a job that is gone is no failure.
     const bool is_failure = verdicts.errors[i] && action == JobAction::Signal && !has_filter;
-    if (verdicts.errors[i] && !line.has("quiet") && (is_failure || line.has("verbose"))) {
+    // A filter by itself means one's own jobs.
+    const bool is_denied = verdicts.errors[i] &&
+                           verdicts.errors[i]->message == access_denied().error().message &&
+                           (line.has("user") || !line.operands.empty());
+    if (is_denied || (verdicts.errors[i] && !line.has("quiet") && (is_failure || line.has("verbose")))) {
       complain(Failure{*verdicts.errors[i]}
                    .within(fmt::format("Kill job error on job id {}", jobs[i].id))
                    .error());
     }
-    if (is_failure) exit_code = 1;
+    if (is_failure || is_denied) exit_code = is_denied ? kExitDenied : 1;
   }
   return exit_code;
 }

@@ -16,6 +16,13 @@ Failure only_administrators(std::string_view what) {
   return access_denied().advise("Only an administrator may {}.", what);
 }
 
+// Slurm has other words for it there.
+Result<> check_owner_as_scontrol(const JobRecord& job, uid_t caller) {
+  const Result<> own = check_owner(job, caller);
+  if (own) return {};
+  return fail("Invalid user id").advise("{}. {}", own.error().message, own.error().advice);
+}
+
 // --wrap and --export are part of a command line.
 void censor_jobs(std::vector<JobRecord>& jobs, uid_t caller) {
   for (JobRecord& job : jobs) {
@@ -48,7 +55,8 @@ Result<> check_owner(const JobRecord& job, uid_t caller) {
 }
 
 Result<> check_action(const JobRecord& job, JobAction action, uid_t caller) {
-  TRY(check_owner(job, caller));
+  const bool is_scancels = action == JobAction::Cancel || action == JobAction::Signal;
+  TRY((is_scancels ? check_owner : check_owner_as_scontrol)(job, caller));
   // A suspended job keeps its GPUs, and its clock stands still.
   if (action == JobAction::Suspend || action == JobAction::Resume)
     return only_administrators("suspend or resume a job");
@@ -59,7 +67,7 @@ Result<> check_action(const JobRecord& job, JobAction action, uid_t caller) {
 }
 
 Result<> check_change(const JobRecord& before, const JobRecord& after, uid_t caller) {
-  TRY(check_owner(before, caller));
+  TRY(check_owner_as_scontrol(before, caller));
   if (after.request.time_limit > before.request.time_limit) return only_administrators("raise a time limit");
   if (after.request.nice < std::min(before.request.nice, 0))
     return only_administrators("raise a job's priority");

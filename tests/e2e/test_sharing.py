@@ -111,7 +111,8 @@ def test_only_the_owner_or_root_may_steer_or_enter_a_job(site):
         f"stoker shell {job} -- id",
     ]:
         assert DENIED in refusal(bo, command), command
-    bo.sh(f"scancel --user={ann.name}", check=False)
+    assert bo.sh(f"scancel --user={ann.name}", check=False).returncode == 210
+    assert bo.sh("scancel --state=PENDING").stderr == ""
     assert bo.out("squeue -ho '%i %T %j'").splitlines() == [f"{held}_[1-3] PENDING wrap", f"{job} RUNNING wrap"]
     assert site.root.out(f"stoker shell {job} -- id -un") == ann.out(f"stoker shell {job} -- id -un") == ann.name
     site.root.sh(f"scancel {job}")
