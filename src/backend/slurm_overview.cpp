@@ -59,8 +59,8 @@ Result<std::vector<JobRecord>> SlurmBackend::finished(const ListFinished& page) 
   for (const Time since : {std::max(earliest, wall_clock() - kLatestHistory), earliest}) {
     jobs = TRY(own_runs(since, std::nullopt));
     std::erase_if(jobs, [&](const JobRecord& job) {
-      return !is_finished(job.state) || job.state == JobState::Requeued || job.ended < since ||
-             job.ended >= before;
+      return !is_finished(job.state) || (job.state == JobState::Requeued && !page.with_earlier_runs) ||
+             job.ended < since || job.ended >= before;
     });
     if (std::ssize(jobs) >= page.most || since == earliest) break;
   }

@@ -190,6 +190,11 @@ Result<std::vector<JobRecord>> Ledger::page_of_finished(const ListFinished& page
              {stamp(page.since.value_or(Time::min())), stamp(page.before.value_or(Time::max())),
               std::int64_t{page.most - 1}},
              jobs));
+  if (!page.with_earlier_runs) return jobs;
+  const Time since = std::ssize(jobs) >= page.most ? *jobs.back().ended : page.since.value_or(Time::min());
+  TRY(select("SELECT record FROM earlier_runs WHERE ended >= ? AND ended < ?",
+             {stamp(since), stamp(page.before.value_or(Time::max()))}, jobs));
+  std::ranges::stable_sort(jobs, std::greater{}, &JobRecord::ended);
   return jobs;
 }
 

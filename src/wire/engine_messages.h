@@ -68,6 +68,7 @@ struct ListFinished {
   std::optional<Time> since;
   std::optional<Time> before;
   int most = 0;  // more come where they ended at the same moment as the last, so that no page leaves one out
+  bool with_earlier_runs = false;  // of requeued jobs; they need not count towards `most`
 };
 
 struct ScriptText {

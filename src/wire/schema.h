@@ -235,7 +235,7 @@ inline auto fields(NodeView& x) {
 }
 inline auto fields(Overview& x) { return tie(x.cluster, x.nodes, x.running, x.waiting, x.waiting_count, x.user_names); }
 inline auto fields(OverviewQuery& x) { return tie(x.most_waiting, x.text, x.owner, x.looks_at_gpus); }
-inline auto fields(ListFinished& x) { return tie(x.since, x.before, x.most); }
+inline auto fields(ListFinished& x) { return tie(x.since, x.before, x.most, x.with_earlier_runs); }
 inline auto fields(AskShell& x) { return tie(x.job, x.node, x.command, x.has_terminal); }
 inline auto fields(ShellCommand& x) { return tie(x.argv); }
 // clang-format on
