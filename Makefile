@@ -27,6 +27,7 @@ test-build:
 test: test-build
 	@cmake --build --preset release
 	@tests/container/registry >/dev/null
+	@tests/promtool >/dev/null
 	build/tests/unit_tests --gtest_brief=1
 	tests/pytest tests/e2e
 
@@ -53,6 +54,7 @@ bench: test-build
 	bench/meter build
 	bench/top build/stoker
 	bench/why build/stoker
+	bench/web build/stoker
 
 lint:
 	@scripts/install-packages build test lint

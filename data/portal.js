@@ -45,7 +45,11 @@
       else child.remove();
     }
     let here = old.firstChild;
-    const pass = () => [here, (here = here.nextSibling)][0];
+    const pass = () => {
+      const passed = here;
+      here = here.nextSibling;
+      return passed;
+    };
     for (const child of [...fresh.childNodes]) {
       const key = keyOf(child);
       const match = key ? keyed.get(key) : here && !keyOf(here) && here.nodeName === child.nodeName && here;
@@ -75,6 +79,10 @@
       this.follow();
     }
 
+    get isAtEnd() {
+      return this.box.scrollHeight - this.box.scrollTop - this.box.clientHeight < 30;
+    }
+
     async read(query) {
       const response = await fetch(this.section.dataset.source + query);
       const text = await response.text();
@@ -95,19 +103,23 @@
 
     async readMore() {
       const isFirst = !this.next;
+      const isFull = () => this.pieces.reduce((sum, one) => sum + one.text.length, 0) > Log.MOST_CHARACTERS;
+      // What somebody has scrolled back to read is not taken away.
+      if (isFull() && !this.isAtEnd) return false;
       const piece = await this.read(isFirst ? "" : `&from=${this.next}`);
-      const { box } = this;
-      const follows = box.scrollHeight - box.scrollTop - box.clientHeight < 30;
+      const follows = this.isAtEnd;
       // The log may have been emptied.
       if (isFirst || piece.start !== this.next) [this.pieces, this.earlier.hidden] = [[], !piece.hasEarlier];
       this.next = piece.next;
       if (piece.text) this.pieces.push(piece);
-      const size = () => this.pieces.reduce((sum, one) => sum + one.text.length, 0);
-      while (follows && size() > Log.MOST_CHARACTERS) [this.earlier.hidden] = [false, this.pieces.shift()];
+      while (follows && isFull()) {
+        this.pieces.shift();
+        this.earlier.hidden = false;
+      }
       if (piece.text || !this.pieces.length) this.draw();
       const warning = piece.changed ? "This file has changed since the job ended, so it may be another job's." : "";
       this.remark.textContent = this.pieces.length ? warning : "Nothing has been written.";
-      if (follows) box.scrollTop = box.scrollHeight;
+      if (follows) this.box.scrollTop = this.box.scrollHeight;
       // Rather than fall ever further behind a job that writes fast, go to the end.
       const isBehind = !isFirst && piece.next - piece.start > 60_000;
       if (isBehind && follows) this.next = null;

@@ -22,8 +22,8 @@ def text_of(page):
 
 
 class Portal:
-    def __init__(self, user, arguments="--port=0", **options):
-        self.process = user.start(f"stoker web --json {arguments}", **options)
+    def __init__(self, user, arguments="--port=0", command=None, **options):
+        self.process = user.start(command or f"stoker web --json {arguments}", **options)
         line = self.process.stdout.readline()
         assert line, self.process.stderr.read()
         self.url, self.port, self.token = json.loads(line).values()
@@ -32,13 +32,9 @@ class Portal:
         return self
 
     def __exit__(self, *_):
-        self.stop()
-
-    def stop(self):
-        """Returns what it has said."""
-        self.process.send_signal(signal.SIGINT)
-        assert self.process.wait(PATIENCE_S) == 0
-        return self.process.stderr.read()
+        self.process.send_signal(signal.SIGTERM)
+        self.said = self.process.communicate(timeout=PATIENCE_S)[1]
+        assert self.process.returncode == 0, self.said
 
     def target(self, path, **query):
         return f"{path}?{urllib.parse.urlencode({'token': self.token} | query)}"
@@ -102,7 +98,7 @@ class Tab(Browser):
 
     def steer(self, label):
         selector = f"button[aria-label='{label}']"
-        until(lambda: self.count(selector), selector)
+        until(lambda: self.count(selector), f"{selector} in {self.text()}")
         self.click(selector)
         if label.startswith("Cancel"):
             until(lambda: self.count("dialog[open]"), "the question")

@@ -37,7 +37,7 @@ Result<bool> History::step(Backend& backend) {
   if (!done) return Failure{done.error()};
   const bool has_more = !to_list_.empty() || !to_read_.empty() || !to_fetch_.empty();
   state_.is_listed = to_list_.empty();
-  // One that was requeued between the two askings is not listed the second time.
+  // The second asking may not have brought all of them.
   if (!has_more && state_.unread > 0) {
     for (auto& [key, run] : runs_) {
       if (lacks_figures(run)) run.figures.emplace();
@@ -51,6 +51,7 @@ Result<bool> History::step(Backend& backend) {
 Result<> History::list_page(Backend& backend) {
   ListFinished page = to_list_.front();
   page.most = page_;
+  page.with_earlier_runs = true;
   std::vector<JobRecord> jobs = TRY(backend.finished(page));
   to_list_.pop_front();
   std::erase_if(jobs, [](const JobRecord& job) { return !job.ended; });
@@ -65,7 +66,7 @@ Result<> History::list_page(Backend& backend) {
   if (std::ssize(to_read_) < page_ || !page.before) {
     std::ranges::move(jobs, std::inserter(to_read_, page.before ? to_read_.end() : to_read_.begin()));
   } else {
-    to_fetch_.push_back({jobs.back().ended, *jobs.front().ended + 1ms, 2 * page_});
+    to_fetch_.push_back({jobs.back().ended, *jobs.front().ended + 1ms, 2 * page_, true});
   }
   return {};
 }

@@ -11,7 +11,8 @@ bool ended_as(JobState state, std::string_view outcome) {
   if (outcome == "completed") return state == JobState::Completed;
   if (outcome == "cancelled") return state == JobState::Cancelled;
   if (outcome == "failed")
-    return state != JobState::Completed && state != JobState::Cancelled && state != JobState::Unknown;
+    return state != JobState::Completed && state != JobState::Cancelled && state != JobState::Requeued &&
+           state != JobState::Unknown;
   return true;
 }
 
@@ -26,7 +27,7 @@ std::string outcome_choice(std::string_view chosen) {
 Row history_row(const Visit& visit, const Run& run) {
   const RunFigures figures = run.figures.value_or(RunFigures{});
   const std::string missing{run.started ? kUnknownHtml : kNothingHtml};
-  return {run.label,
+  return {fmt::format("{} {}", run.label, unix_seconds(run.ended)),
           {job_link(visit, run.address, run.label), escaped(run.name), state_pill(run.state),
            escaped(run.user), run.account.empty() ? std::string{kNothingHtml} : escaped(run.account),
            moment_html(run.ended, visit.now), run.started ? human_duration(run.elapsed) : missing,

@@ -18,16 +18,6 @@ constexpr std::size_t kMostTaskRows = 200;
 constexpr std::size_t kMostRelatedQuotes = 4;
 constexpr std::size_t kLongestQuote = 400;
 
-// A diagnosis sets commands between backquotes.
-std::string prose_html(std::string_view text) {
-  const auto pieces = split(text, '`');
-  if (pieces.size() % 2 == 0) return escaped(text);
-  std::string prose;
-  for (std::size_t i = 0; i < pieces.size(); ++i)
-    prose += i % 2 == 1 ? element("code", pieces[i]) : escaped(pieces[i]);
-  return prose;
-}
-
 std::string quote_html(const explain::Quote& quote) {
   return fmt::format("<div class=quote><small>{}:{}</small>{}</div>", escaped(quote.file), quote.line,
                      element("pre", explain::shortened(quote.text, kLongestQuote)));
@@ -163,20 +153,21 @@ Page job_page(const Visit& visit, const std::string& name) {
 
   const std::string label = is_array ? name : format_job_id(job);
   Page page{fmt::format("{} {} ({})", is_array ? "Array" : "Job", label, job.request.name)};
-  const Known<JobReport> report = is_array || !may_read ? Known<JobReport>{} : visit.watch.report(job);
-  ReportParts parts{note("user " + user_name(job.uid))};
+  const bool has_report = !is_array && may_read && job.started;
+  const Known<JobReport> report = has_report ? visit.watch.report(job) : Known<JobReport>{};
+  ReportParts parts{note("user " + user_name(job.uid) +
+                         (job.request.account.empty() ? "" : " · account " + job.request.account))};
   if (report.value) parts = report_in_parts(*report.value, kPlotPoints);
-  if (!is_array && may_read) parts.figures = caveat(report, visit.now) + parts.figures;
+  if (has_report) parts.figures = caveat(report, visit.now) + parts.figures;
   if (!may_read)
     parts.figures = note("It is another user's job, so its log and its recording are not shown.");
   const auto diagnosis =
       may_examine ? visit.watch.diagnosis(name, known.value, kBriefWait) : Known<explain::Diagnosis>{};
   const bool is_examining = may_examine && !diagnosis.value && !diagnosis.trouble;
 
-  const std::string download = report.value && job.started
-                                   ? link(visit.address("jobs/" + url_encoded(name) + "/report"),
-                                          "Save the report", "class=button data-key=save")
-                                   : "";
+  const std::string download = report.value ? link(visit.address("jobs/" + url_encoded(name) + "/report"),
+                                                   "Save the report", "class=button data-key=save")
+                                            : "";
   page.body = fmt::format("<div class=heading id=heading><h1>{} {}</h1>{}{}</div>\n", escaped(page.title),
                           is_array ? "" : state_pill(job.state), download, steering_html(visit, label, jobs));
   page.body += parts.byline + caveat(known, visit.now);
@@ -190,7 +181,7 @@ Page job_page(const Visit& visit, const std::string& name) {
   page.body += is_array ? tasks_html(visit, jobs) : may_read ? log_html(visit, job) : "";
   page.body += "<div id=report>" + parts.plots_and_tables + "</div>\n" + request_html(visit, job);
 
-  const bool lacks_report = !is_array && may_read && (!report.value || report.value->state != job.state);
+  const bool lacks_report = has_report && (!report.value || report.value->state != job.state);
   if (is_examining) {
     page.refresh = 500ms;
   } else if (!is_over || lacks_report || known.trouble || diagnosis.trouble) {

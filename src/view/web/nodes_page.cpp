@@ -1,8 +1,9 @@
 // Nodes and GPUs at a glance.
 #include <array>
+#include <cmath>
+#include <set>
 
 #include "base/identity.h"
-#include "model/sizes.h"
 #include "report/figures.h"
 #include "slurm/job_ids.h"
 #include "view/gpu_census.h"
@@ -21,10 +22,13 @@ struct NodeFacts {
   std::map<std::string, int> idle_by_type;
 };
 
-std::string_view power_text(NodeView::Power power) {
+std::string_view power_text(const NodeView& node) {
+  // That nobody has powered it down says little of a node that is down.
+  if (node.power == NodeView::Power::On && (node.state == "down" || node.state == "unknown"))
+    return "power unknown";
   constexpr std::array<std::string_view, 4> kTexts{"powered on", "powered off", "powering up",
                                                    "powering down"};
-  return kTexts.at(static_cast<std::size_t>(power));
+  return kTexts.at(static_cast<std::size_t>(node.power));
 }
 
 std::string_view tone_of(const NodeView& node) {
@@ -38,7 +42,7 @@ std::string type_text(const std::string& type) { return type.empty() ? "GPU" : t
 bool node_matches(const NodeView& node, const Strings& wanted) {
   if (wanted.empty()) return true;
   std::string known = fmt::format("{} {} {} {} {}", node.name, join(node.partitions, " "), node.state,
-                                  power_text(node.power), node.reason);
+                                  power_text(node), node.reason);
   for (const GpuStock& stock : node.gpus) known += " " + stock.type;
   known = lower(known);
   return std::ranges::all_of(wanted, [&](const std::string& word) { return known.find(word) != known.npos; });
@@ -89,9 +93,9 @@ std::string cluster_tiles(const Visit& visit, const Overview& overview, const Gp
   tiles += tile("Running jobs", grouped(std::ssize(overview.running)),
                 link(visit.address("queue"), grouped(overview.waiting_count) + " waiting"));
   if (gpus.count > 0) {
-    tiles += tile(
-        "GPU power", watts ? escaped(human_number(*watts)) + " <small>W</small>" : std::string{kUnknownHtml},
-        watts ? fmt::format("of {} in metered jobs", counted(metered, "GPU")) : "no job has a metered GPU");
+    tiles += tile("GPU power",
+                  watts ? grouped(std::llround(*watts)) + " <small>W</small>" : std::string{kUnknownHtml},
+                  watts ? fmt::format("of {}", counted(metered, "metered GPU")) : "no job has a metered GPU");
   }
   return "<div class=tiles>\n" + tiles + "</div>\n";
 }
@@ -112,20 +116,32 @@ std::string stacked_bar(const GpuTotals& sum) {
 
 std::string types_html(const Visit& visit, const GpuCensus& census) {
   std::vector<Row> rows;
+  std::set<std::string_view> virtual_types;
+  for (const NodeView* node : census.nodes) {
+    for (const GpuStock& stock : node->gpus) {
+      if (stock.is_virtual) virtual_types.insert(stock.type);
+    }
+  }
   const auto unless_none = [](int count) { return count > 0 ? grouped(count) : std::string{kNothingHtml}; };
   for (const auto& [type, sum] : census.by_type) {
     Strings partitions;
     for (const auto& [key, ignored] : census.by_partition) {
       if (key.second == type) partitions.push_back(key.first);
     }
+    const bool was_measured = std::ranges::any_of(
+        census.holdings,
+        [&, &kind = type](const GpuHolding& holding) { return holding.type == kind && holding.idle; });
     const auto vacancy = first_vacancy(census, type, 1);
-    rows.push_back({type,
-                    {"<b>" + escaped(type_text(type)) + "</b>", stacked_bar(sum), grouped(sum.free),
-                     grouped(sum.used), unless_none(sum.idle), unless_none(sum.count - sum.used - sum.free),
-                     !vacancy      ? std::string{kUnknownHtml}
-                     : vacancy->at ? "by " + moment_html(*vacancy->at, visit.now)
-                                   : "now",
-                     escaped(join(partitions, ", "))}});
+    rows.push_back(
+        {type,
+         {element("b", type_text(type)) + (virtual_types.contains(type) ? " <small>virtual</small>" : ""),
+          stacked_bar(sum), grouped(sum.free), grouped(sum.used),
+          sum.used > 0 && !was_measured ? std::string{kUnknownHtml} : unless_none(sum.idle),
+          unless_none(sum.count - sum.used - sum.free),
+          !vacancy      ? std::string{kUnknownHtml}
+          : vacancy->at ? "by " + moment_html(*vacancy->at, visit.now)
+                        : "now",
+          escaped(join(partitions, ", "))}});
   }
   if (rows.empty()) return "";
   return "<h2>GPUs</h2>\n" + listing("GPU types",
@@ -162,15 +178,18 @@ std::string gpu_gauge(const NodeView& node, const GpuStock& stock, int idle) {
 
 std::string node_card(const Visit& visit, const NodeView& node, NodeFacts& facts) {
   const auto share = [](auto part, auto whole) { return whole > 0 ? static_cast<double>(part) / whole : 0; };
+  const auto gibibytes = [](MiB size) {
+    return fmt::format("{:.{}f}", static_cast<double>(size) / 1024,
+                       size % 1024 != 0 && size < 10'240 ? 1 : 0);
+  };
   std::string gauges;
   for (const GpuStock& stock : node.gpus) {
     if (stock.count > 0) gauges += gpu_gauge(node, stock, facts.idle_by_type[stock.type]);
   }
   gauges += gauge("CPUs", html::bar(share(node.used_cpus, node.cpus)),
                   fmt::format("{} / {}", node.used_cpus, node.cpus));
-  gauges += gauge(
-      "Memory", html::bar(share(node.used_memory, node.memory)),
-      fmt::format("{:.0f}% of {}", 100 * share(node.used_memory, node.memory), human_memory(node.memory)));
+  gauges += gauge("Memory", html::bar(share(node.used_memory, node.memory)),
+                  fmt::format("{} / {} GiB", gibibytes(node.used_memory), gibibytes(node.memory)));
   std::string jobs;
   for (const JobRecord* job : std::span{facts.jobs}.first(std::min(facts.jobs.size(), kMostJobsOnACard))) {
     jobs += fmt::format("<li>{}{}{}</li>", job_link(visit, address_of(*job), format_job_id(*job)),
@@ -178,7 +197,7 @@ std::string node_card(const Visit& visit, const NodeView& node, NodeFacts& facts
   }
   if (facts.jobs.size() > kMostJobsOnACard)
     jobs += element("li", fmt::format("and {} more", facts.jobs.size() - kMostJobsOnACard));
-  Strings remarks{std::string{power_text(node.power)}, join(node.partitions, ", ")};
+  Strings remarks{std::string{power_text(node)}, join(node.partitions, ", ")};
   if (contains(node.gpus, true, &GpuStock::is_virtual)) remarks.emplace_back("virtual GPUs");
   std::erase(remarks, "");
   return fmt::format(
@@ -193,10 +212,9 @@ std::string node_card(const Visit& visit, const NodeView& node, NodeFacts& facts
 std::string node_map(const Visit& visit, std::span<const NodeView* const> nodes) {
   std::string cells;
   for (const NodeView* node : nodes) {
-    cells +=
-        fmt::format(R"(<a class={} tabindex=-1 href="{}" title="{}"></a>)", tone_of(*node),
-                    escaped(visit.address("", {{"q", node->name}})),
-                    escaped(fmt::format("{}: {}, {}", node->name, node->state, power_text(node->power))));
+    cells += fmt::format(R"(<a class={} tabindex=-1 href="{}" title="{}"></a>)", tone_of(*node),
+                         escaped(visit.address("", {{"q", node->name}})),
+                         escaped(fmt::format("{}: {}, {}", node->name, node->state, power_text(*node))));
   }
   return "<div class=map id=map aria-hidden=true>" + cells + "</div>\n";
 }

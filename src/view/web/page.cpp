@@ -105,9 +105,18 @@ std::string job_link(const Visit& visit, std::string_view job_address, std::stri
 
 std::string note(std::string_view text) { return "<p class=quiet>" + escaped(text) + "</p>\n"; }
 
+std::string prose_html(std::string_view text) {
+  const auto pieces = split(text, '`');
+  if (pieces.size() % 2 == 0) return escaped(text);
+  std::string prose;
+  for (std::size_t i = 0; i < pieces.size(); ++i)
+    prose += i % 2 == 1 ? element("code", pieces[i]) : escaped(pieces[i]);
+  return prose;
+}
+
 std::string trouble_html(const Error& error) {
   return fmt::format("<p class=trouble>{} {}</p>\n", escaped(sentence(error.message)),
-                     escaped(replace_all(error.advice, "\n", " ")));
+                     prose_html(replace_all(error.advice, "\n", " ")));
 }
 
 std::string tile(std::string_view label, std::string_view figure_html, std::string_view remark_html) {
@@ -117,11 +126,11 @@ std::string tile(std::string_view label, std::string_view figure_html, std::stri
 }
 
 std::string state_pill(JobState state) {
-  const std::string_view tone = state == JobState::Completed                                 ? "good"
-                                : state == JobState::Pending || state == JobState::Suspended ? "wait"
-                                : state == JobState::Cancelled || state == JobState::Unknown ? "off"
-                                : is_finished(state)                                         ? "bad"
-                                                                                             : "open";
+  const std::string_view tone = state == JobState::Completed                                  ? "good"
+                                : state == JobState::Pending || state == JobState::Suspended  ? "wait"
+                                : state == JobState::Cancelled || state >= JobState::Requeued ? "off"
+                                : is_finished(state)                                          ? "bad"
+                                                                                              : "open";
   return fmt::format("<span class=\"state {}\">{}</span>", tone, state_name(state));
 }
 
@@ -144,8 +153,11 @@ std::string gpus_html(int count, bool are_virtual) {
 
 std::string energy_html(const Energy& energy) {
   if (!energy.is_known()) return std::string{kUnknownHtml};
+  // Never in joules, so that a column's figures can be compared.
+  const std::string amount = human_energy(energy.joules, 3600);
   return fmt::format("<span title={}>{}{}</span>", basis_name(energy.basis),
-                     energy.basis == Basis::Estimated ? "≈ " : "", escaped(human_energy(energy.joules)));
+                     energy.basis == Basis::Estimated && !amount.starts_with('<') ? "≈ " : "",
+                     escaped(amount));
 }
 
 std::string search_form(const Visit& visit, std::string_view hint, std::string_view more_html) {
@@ -197,8 +209,7 @@ std::string listing(std::string_view name, std::initializer_list<Column> columns
 
 bool is_held(const JobRecord& job) {
   return job.state == JobState::Pending &&
-         (job.reason == Reason::JobHeldUser || job.reason == Reason::JobHeldAdmin ||
-          (job.site && job.priority == 0));
+         (job.reason == Reason::JobHeldUser || job.reason == Reason::JobHeldAdmin);
 }
 
 std::string steering_html(const Visit& visit, const std::string& name, std::span<const JobRecord> jobs) {

@@ -46,6 +46,8 @@ inline constexpr std::string_view kNothingHtml = "<span class=unknown>–</span>
 std::string link(std::string_view address, std::string_view text, std::string_view attributes = "");
 std::string job_link(const Visit& visit, std::string_view job_address, std::string_view label);
 std::string note(std::string_view text);
+// What is between backquotes is set as code.
+std::string prose_html(std::string_view text);
 std::string trouble_html(const Error& error);
 // A large figure, for a <div class=tiles>.
 std::string tile(std::string_view label, std::string_view figure_html, std::string_view remark_html);

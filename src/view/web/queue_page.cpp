@@ -53,7 +53,7 @@ Row waiting_row(const Visit& visit, const JobRecord& job) {
       visit, job,
       {gpus_html(job.requested.gpu_count(), job.rehearsal != 0), limit ? human_duration(*limit) : "none",
        human_duration(std::chrono::floor<Seconds>(std::max(visit.now - job.submitted, 1000ms))),
-       escaped(describe_wait(job, visit.now))});
+       prose_html(describe_wait(job, visit.now))});
 }
 
 std::string part_heading(std::string_view title, std::int64_t count) {

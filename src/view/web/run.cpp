@@ -25,8 +25,7 @@ Run Run::of(const JobRecord& job, Time now) {
           .elapsed = job.elapsed(now),
           .cpus = size.cpus,
           .gpus = size.gpu_count(),
-          .is_virtual = has_virtual_gpus(job),
-          .was_requeued = job.restarts > 0};
+          .is_virtual = has_virtual_gpus(job)};
   run.searched = lower(fmt::format("{} {} {} {} {} {} {}", run.label, run.name, run.user, run.account,
                                    join(job.request.partitions, " "), state_name(job.state),
                                    fold_hostlist(node_names(job.allocation))));

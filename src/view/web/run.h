@@ -29,7 +29,6 @@ struct Run {
   int cpus = 0;
   int gpus = 0;
   bool is_virtual = false;
-  bool was_requeued = false;
   std::optional<RunFigures> figures;  // absent until its recording has been read
 
   static Run of(const JobRecord& job, Time now);

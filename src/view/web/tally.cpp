@@ -59,7 +59,6 @@ void Tally::add(const Run& run) {
   const auto first = std::max<std::size_t>(std::ranges::upper_bound(bounds, start) - bounds.begin(), 1) - 1;
   for (std::size_t i = first; i < share.by_period.size() && bounds[i] < end; ++i)
     share.by_period[i].add(run, part_between(bounds[i], bounds[i + 1]));
-  requeued += run.was_requeued ? 1 : 0;
   has_virtual_gpus |= run.is_virtual && run.gpus > 0;
 }
 

@@ -33,7 +33,6 @@ struct Tally {
   std::vector<Time> bounds;
   std::string Run::*whose = &Run::user;
   std::map<std::string, Share> shares;
-  int requeued = 0;
   bool has_virtual_gpus = false;
 
   // What it used is spread evenly over its time, and what lies outside the bounds is left out.

@@ -229,8 +229,7 @@ std::string usage_notes(const Visit& visit, const Tally& tally, const Used& used
   if (used.unmetered > 0)
     notes.push_back(fmt::format("The energy and carbon of {} are unknown, and left out.",
                                 counted(used.unmetered, "job")));
-  if (tally.requeued > 0)
-    notes.push_back(fmt::format("Of {}, only the last run counts.", counted(tally.requeued, "requeued job")));
+
   if (state.is_own_only) notes.emplace_back("On Slurm, these are your own jobs.");
   return note(join(notes, " ")) + note("Carbon intensity: " + visit.watch.grid().carbon_of({}).source + ".");
 }

@@ -41,6 +41,16 @@ void send_until(int socket, std::string_view data, Steady::time_point deadline) 
   }
 }
 
+// Running out of memory for one page must not end the portal.
+Response response_of(const Handler& handler, const Request& request) {
+  try {
+    return handler(request);
+  } catch (const std::exception& fault) {
+    return {Status::InternalError, fmt::format("This page could not be made: {}.\n", fault.what()),
+            kPlainText};
+  }
+}
+
 class Server {
  public:
   Server(int listener, std::string_view token, const Handler& handler)
@@ -105,7 +115,7 @@ class Server {
     const auto socket = std::make_shared<Fd>(std::move(caller.socket));
     try {
       std::thread{[handler = handler_, socket, request] {
-        const std::string answer = on_the_wire((*handler)(request), request.method != "HEAD");
+        const std::string answer = on_the_wire(response_of(*handler, request), request.method != "HEAD");
         send_until(socket->get(), answer, Steady::now() + kCallerPatience);
       }}.detach();
       return true;
