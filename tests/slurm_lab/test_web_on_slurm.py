@@ -83,6 +83,7 @@ def test_another_users_job_is_seen_but_not_read_or_steered(slurm, user, tab):
         user.line("theirs")
         with Portal(user) as portal:
             portal.expect("/queue", f"{job} theirs root cpu")
+            assert "theirs" not in portal.ask("/queue", whose="mine").text
             tab.open(portal.address(f"/jobs/{job}"))
             tab.expect("RUNNING .* another user's job")
             assert tab.count(".steering, .log") == 0

@@ -54,14 +54,14 @@ TEST(WebGate, WantsLoopbackOnAnyPortAndTheWholeToken) {
 LogSource log_of(std::int64_t size, int& reads) {
   return [size, &reads](std::optional<std::int64_t> offset) -> Result<LogPiece> {
     ++reads;
-    LogPiece piece{.next = offset > size ? 0 : offset.value_or(0)};
+    LogPiece piece{.next = offset > size ? 0 : offset.value_or(0), .size = size};
     for (; piece.next < size && std::ssize(piece.bytes) < kLogWindowBytes; ++piece.next)
       piece.bytes += piece.next % 16 == 15 ? '\n' : 'x';
     return piece;
   };
 }
 
-TEST(WebLog, TheEndOfAnyLogIsFoundInFewReads) {
+TEST(WebLog, TheEndOfAnyLogIsFoundInTwoReads) {
   for (const std::int64_t size : {0L, 1L, kLogWindowBytes - 1, kLogWindowBytes, kLogWindowBytes + 1,
                                   2 * kLogWindowBytes, 1'000'003L, 50'000'000'007L}) {
     int reads = 0;
@@ -69,7 +69,7 @@ TEST(WebLog, TheEndOfAnyLogIsFoundInFewReads) {
     EXPECT_EQ(tail.next, size);
     EXPECT_EQ(tail.start % 16, 0) << size;
     EXPECT_EQ(tail.has_earlier, size > kLogWindowBytes) << size;
-    EXPECT_LT(reads, 40) << size;
+    EXPECT_LE(reads, 2) << size;
   }
 }
 

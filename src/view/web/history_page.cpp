@@ -16,14 +16,6 @@ bool ended_as(JobState state, std::string_view outcome) {
   return true;
 }
 
-std::string outcome_choice(std::string_view chosen) {
-  std::string options = "<option value=\"\">Any outcome</option>";
-  for (const std::string_view name : {"Completed", "Failed", "Cancelled"})
-    options += fmt::format("<option value={}{}>{}</option>", lower(name),
-                           lower(name) == chosen ? " selected" : "", name);
-  return "<select name=outcome aria-label=Outcome>" + options + "</select>";
-}
-
 Row history_row(const Visit& visit, const Run& run) {
   const RunFigures figures = run.figures.value_or(RunFigures{});
   const std::string missing{run.started ? kUnknownHtml : kNothingHtml};
@@ -68,11 +60,13 @@ Page history_page(const Visit& visit) {
     return true;
   });
 
-  Page page{"History",
-            "<div class=heading id=heading><h1>History</h1>" +
-                search_form(visit, "Job, name, user, account or state", outcome_choice(outcome)) +
-                "</div>\n" + caveat(state),
-            state.is_whole() || state.trouble ? 10s : 1s};
+  Page page{
+      "History",
+      "<div class=heading id=heading><h1>History</h1>" +
+          search_form(visit, "Job, name, user, account or state",
+                      choice_field(visit, "outcome", "Any outcome", {"Completed", "Failed", "Cancelled"})) +
+          "</div>\n" + caveat(state),
+      state.is_whole() || state.trouble ? 10s : 1s};
   if (!rows.empty()) {
     page.body += listing("Finished jobs",
                          {{"Job"},

@@ -26,24 +26,6 @@ LogWindow window_of(LogPiece piece) {
   return window;
 }
 
-// A back end tells no size, but starts over when it is asked for an offset past the end.
-Result<std::int64_t> find_end(const LogSource& source, std::int64_t reached) {
-  std::optional<std::int64_t> beyond;
-  for (std::int64_t stride = 0; !beyond || *beyond > reached + 1; stride = 4 * stride + kLogWindowBytes) {
-    const std::int64_t probe = beyond ? reached + (*beyond - reached) / 2 : reached + stride;
-    const LogPiece piece = TRY(source(probe));
-    if (start_of(piece) != probe) {
-      beyond = probe;
-    } else if (std::ssize(piece.bytes) < kLogWindowBytes) {
-      return piece.next;
-    } else {
-      reached = piece.next;
-    }
-    if (beyond) stride = 0;
-  }
-  return reached;
-}
-
 Result<LogWindow> window_up_to(const LogSource& source, std::int64_t first, std::int64_t end) {
   const std::int64_t from = std::max(first, end - kLogWindowBytes);
   LogPiece piece = TRY(source(from));
@@ -66,9 +48,8 @@ Result<LogWindow> window_up_to(const LogSource& source, std::int64_t first, std:
 
 Result<LogWindow> log_tail(const LogSource& source) {
   LogPiece head = TRY(source(std::nullopt));
-  if (std::ssize(head.bytes) < kLogWindowBytes) return window_of(std::move(head));
-  const std::int64_t end = TRY(find_end(source, head.next));
-  return window_up_to(source, start_of(head), end);
+  if (head.next >= head.size) return window_of(std::move(head));
+  return window_up_to(source, start_of(head), head.size);
 }
 
 Result<LogWindow> log_from(const LogSource& source, std::int64_t offset) {

@@ -18,7 +18,7 @@ struct LogWindow {
 
 inline constexpr std::int64_t kLogWindowBytes = 64 * 1024;
 
-// The end of the log, from the start of a line. It takes a number of reads that is logarithmic in the size.
+// The end of the log, from the start of a line.
 Result<LogWindow> log_tail(const LogSource& source);
 // What follows an offset. Its `start` is another if the log has been emptied since.
 Result<LogWindow> log_from(const LogSource& source, std::int64_t offset);

@@ -168,6 +168,16 @@ std::string search_form(const Visit& visit, std::string_view hint, std::string_v
       visit.token, escaped(visit.request.parameter("q")), escaped(hint), more_html);
 }
 
+std::string choice_field(const Visit& visit, const std::string& parameter, std::string_view any,
+                         const Strings& others) {
+  std::string options = fmt::format("<option value=\"\">{}</option>", any);
+  for (const std::string& name : others) {
+    options += fmt::format("<option value={}{}>{}</option>", lower(name),
+                           lower(name) == visit.request.parameter(parameter) ? " selected" : "", name);
+  }
+  return fmt::format("<select name={0} aria-label={0}>{1}</select>", parameter, options);
+}
+
 std::string caveat(bool has_value, Time time, const std::optional<Error>& trouble, Time now) {
   constexpr Seconds kOld{60};
   const std::string age = has_value && (trouble || now - time > kOld)

@@ -58,6 +58,9 @@ std::string moment_html(Time time, Time now);
 std::string gpus_html(int count, bool are_virtual);
 std::string energy_html(const Energy& energy);
 std::string search_form(const Visit& visit, std::string_view hint, std::string_view more_html = "");
+// For that form. The parameter is empty, or one of `others` in lower case.
+std::string choice_field(const Visit& visit, const std::string& parameter, std::string_view any,
+                         const Strings& others);
 
 // What is amiss with an answer, if anything: an error, that it is old, or that there is none yet.
 std::string caveat(bool has_value, Time time, const std::optional<Error>& trouble, Time now);

@@ -62,7 +62,7 @@ std::string part_heading(std::string_view title, std::int64_t count) {
 
 std::string empty_part(std::string_view title, const OverviewQuery& query) {
   return fmt::format("{}<p class=empty>No {}job is {}.</p>\n", part_heading(title, 0),
-                     query.text.empty() ? "" : "such ", lower(title));
+                     query.text.empty() && !query.owner ? "" : "such ", lower(title));
 }
 
 std::string the_rest(const Visit& visit, int shown, std::int64_t count) {
@@ -76,7 +76,7 @@ std::string the_rest(const Visit& visit, int shown, std::int64_t count) {
 std::string running_html(const Visit& visit, const Known<Overview>& known, const OverviewQuery& query) {
   std::vector<const JobRecord*> jobs;
   for (const JobRecord& job : known.value->running) {
-    if (job_matches(job, query.text)) jobs.push_back(&job);
+    if (job.uid == query.owner.value_or(job.uid) && job_matches(job, query.text)) jobs.push_back(&job);
   }
   const std::int64_t count = std::ssize(jobs);
   if (count == 0) return empty_part("Running", query);
@@ -126,13 +126,15 @@ std::string waiting_html(const Visit& visit, const Overview& overview, const Ove
 }  // namespace
 
 Page queue_page(const Visit& visit) {
-  const OverviewQuery query{visit.number("rows", kUsualQueueRows, kMostQueueRows),
-                            visit.request.parameter("q")};
+  const OverviewQuery query{
+      visit.number("rows", kUsualQueueRows, kMostQueueRows), visit.request.parameter("q"),
+      visit.request.parameter("whose") == "mine" ? std::optional{visit.watch.own_uid()} : std::nullopt};
   const Known<Overview> known = visit.watch.overview(query);
   Page page{"Queue",
             "<div class=heading id=heading><h1>Queue</h1>" +
-                search_form(visit, "Job, name, user, account or partition") + "</div>\n" +
-                caveat(known, visit.now),
+                search_form(visit, "Job, name, user, account or partition",
+                            choice_field(visit, "whose", "All users", {"Mine"})) +
+                "</div>\n" + caveat(known, visit.now),
             3s};
   if (known.value) page.body += running_html(visit, known, query) + waiting_html(visit, *known.value, query);
   return page;

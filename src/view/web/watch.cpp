@@ -47,26 +47,27 @@ std::string Watch::cluster_name() const {
   return cluster_name_;
 }
 
-bool Watch::may_steer(const JobRecord& job) const {
+uid_t Watch::own_uid() const {
   const std::scoped_lock lock{mutex_};
-  return job.uid == own_uid_ || own_uid_ == 0;
+  return own_uid_;
 }
 
-bool Watch::may_read(const JobRecord& job) const {
-  const std::scoped_lock lock{mutex_};
-  return job.uid == own_uid_ || !job.site;
-}
+bool Watch::may_steer(const JobRecord& job) const { return job.uid == own_uid() || own_uid() == 0; }
+
+bool Watch::may_read(const JobRecord& job) const { return job.uid == own_uid() || !job.site; }
 
 Result<Overview> Watch::look(Backend& backend, const OverviewQuery& query) {
   auto overview = backend.overview(query);
+  const uid_t own = backend.own_uid();
   const std::scoped_lock lock{mutex_};
-  own_uid_ = backend.own_uid();
+  own_uid_ = own;
   if (overview) cluster_name_ = overview->cluster;
   return overview;
 }
 
 Known<Overview> Watch::overview(const OverviewQuery& query) {
-  return overviews_.take(fmt::format("{} {}", query.most_waiting, query.text), queue_lane_, 1s)
+  return overviews_
+      .take(fmt::format("{} {} {}", query.most_waiting, query.owner.has_value(), query.text), queue_lane_, 1s)
       ->get([this, query](Backend& backend) { return look(backend, query); });
 }
 

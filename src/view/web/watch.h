@@ -46,6 +46,7 @@ class Watch {
 
   const Grid& grid() const { return sources_.grid; }
   std::string cluster_name() const;
+  uid_t own_uid() const;
   bool may_steer(const JobRecord& job) const;
   // On Slurm, a job's files are opened with our rights, so another user's job could name any file of ours.
   bool may_read(const JobRecord& job) const;
