@@ -39,8 +39,12 @@ def state(box, job):
 
 
 def test_the_sandbox_from_nodes_to_a_failed_job(box, tab):
-    box.write("job.sh", f"#!/bin/bash\n{AWAIT}\necho first; await more; echo second; await end; python3 -c 'import nil'")
-    box.write("inside", "#!/bin/sh\nsbatch -J train -N2 --gpus-per-node=3 job.sh >&2\nexec stoker web --json --port=0\n")
+    box.write(
+        "job.sh", f"#!/bin/bash\n{AWAIT}\necho first; await more; echo second; await end; python3 -c 'import nil'"
+    )
+    box.write(
+        "inside", "#!/bin/sh\nsbatch -J train -N2 --gpus-per-node=3 job.sh >&2\nexec stoker web --json --port=0\n"
+    )
     with Portal(box, command=f"stoker sandbox --cluster {box.tree}/tests/lab-cluster -- ./inside") as portal:
         tab.open(portal.url)
         tab.expect("Free GPUs 10 of 16")
@@ -220,7 +224,10 @@ def test_hostile_names_stay_text_and_fit_a_phone(lab, portal, tab):
                 tab.expect("ERROR: <script>", ".lines")
                 tab.expect("What went wrong")
             assert tab.count("main img, main script:not([type='application/json'])") == 0
-            assert tab.value("[window.hacked ?? 0, getComputedStyle(document.body).backgroundColor]") == [0, f"rgb({paper})"]
+            assert tab.value("[window.hacked ?? 0, getComputedStyle(document.body).backgroundColor]") == [
+                0,
+                f"rgb({paper})",
+            ]
             assert tab.value("document.documentElement.scrollWidth") <= width, path
             assert tab.complaints() == []
         assert "\x1b" not in portal.ask(path, **query).text

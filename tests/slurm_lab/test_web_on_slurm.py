@@ -46,7 +46,9 @@ def test_a_job_from_the_queue_to_the_history(user, tab):
         tab.follow("header a")
         tab.expect("Free GPUs 10 of 16")
         tab.expect(f"gpu002 mixed powered on .* a100 3 / 4 .* {job} <script>", "[data-key=gpu002]")
-        assert portal.metrics("stoker_job_info")['stoker_node_gpus_used{node="gpu001",type="a100",virtual="false"}'] == 3
+        assert (
+            portal.metrics("stoker_job_info")['stoker_node_gpus_used{node="gpu001",type="a100",virtual="false"}'] == 3
+        )
 
         tab.follow("[data-key=gpu002] a")
         user.write("end", "")
