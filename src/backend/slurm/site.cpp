@@ -136,8 +136,12 @@ Result<> SlurmSite::release(JobId id) const {
 }
 
 Result<> SlurmSite::hold(const JobSelector& job, bool holds) const {
-  TRY(ask("scontrol", {holds ? "uhold" : "release", name_of(job)}));
-  return {};
+  const auto done = ask("scontrol", {holds ? "uhold" : "release", name_of(job)});
+  if (done) return {};
+  const Error& error = done.error();
+  const bool is_unanswered =
+      says(error, "no answer") || says(error, "unable to contact") || says(error, "timed out");
+  return Failure{error}.exit_code(is_unanswered ? kExitNoAnswer : 1);
 }
 
 Result<std::vector<NodeView>> SlurmSite::nodes() const {
