@@ -218,8 +218,8 @@ std::string listing(std::string_view name, std::initializer_list<Column> columns
 }
 
 bool is_held(const JobRecord& job) {
-  return job.state == JobState::Pending &&
-         (job.reason == Reason::JobHeldUser || job.reason == Reason::JobHeldAdmin);
+  // A real Slurm also says "launch failed requeued held", and the like.
+  return job.state == JobState::Pending && lower(reason_name(job)).find("held") != std::string::npos;
 }
 
 std::string steering_html(const Visit& visit, const std::string& name, std::span<const JobRecord> jobs) {
