@@ -4,7 +4,9 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <mutex>
+#include <unordered_map>
 
 #include "backend/backend.h"
 #include "report/carbon.h"

@@ -128,15 +128,12 @@ std::string types_html(const Visit& visit, const GpuCensus& census) {
     for (const auto& [key, ignored] : census.by_partition) {
       if (key.second == type) partitions.push_back(key.first);
     }
-    const bool was_measured = std::ranges::any_of(
-        census.holdings,
-        [&, &kind = type](const GpuHolding& holding) { return holding.type == kind && holding.idle; });
     const auto vacancy = first_vacancy(census, type, 1);
     rows.push_back(
         {type,
          {element("b", type_text(type)) + (virtual_types.contains(type) ? " <small>virtual</small>" : ""),
           stacked_bar(sum), grouped(sum.free), grouped(sum.used),
-          sum.used > 0 && !was_measured ? std::string{kUnknownHtml} : unless_none(sum.idle),
+          sum.idle_if_known() ? unless_none(sum.idle) : std::string{kUnknownHtml},
           unless_none(sum.count - sum.used - sum.free),
           !vacancy      ? std::string{kUnknownHtml}
           : vacancy->at ? "by " + moment_html(*vacancy->at, visit.now)
@@ -166,9 +163,10 @@ std::string gpu_gauge(const NodeView& node, const GpuStock& stock, int idle) {
                                                                     : "asleep";
   std::string squares;
   for (int i = 0; i < stock.count && stock.count <= kMostSquares; ++i)
-    squares += fmt::format("<i class={}></i>", i < stock.used - idle ? "used"
-                                               : i < stock.used      ? "idle"
-                                                                     : rest);
+    squares += fmt::format("<i class={}></i>", i < stock.used - idle              ? "used"
+                                               : i < stock.used                   ? "idle"
+                                               : i < stock.count - stock.withheld ? rest
+                                                                                  : "out");
   return gauge(
       type_text(stock.type),
       squares.empty() ? html::bar(1.0 * stock.used / stock.count)

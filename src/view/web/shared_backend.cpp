@@ -56,6 +56,7 @@ class SharedBackend final : public Backend {
     return turn()->await_change(id, deadline, interrupt);
   }
   Result<Prospects> prospects(const JobRecord& job) override { return turn()->prospects(job); }
+  Result<std::vector<Budget>> budgets(const JobRecord& job) override { return turn()->budgets(job); }
   Result<std::string> script_of(const JobRecord& job) override { return turn()->script_of(job); }
   Result<LogPiece> read_log(const JobRecord& job, LogStream stream,
                             std::optional<std::int64_t> offset) override {
