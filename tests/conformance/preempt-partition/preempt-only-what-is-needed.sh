@@ -11,7 +11,6 @@ states() { squeue -h -t all -j "$safe,$large,$no_gpu" -S i -o '%j %T' | xargs; }
 batch -w gpu001 --gres=gpu:1 --wrap 'echo beside them'
 states
 for options in '-w gpu001 --gres=gpu:4' '-p again --gres=gpu:3'; do
-  # shellcheck disable=SC2086
   waiter=$(submit $options --wrap true)
   settle 'PENDING Resources' why "$waiter"
   scancel "$waiter"
