@@ -2,6 +2,7 @@
 // driver, a directory service or a file system may take its time.
 #pragma once
 
+#include "base/fd.h"
 #include "engine/home.h"
 #include "engine/reactor.h"
 #include "wire/engine_messages.h"
