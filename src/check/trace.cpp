@@ -12,6 +12,7 @@ constexpr int kDeepestShell = 8;
 constexpr std::size_t kMostFiles = 16;
 constexpr std::size_t kCostOfCall = 2048;
 constexpr std::size_t kCostOfOption = 16 << 10;
+constexpr std::size_t kCostOfSuggestion = 32 * kCostOfOption;  // it is held against every known option
 
 Call with_words(Call call, Words words) {
   call.words.assign(words.begin(), words.end());
@@ -153,6 +154,7 @@ class Tracer {
         rest = rest.subspan(1);
       } else if (text.starts_with('-') && text != "-") {
         std::ranges::move(take_options(kSrun, rest), std::back_inserter(step.written));
+        if (!step.written.empty() && step.written.back().fault) allowance_.spend(kCostOfSuggestion);
       } else {
         break;
       }
