@@ -44,7 +44,7 @@ class Server:
         self.state = self.home / "state" / socket.gethostname().partition(".")[0]
         *users, self.video = ids
         self.users = [Box(tree, ids[name]) for name in users]
-        for user, name in zip(self.users, users):
+        for user, name in zip(self.users, users, strict=True):
             user.name = name
             user.env |= {key: self.root.env[key] for key in ("STOKER_HOME", "STOKER_SYSFS")}
         self.ann, self.bo, self.cy = self.users

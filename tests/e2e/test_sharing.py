@@ -122,7 +122,8 @@ def test_only_the_owner_or_root_may_steer_or_enter_a_job(site):
 def test_only_the_owner_or_root_may_read_a_script_an_environment_or_a_log(site):
     ann, bo = site.start().ann, site.bo
     ann.env["TOKEN"] = "hunter-env"
-    job, shell = running(ann, f"srun -o step.out echo hunter-step; echo hunter-log; {AWAIT}", "--export=ALL,A=hunter-flag")
+    body = f"srun -o step.out echo hunter-step; echo hunter-log; {AWAIT}"
+    job, shell = running(ann, body, "--export=ALL,A=hunter-flag")
     until(lambda: "hunter-log" in ann.out(f"stoker logs {job}"), "the log")
     for user in (ann, site.root):
         assert "hunter-log" in user.out(f"scontrol write batch_script {job} -")
@@ -254,14 +255,16 @@ def test_a_service_limits_jobs_in_the_cgroup_that_it_was_given(site):
 
 def test_prolog_epilog_and_scratch_are_roots_work_around_the_job(site):
     notes, scratch = site.root.folder / "notes", site.root.folder / "scratch"
-    note = f"#!/bin/sh\necho $SLURM_SCRIPT_CONTEXT $(id -u):$(id -G) $SLURM_JOB_USER $PLANTED $SLURM_JOB_EXIT_CODE2 >>{notes}\n"
+    facts = "$SLURM_SCRIPT_CONTEXT $(id -u):$(id -G) $SLURM_JOB_USER $PLANTED $SLURM_JOB_EXIT_CODE2"
+    note = f"#!/bin/sh\necho {facts} >>{notes}\n"
     hook, precious = site.root.write("hook", note), site.root.write("precious/file", "kept")
     site.root.configure(f"Prolog={hook}\nEpilog={hook}\n{NODE}\n{PARTITION}")
     site.root.write("home/stoker.conf", f"JobScratch={scratch}\n")
     site.start().ann.env["PLANTED"] = "by the user"
-    body = f"cd $TMPDIR; mkdir -p a/b; ln -s {precious.parent} a/b/l; chmod 0 a/b a; srun stat -c '%n %U %a' $LOCAL_SCRATCH"
+    litter = f"cd $TMPDIR; mkdir -p a/b; ln -s {precious.parent} a/b/l; chmod 0 a/b a"
+    body = f"{litter}; srun stat -c '%n %U %a' $LOCAL_SCRATCH"
     assert output(site.ann, f"{body}; exit 3") == f"{scratch}/1 {site.ann.name} 700"
-    assert notes.read_text().splitlines() == [f"prolog_slurmd 0:0 {site.ann.name}", f"epilog_slurmd 0:0 {site.ann.name} 3:0"]
+    assert notes.read_text() == f"prolog_slurmd 0:0 {site.ann.name}\nepilog_slurmd 0:0 {site.ann.name} 3:0\n"
     assert list(scratch.iterdir()) == [] and precious.read_text() == "kept"
     job, shell = running(site.ann, f"touch $TMPDIR/left; {AWAIT}")
     os.kill(parent_of(shell), signal.SIGKILL)
@@ -340,7 +343,8 @@ def test_a_flood_of_the_queue_leaves_room_for_others(site):
 
 def test_no_damaged_request_stops_the_engine(site):
     options = "--hold -N1 -n2 -c1 --ntasks-per-node=2 --mem=9M -t 5 --array=1-9:2%2 --export=NONE -d singleton"
-    request = first_request(site.start().root, f"env -i STOKER_ENGINE=$STOKER_ENGINE $(which sbatch) {options} --wrap true")
+    sbatch = "env -i STOKER_ENGINE=$STOKER_ENGINE $(which sbatch)"
+    request = first_request(site.start().root, f"{sbatch} {options} --wrap true")
     for position in range(6, min(len(request), 400)):
         for byte in (0, 1, 0x7F):
             with socket.socket(socket.AF_UNIX) as caller, contextlib.suppress(OSError):
