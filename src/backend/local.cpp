@@ -7,6 +7,7 @@
 #include "engine/cluster_source.h"
 #include "keeper/virtual_nodes.h"
 #include "model/sizes.h"
+#include "model/withheld_gpu.h"
 #include "sched/admission.h"
 #include "sched/rehearsal.h"
 
@@ -85,7 +86,11 @@ Result<Strings> LocalBackend::shell_command(const AskShell& order) {
   return shell_step({"env", fmt::format("STOKER_ON={}", kOwnEngine), own_executable(), "srun"}, order);
 }
 
-Result<Overview> LocalBackend::overview(const OverviewQuery& query) { return engine_.ask(query); }
+Result<Overview> LocalBackend::overview(const OverviewQuery& query) {
+  Overview overview = TRY(engine_.ask(query));
+  for (NodeView& node : overview.nodes) name_gpu_users(node.withheld);
+  return overview;
+}
 
 Result<std::vector<JobRecord>> LocalBackend::finished(const ListFinished& page) {
   return TRY(engine_.ask(page)).jobs;
@@ -138,7 +143,11 @@ Result<bool> LocalBackend::await_change(JobId id, Steady::time_point deadline, i
   return std::exchange(phase_, phase) != phase;
 }
 
-Result<Prospects> LocalBackend::prospects(const JobRecord& job) { return engine_.ask(AskProspects{job}); }
+Result<Prospects> LocalBackend::prospects(const JobRecord& job) {
+  Prospects prospects = TRY(engine_.ask(AskProspects{job}));
+  name_gpu_users(prospects.withheld);
+  return prospects;
+}
 
 Result<std::string> LocalBackend::script_of(const JobRecord& job) {
   auto kept = engine_.ask(FetchScript{job.id});

@@ -28,7 +28,7 @@ bool doubts_gpus(const Doubts& doubts) {
 
 bool asks_for_gpus(const Resources& asked) {
   return asked.gpus || asked.gpus_per_node || asked.gpus_per_task || asked.gpus_per_socket ||
-         asked.tasks_per_gpu;
+         asked.tasks_per_gpu || asked.shards_per_node() > 0;
 }
 
 Count stated_nodes(const Resources& asked) {
@@ -40,6 +40,11 @@ Count stated_nodes(const Resources& asked) {
 
 void fill_gpus(Shape& shape, const Resources& asked) {
   shape.has_gpus = true;
+  if (asked.shards_per_node() > 0) {
+    shape.gpus_per_node = 1;
+    shape.gpus = shape.nodes;
+    return;
+  }
   shape.gpus_per_task = count_of(asked.gpus_per_task);
   shape.gpus_per_node =
       either(count_of(asked.gpus_per_node), product(shape.gpus_per_task, shape.tasks_per_node));

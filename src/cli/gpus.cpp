@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "cli/verbs.h"
+#include "model/withheld_gpu.h"
 #include "view/gpu_listing.h"
 #include "view/live_job.h"
 
@@ -21,7 +22,8 @@ constexpr auto kGpusFlags = std::to_array<Flag>({
 IdleGpus find_idle(Backend& backend, const Overview& overview, Seconds patience) {
   IdleGpus idle;
   for (const JobRecord& job : overview.running) {
-    if (totals(job.allocation).gpu_count() == 0 || (job.site && job.uid != backend.own_uid())) continue;
+    const Tres held = totals(job.allocation);
+    if (held.gpu_count() + held.shards == 0 || (job.site && job.uid != backend.own_uid())) continue;
     LiveJob live{Detail::Figures};
     live.follow(backend, job);
     for (const GpuPulse& pulse : live.gpus()) {
@@ -47,7 +49,7 @@ Result<int> run_gpus(const CommandLine& line, Arguments) {
   if (patience < 0) return misuse("--idle-after needs a number of seconds");
 
   const std::unique_ptr<Backend> backend = TRY(open_backend(line.value("on")));
-  const Overview overview = TRY(backend->overview({}));
+  const Overview overview = TRY(backend->overview({.looks_at_gpus = true}));
   const std::string partition = line.value("partition").value_or("");
   const GpuCensus census =
       take_census(overview, find_idle(*backend, overview, Seconds{*patience}), type, partition);
@@ -64,6 +66,10 @@ Result<int> run_gpus(const CommandLine& line, Arguments) {
     print_text(gpus_as_json(listing));
   } else if (census.nodes.empty()) {
     remark("there are no GPUs here");
+    for (const NodeView& node : overview.nodes) {
+      for (const WithheldGpu& gpu : node.withheld)
+        print("{}: {}. {}\n", node.name, describe_withheld(gpu), way_back(gpu));
+    }
   } else {
     print_text(gpus_as_text(listing));
     if (overview.waiting_count > 0)

@@ -25,6 +25,7 @@ container::GpuChoice ask_driver() {
       return !visible_to_cuda({{"CUDA_VISIBLE_DEVICES=" + item}}, alone).chosen.empty();
     };
     if (gpu.file.empty()) return std::nullopt;
+    if (contains(chosen, gpu.file, &container::GpuDevice::file)) continue;
     if (!is_listed(name) || std::ranges::any_of(words(*environment.get(name), ","), names_it))
       chosen.push_back({gpu.visible_index, gpu.file});
   }

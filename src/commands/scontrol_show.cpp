@@ -70,7 +70,7 @@ Result<int> steps(const Subject& id, const RecordStyle& style) {
 
 Result<int> nodes(const Subject& list, const RecordStyle& style) {
   const Strings names = TRY(expand_hostlist(list.value_or("")));
-  const ClusterStatus status = TRY(describe_cluster());
+  const ClusterStatus status = TRY(describe_cluster(/*looks_at_gpus=*/true));
   const std::vector<Node>& all = status.cluster.nodes;
   const Host host = this_host();
   std::string text;

@@ -74,7 +74,7 @@ Result<int> answer(const CommandLine& line) {
   }
   const NodeQuery asked = TRY(query_of(line));
   return query::show_repeatedly(line, [&](const Style& style) -> Result<Listing> {
-    const ClusterStatus status = TRY(describe_cluster());
+    const ClusterStatus status = TRY(describe_cluster(asked.reasons || asked.is_long || asked.format));
     if (line.has("reservation")) return Listing{list_reservations(status.cluster, style)};
     Listing listing = TRY(list_nodes(status, asked, style));
     listing.text.insert(0, TRY(query::cluster_banner(line, status.cluster)));

@@ -195,6 +195,7 @@ class RunningStep {
                      [&](const TaskEnded& task) { task_ended(task); },
                      [&](StepEnded) { has_ended_ = true; },
                      [&](const Refusal& refusal) { complain(refusal.error); },
+                     [&](const JobNotice& notice) { remark("{}", notice.text); },
                      [&](Revoked revoked) {
                        if (std::exchange(is_ending_, true)) return;
                        complain(fail("*** STEP {} ON {} CANCELLED AT {}{} ***", name(), node_of(0),

@@ -117,6 +117,7 @@ bool Engine::has_unserved() const {
 }
 
 void Engine::send_replies() {
+  delay_replies_for_gpus();
   for (auto& [key, watch] : watches_) {
     const Phase phase = queue_.phase(watch.job);
     if (std::exchange(watch.told, phase) != phase) replies_.emplace_back(key, Progress{phase});

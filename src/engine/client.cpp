@@ -114,8 +114,8 @@ Result<std::vector<JobRecord>> list_history(const ListHistory& query) {
   return TRY(EngineClient{}.ask(query)).jobs;
 }
 
-Result<ClusterStatus> describe_cluster() {
-  return EngineClient{}.ask(DescribeCluster{enclosing_rehearsal()});
+Result<ClusterStatus> describe_cluster(bool looks_at_gpus) {
+  return EngineClient{}.ask(DescribeCluster{enclosing_rehearsal(), looks_at_gpus});
 }
 
 Result<std::optional<EngineInfo>> find_engine(const Home& home) {

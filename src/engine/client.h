@@ -43,7 +43,7 @@ class EngineClient {
 Result<std::vector<JobRecord>> list_queue(const ListQueue& query);
 Result<std::vector<JobRecord>> list_history(const ListHistory& query);
 // Inside a rehearsal, its virtual cluster.
-Result<ClusterStatus> describe_cluster();
+Result<ClusterStatus> describe_cluster(bool looks_at_gpus = false);
 
 // These two start none: empty means that none was running. `stop_engine` returns when it has gone.
 Result<std::optional<EngineInfo>> find_engine(const Home& home);

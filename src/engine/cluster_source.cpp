@@ -9,6 +9,7 @@ namespace stoker {
 namespace {
 
 constexpr std::size_t kMaxConfigMiB = 64;
+constexpr int kUsualShardsPerGpu = 8;
 
 // A broken link counts, so that it is reported rather than taken for no configuration.
 bool is_present(const std::string& path) { return exists(path) || read_link(path); }
@@ -34,6 +35,7 @@ Cluster unconfigured_cluster(Node machine) {
   Cluster cluster{.name = std::string{kDefaultClusterName}};
   cluster.settings.whole_cores = false;
   cluster.settings.defaults.memory_per_cpu = std::max<MiB>(1, machine.memory / machine.cpus);
+  for (Gpu& gpu : machine.gpus) gpu.shards = kUsualShardsPerGpu;
   cluster.nodes.push_back(std::move(machine));
   cluster.partitions.push_back(
       {.name = "local", .nodes = {0}, .is_default = true, .defaults = cluster.settings.defaults});

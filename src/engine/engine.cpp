@@ -66,11 +66,13 @@ Result<> Engine::serve() {
     const bool is_idle = clients_.empty() && !has_jobs();
     if (!is_idle) busy_at = Steady::now();
     if (stopping_ || (idle_limit_ && Steady::now() >= busy_at + *idle_limit_)) break;
+    gpus_.rest();
     send_replies();
     // A checkpoint that fails loses nothing; the commit that needs the room will say so.
     std::ignore = ledger_.tidy();
 
     auto deadline = next_deadline();
+    if (const auto due = gpus_.due()) deadline = std::min(deadline.value_or(*due), *due);
     if (is_idle && idle_limit_)
       deadline = std::min(deadline.value_or(Steady::time_point::max()), busy_at + *idle_limit_);
     const bool had_no_descriptors = !on_caller_;
@@ -110,6 +112,7 @@ Result<> Engine::settle() {
   // A launch that fails ends its job, which may let another start.
   while (true) {
     const Time now = wall_clock();
+    gpus_.take_stock();
     if (!stopping_) queue_.advance(now);
     const Effects effects = queue_.take_effects();
     if (effects.empty()) return {};

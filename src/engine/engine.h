@@ -60,6 +60,9 @@ class Engine {
   bool has_unserved() const;
   void send_replies();
 
+  // gpu_replies.cpp
+  void delay_replies_for_gpus();
+
   // engine.cpp: the turns.
   void handle_signals();
   Result<> settle();
@@ -91,7 +94,8 @@ class Engine {
   Queue queue_;
   Quotas quotas_{queue_.jobs()};
   Reactor reactor_;
-  Keepers keepers_{home_, lock_, reactor_, queue_, spool_};
+  GpuWatch gpus_{reactor_, queue_};
+  Keepers keepers_{home_, lock_, reactor_, queue_, spool_, gpus_};
   ConfigLoader loader_{home_, reactor_};
   SignalSource signals_{SIGTERM, SIGINT, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ};
   Reactor::Subscription on_signal_{reactor_, signals_.fd(), [this] { handle_signals(); }};
@@ -103,6 +107,7 @@ class Engine {
   std::map<uid_t, User> users_;
   std::map<ClientKey, Watch> watches_;
   std::vector<std::pair<ClientKey, Message>> replies_;  // held back until the commit
+  std::vector<std::pair<ClientKey, Message>> delayed_replies_;
   bool stopping_ = false;
 };
 

@@ -136,6 +136,11 @@ Result<> Keepers::try_launch(const Job& job) {
   Link& link = attach(job.record.id,
                       TRY(spawn_keeper(job.record, home_.is_shared ? own_inheritance_ : launch.inheritance)));
   link.channel.post(std::move(launch), std::move(namespaces));
+  for (Fd& lock : gpus_.locks_of(job.record.allocation)) {
+    std::vector<Fd> one;
+    one.push_back(std::move(lock));
+    link.channel.post(GpuLock{}, std::move(one));
+  }
   link.flush();
   return {};
 }
@@ -185,6 +190,8 @@ void Keepers::listen_to(JobId job) {
   while (auto received = link.channel.next()) {
     if (auto* news = std::get_if<StepNews>(&received->message))
       queue_.step_changed(job, std::move(news->step));
+    if (std::holds_alternative<GpuLock>(received->message) && !received->fds.empty())
+      gpus_.adopt(std::move(received->fds.front()));
     if (auto* outcome = std::get_if<Outcome>(&received->message)) return conclude(job, std::move(*outcome));
   }
   if (!link.channel.is_closed()) return;

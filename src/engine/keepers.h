@@ -6,6 +6,7 @@
 // one of three states: its keeper answers, its journal tells how it went, or it was never started.
 #pragma once
 
+#include "engine/gpu_watch.h"
 #include "engine/home.h"
 #include "engine/link.h"
 #include "engine/queue.h"
@@ -16,8 +17,14 @@ namespace stoker {
 
 class Keepers {
  public:
-  Keepers(const Home& home, const Fd& engine_lock, Reactor& reactor, Queue& queue, const Spool& spool)
-      : home_(home), engine_lock_(engine_lock), reactor_(reactor), queue_(queue), spool_(spool) {}
+  Keepers(const Home& home, const Fd& engine_lock, Reactor& reactor, Queue& queue, const Spool& spool,
+          GpuWatch& gpus)
+      : home_(home),
+        engine_lock_(engine_lock),
+        reactor_(reactor),
+        queue_(queue),
+        spool_(spool),
+        gpus_(gpus) {}
 
   // Before `recover`. Each job then gets a cgroup below that one.
   void use_cgroup(std::string delegated) { cgroups_ = std::move(delegated); }
@@ -68,6 +75,7 @@ class Keepers {
   Reactor& reactor_;
   Queue& queue_;
   const Spool& spool_;
+  GpuWatch& gpus_;
   // A shared engine is restarted by whatever started it.
   const Strings engine_command_ = home_.is_shared ? Strings{} : home_.engine_command();
   std::string cgroups_;

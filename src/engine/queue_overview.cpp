@@ -16,14 +16,20 @@ std::vector<NodeView> views_of(const ClusterStatus& status) {
                  .cpus = node.cpus,
                  .used_cpus = load.cpus,
                  .memory = node.memory,
-                 .used_memory = load.memory});
+                 .used_memory = load.memory,
+                 .withheld = load.withheld});
     for (int position = 0; position < std::ssize(node.gpus); ++position) {
       const Gpu& gpu = node.gpus[position];
       if (!contains(view.gpus, gpu.type, &GpuStock::type))
         view.gpus.push_back({.type = gpu.type, .is_virtual = gpu.is_virtual});
       GpuStock& stock = *std::ranges::find(view.gpus, gpu.type, &GpuStock::type);
       ++stock.count;
-      stock.used += contains(load.gpus, position) ? 1 : 0;
+      const int shards = load.shards.empty() ? 0 : load.shards[position];
+      const bool is_used = shards > 0 || contains(load.gpus, position);
+      stock.used += is_used ? 1 : 0;
+      stock.withheld += !is_used && contains(load.withheld, position, &WithheldGpu::position) ? 1 : 0;
+      stock.shards += gpu.shards;
+      stock.used_shards += shards;
     }
   }
   for (const Partition& partition : status.cluster.partitions) {

@@ -16,10 +16,14 @@ Result<Message> Engine::answer(ClientKey key, Received& request) {
           [&](Submit& submission) -> Answer { return TRY(submit(client, submission)); },
           [&](const ListQueue& query) -> Answer { return JobList{queue_.list(query, wall_clock())}; },
           [&](const ListHistory& query) -> Answer { return TRY(list_history(query)); },
-          [&](const OverviewQuery& query) -> Answer { return queue_.overview(query, wall_clock()); },
+          [&](const OverviewQuery& query) -> Answer {
+            gpus_.refresh(query.looks_at_gpus);
+            return queue_.overview(query, wall_clock());
+          },
           [&](const ListFinished& page) -> Answer { return JobList{TRY(ledger_.page_of_finished(page))}; },
           [&](const AskProspects& query) -> Answer { return queue_.prospects(query.job.id, wall_clock()); },
           [&](const DescribeCluster& query) -> Answer {
+            if (query.looks_at_gpus && query.rehearsal == 0) gpus_.refresh(true);
             ClusterStatus status = stage_for(query.rehearsal).status();
             status.started = started_;
             return status;

@@ -229,6 +229,14 @@ Diagnosis explain_failure(const Evidence& evidence, const StepRecord* failed) {
     diagnosis.cause = fmt::format("The job was cancelled by {}.", user_name(*job.cancelled_by));
     diagnosis.fix = "If that was not meant, submit it again and resume from a checkpoint.";
   }
+  if (job.reason == Reason::InactiveLimit && diagnosis.signature == "cancelled") {
+    diagnosis.signature = "idle-gpu";
+    diagnosis.cause = fmt::format("The job was ended, since {}.", job.explanation);
+    diagnosis.fix =
+        "Ask only for the GPUs that it uses, and do long work without them in a job of its own. `stoker "
+        "report` shows each GPU's use.";
+    return diagnosis;
+  }
   if (!job.explanation.empty()) diagnosis.details.push_back(fmt::format("Of its end: {}.", job.explanation));
   return diagnosis;
 }

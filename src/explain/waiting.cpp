@@ -1,6 +1,7 @@
 // Why a job waits: the scheduler's reason, in plain words.
 #include "base/identity.h"
 #include "explain/evidence.h"
+#include "model/withheld_gpu.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
 #include "slurm/names.h"
@@ -112,13 +113,26 @@ void name_holders(Diagnosis& diagnosis, std::vector<JobRecord> holders, Time now
     const Tres held = totals(job.allocation);
     diagnosis.details.push_back(fmt::format(
         "Job {} of {} holds {}{} on {}, and {}.", format_job_id(job), user_name(job.uid),
-        held.gpu_count() > 0 ? counted(held.gpu_count(), "GPU") + " and " : "", counted(held.cpus, "CPU"),
-        fold_hostlist(node_names(job.allocation)),
+        held.gpu_count() > 0 ? counted(held.gpu_count(), "GPU") + " and "
+        : held.shards > 0    ? counted(held.shards, "GPU shard") + " and "
+                             : "",
+        counted(held.cpus, "CPU"), fold_hostlist(node_names(job.allocation)),
         latest_end(job) == Time::max() ? "has no time limit" : "ends " + when(latest_end(job), now)));
   }
   if (holders.size() > kMostHoldersNamed)
     diagnosis.details.push_back(
         fmt::format("{} more run there, and may end later.", holders.size() - kMostHoldersNamed));
+}
+
+// They are the cause if nothing else is in sight, and otherwise a part of it.
+void name_withheld_gpus(Diagnosis& diagnosis, std::span<const WithheldGpu> gpus, bool are_the_cause) {
+  Strings troubles;
+  for (const WithheldGpu& gpu : gpus) troubles.push_back(describe_withheld(gpu));
+  if (troubles.empty()) return;
+  if (!are_the_cause) return diagnosis.details.push_back(join(troubles, ". ") + ".");
+  diagnosis.cause = fmt::format("The job waits: {} ({}).", join(troubles, "; "), diagnosis.signature);
+  diagnosis.fix =
+      std::string{way_back(gpus.front())} + (diagnosis.alternatives.empty() ? "" : " " + diagnosis.fix);
 }
 
 }  // namespace
@@ -168,6 +182,8 @@ Diagnosis diagnose_waiting(const Evidence& evidence) {
   } else if (lacks_room && !job.site && !prospects.holders.empty()) {
     diagnosis.fix = "No one change to its time, its size or its partition is known to start it sooner.";
   }
+  if (lacks_room)
+    name_withheld_gpus(diagnosis, prospects.withheld, word == "Resources" && !diagnosis.expected_start);
   return diagnosis;
 }
 

@@ -43,10 +43,14 @@ Strings devices_to_hide(const Node& node, const NodeShare& share, const Strings&
   for (const Gpu& gpu : node.gpus) {
     if (!gpu.file.empty() && gpu.file != "/dev/null" && !contains(hidden, gpu.file))
       hidden.push_back(gpu.file);
+    for (const std::string& file : gpu.access_files) {
+      if (!contains(hidden, file)) hidden.push_back(file);
+    }
   }
   for (const HeldGpu& held : share.gpus) {
     if (held.gpu.file.empty() && !held.gpu.is_virtual) return {};
     std::erase(hidden, held.gpu.file);
+    for (const std::string& file : held.gpu.access_files) std::erase(hidden, file);
   }
   return hidden;
 }

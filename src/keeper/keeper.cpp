@@ -145,7 +145,10 @@ void Keeper::wait_for_events() {
   }
   poller.on(listener_.get(), POLLIN, [&] { accept_callers(); });
   poller.on(meter_.fd(), meter_.events(), [&] {
-    if (const auto swept = meter_.hear()) take_in(*swept);
+    if (const auto swept = meter_.hear()) {
+      take_in(*swept);
+      watch_idle_gpus(*swept);
+    }
   });
 
   poller.until(meter_.due());
@@ -312,6 +315,7 @@ void Keeper::finish() {
   settle_usage();
   std::ranges::sort(outcome_.steps, {}, &StepRecord::id);
   tidy_up();
+  gpu_locks_.clear();
   journal_.close(outcome_);
   tell_engine(outcome_);
   for (Session& session : sessions_) session.channel.flush();

@@ -7,6 +7,7 @@
 #include <list>
 
 #include "base/signals.h"
+#include "keeper/idle_watch.h"
 #include "keeper/journal.h"
 #include "keeper/limit_watch.h"
 #include "keeper/meter.h"
@@ -63,6 +64,10 @@ class Keeper {
   void kill_everything() const;
   void tidy_up();
 
+  // gpu_upkeep.cpp
+  void show_gpu_locks(Session& engine) const;
+  void watch_idle_gpus(const Swept& swept);
+
   // metering.cpp: what the job and its steps use.
   Sweep sweep_order() const;
   void take_in(const Swept& swept);
@@ -105,8 +110,10 @@ class Keeper {
   bool main_is_over_ = false;
   Outcome outcome_;
   std::optional<LimitWatch> watch_;
+  std::vector<Fd> gpu_locks_;
+  IdleWatch idle_watch_{launch_.upkeep};
 
-  Meter meter_ = meter_for(job_, launch_.recording_folder);
+  Meter meter_ = meter_for(job_, launch_.recording_folder, launch_.upkeep);
   std::vector<Usage> ended_by_node_{job_.allocation.size()};
   Usage metered_;
   Trace joules_{128};  // of the job so far

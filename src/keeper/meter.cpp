@@ -10,6 +10,7 @@
 #include "base/privilege.h"
 #include "base/process.h"
 #include "base/socket.h"
+#include "keeper/idle_watch.h"
 #include "meter/schedule.h"
 
 namespace stoker {
@@ -39,8 +40,9 @@ int serve_as_meter(RecorderPlan plan, int socket) {
                          ? std::optional{Recorder::End{*order.exit, Steady::time_point{order.asked_at}}}
                          : std::nullopt;
     const Usage job = recorder->sample(order.tasks, order.ended, end);
+    const Swept swept{std::move(order.tasks), job, recorder->gpu_percents()};
     if (order.exit) recorder.reset();
-    owner.send(Swept{std::move(order.tasks), job});
+    owner.send(swept);
     if (order.exit) break;
   }
   return 0;
@@ -112,8 +114,11 @@ std::optional<Swept> Meter::finish(const Sweep& order) {
   return await();
 }
 
-Meter meter_for(const JobRecord& job, const std::string& folder) {
-  const Millis interval = interval_for(job.request);
+Meter meter_for(const JobRecord& job, const std::string& folder, const Upkeep& upkeep) {
+  const auto has_gpus = [](const NodeShare& share) { return !share.is_virtual && !share.gpus.empty(); };
+  const Millis interval = std::ranges::any_of(job.allocation, has_gpus)
+                              ? interval_under(upkeep, interval_for(job.request))
+                              : interval_for(job.request);
   RecorderPlan plan{.root = getpid(), .started = Steady::now()};
   bool has_real_gpus = false;
   for (const NodeShare& share : job.allocation) {
@@ -124,6 +129,8 @@ Meter meter_for(const JobRecord& job, const std::string& folder) {
     for (const HeldGpu& held : share.gpus) gpus.push_back(held.gpu);
     has_real_gpus = contains(gpus, false, &Gpu::is_virtual);
     plan.sensors = {MachineRoots::current(), {}, interval, std::move(gpus), share.kernel_cpus, memory};
+    if (const int shards = totals({share}).shards; shards > 0)
+      plan.sensors->gpu_share = static_cast<double>(shards) / std::max(share.gpus.front().gpu.shards, shards);
   }
   return {std::move(plan), Meter::Kinship::Sibling, has_real_gpus ? 0ms : kBriefJob};
 }

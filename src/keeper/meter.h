@@ -48,6 +48,6 @@ class Meter {
 };
 
 // For a job that has just started, whose keeper is this process.
-Meter meter_for(const JobRecord& job, const std::string& folder);
+Meter meter_for(const JobRecord& job, const std::string& folder, const Upkeep& upkeep);
 
 }  // namespace stoker

@@ -37,6 +37,7 @@ void Keeper::handle(Session& session, Received& received) {
                    if (!session.may_give_orders) return;
                    if (!std::exchange(session.is_engine, true)) {
                      engine_said_farewell_ = false;
+                     show_gpu_locks(session);
                      for (const StepRecord& step : outcome_.steps) session.channel.post(StepNews{step});
                      for (const Step& step : steps_) session.channel.post(StepNews{step.record()});
                    }
@@ -50,6 +51,9 @@ void Keeper::handle(Session& session, Received& received) {
                    for (Step& step : steps_) {
                      if (step.record().id == order.step) step.set_time_limit(order.time_limit);
                    }
+                 },
+                 [&](GpuLock) {
+                   if (session.is_engine) std::ranges::move(received.fds, std::back_inserter(gpu_locks_));
                  },
                  [&](Farewell) { engine_said_farewell_ = session.may_give_orders; },
                  [&](WakeEngine) {

@@ -19,10 +19,10 @@ std::optional<std::string> value_of(std::string_view text, std::string_view key)
 }
 
 // gpu:a100:2(IDX:0,3),gpu:1(IDX:1),nic:1. An index after a comma reads as a resource that is not "gpu".
-std::optional<int> count_gpus(std::string_view gres) {
+std::optional<int> count_gres(std::string_view gres, std::string_view prefix) {
   int gpus = 0;
   for (const std::string& item : words(gres, ",")) {
-    if (!item.starts_with("gpu:")) continue;
+    if (!item.starts_with(prefix)) continue;
     const std::string_view held = std::string_view{item}.substr(0, item.find("(IDX"));
     const auto count = parse_number(held.substr(held.rfind(':') + 1));
     if (!count || *count < 0 || *count > kMaxGpusPerNode) return std::nullopt;
@@ -60,7 +60,9 @@ AgentStep step_on(const LaunchPlan& plan, int first, int count) {
                "--cpu-bind=none", "--kill-on-bad-exit=1", "--wait=0", "--mpi=none", "--export=ALL"};
   // With no word on GPUs, it would repeat the job's request for its one task. Slurm 22.05 refuses more
   // --gpus-per-node than the job's average, and miscounts --gpus over several nodes under --overlap.
-  if (const int gpus = plan.nodes[first].gpus; gpus > 0) {
+  if (const int shards = plan.nodes[first].shards; shards > 0) {
+    srun.push_back(fmt::format("--gres=shard:{}", shards));
+  } else if (const int gpus = plan.nodes[first].gpus; gpus > 0) {
     srun.push_back(fmt::format("--{}={}", count == 1 ? "gpus" : "gpus-per-node", gpus));
     srun.emplace_back("--gpu-bind=none");
   } else {
@@ -106,10 +108,12 @@ Result<std::vector<LaunchNode>> read_job_nodes(std::string_view details, std::st
   for (const std::string_view line : split(details, '\n')) {
     if (line.starts_with("JobId=")) is_ours = value_of(line, "JobId=") == job;
     if (!is_ours || !trim(line).starts_with("Nodes=") || !value_of(line, "CPU_IDs=")) continue;
-    const auto gpus = count_gpus(value_of(line, "GRES=").value_or(""));
+    const std::string gres = value_of(line, "GRES=").value_or("");
+    const auto gpus = count_gres(gres, "gpu:");
+    const int shards = count_gres(gres, "shard:").value_or(0);
     if (!gpus) return fail("cannot count the GPUs in scontrol's line \"{}\"", trim(line));
     for (std::string& name : TRY(expand_hostlist(*value_of(line, "Nodes="))))
-      nodes.push_back({std::move(name), *gpus});
+      nodes.push_back({.name = std::move(name), .gpus = shards > 0 ? 1 : *gpus, .shards = shards});
   }
   if (nodes.empty()) {
     return fail("job {} holds no nodes", job)

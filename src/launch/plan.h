@@ -22,6 +22,7 @@ struct LaunchNode {
   std::string name;
   int gpus = 0;
   int ranks = 0;
+  int shards = 0;  // of its one GPU, when that is shared
 
   bool operator==(const LaunchNode&) const = default;
 };

@@ -3,14 +3,6 @@
 namespace stoker {
 namespace {
 
-bool is_made_by(const Gpu& gpu, Vendor vendor) {
-  // gres.conf can change the variables. NVIDIA's UUIDs have five groups, and AMD's one.
-  const bool is_amd = gpu.uuid.empty()
-                          ? gpu.variables == kRocrVariable || gpu.model.starts_with("AMD")
-                          : std::ranges::count(gpu.uuid, '-') == 1 && gpu.variables != kCudaVariable;
-  return !gpu.is_virtual && is_amd == (vendor == Vendor::Amd);
-}
-
 // The UUID decides. The index only tells apart partitions, which share one, and GPUs that have none.
 std::optional<std::size_t> find_given(const Gpu& gpu, std::span<const NameableGpu> candidates) {
   std::optional<std::size_t> found;
@@ -23,6 +15,14 @@ std::optional<std::size_t> find_given(const Gpu& gpu, std::span<const NameableGp
 }
 
 }  // namespace
+
+bool is_made_by(const Gpu& gpu, Vendor vendor) {
+  // gres.conf can change the variables. NVIDIA's UUIDs have five groups, and AMD's one.
+  const bool is_amd = gpu.uuid.empty()
+                          ? gpu.variables == kRocrVariable || gpu.model.starts_with("AMD")
+                          : std::ranges::count(gpu.uuid, '-') == 1 && gpu.variables != kCudaVariable;
+  return !gpu.is_virtual && is_amd == (vendor == Vendor::Amd);
+}
 
 bool may_have(const SensorPlan& plan, Vendor vendor) {
   if (const auto* environment = std::get_if<Environment>(&plan.gpus))

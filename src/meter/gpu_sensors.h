@@ -19,6 +19,7 @@ inline constexpr const char* kNvidiaRemedy = "See what nvidia-smi says, and look
 inline constexpr const char* kAmdRemedy = "See what amd-smi says, and look for amdgpu in dmesg.";
 inline constexpr const char* kNoMeter = "it reports neither energy nor power";
 
+bool is_made_by(const Gpu& gpu, Vendor vendor);
 bool may_have(const SensorPlan& plan, Vendor vendor);
 
 // Which of a vendor's GPUs the job has, and under which key: for one that it was given, its position there.

@@ -2,6 +2,8 @@
 
 #include <sys/statvfs.h>
 
+#include <set>
+
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/identity.h"
@@ -48,13 +50,32 @@ MiB size_of_tmp() {
 void add_gpu(Machine& machine, Gpu gpu, const std::string& vendor, std::string file) {
   gpu.is_virtual = false;
   gpu.file = file;
-  gpu.type = gpu_type_of(gpu.model);
-  for (const std::string& feature : {gpu.type, vendor}) {
+  if (gpu.type.empty()) gpu.type = gpu_type_of(gpu.model);
+  std::set<std::string_view> types{gpu.type};
+  for (const Gpu& other : machine.node.gpus) types.insert(other.type);
+  if (types.size() > kMaxGpuTypesPerNode) {
+    machine.warnings.push_back(
+        fmt::format("a GPU of type {} is left out, since a node may have at most {} types", gpu.type,
+                    kMaxGpuTypesPerNode));
+    return;
+  }
+  for (const std::string& feature : {gpu_type_of(gpu.model), vendor}) {
     if (!feature.empty() && !contains(machine.node.features, feature))
       machine.node.features.push_back(feature);
   }
   machine.node.gpus.push_back(std::move(gpu));
   machine.gpu_files.push_back(std::move(file));
+}
+
+Strings access_files_of(const Nvml::Instance& instance, int card_minor, const MachineRoots& roots) {
+  const std::string folder =
+      fmt::format("{}/driver/nvidia/capabilities/gpu{}/mig/gi{}", roots.proc, card_minor, instance.gpu_id);
+  Strings files;
+  for (const std::string& one : {folder, fmt::format("{}/ci{}", folder, instance.compute_id)}) {
+    if (const auto minor = parse_number(labelled(read_attribute(one + "/access"), "DeviceFileMinor:")))
+      files.push_back(fmt::format("/dev/nvidia-caps/nvidia-cap{}", *minor));
+  }
+  return files;
 }
 
 void add_nvidia_gpus(Machine& machine, const MachineRoots& roots) {
@@ -64,15 +85,25 @@ void add_nvidia_gpus(Machine& machine, const MachineRoots& roots) {
         .variables = kCudaVariable, .visible_index = device.index, .model = device.name, .uuid = device.uuid};
     gpu.near_cpus =
         read_cpu_list(fmt::format("{}/bus/pci/devices/{}/local_cpulist", roots.sys, device.pci_address));
-    add_gpu(machine, std::move(gpu), "nvidia",
-            device.minor ? fmt::format("/dev/nvidia{}", *device.minor) : "");
-    if (device.is_split) {
+    const std::string file = device.minor ? fmt::format("/dev/nvidia{}", *device.minor) : "";
+    if (!device.is_split) {
+      add_gpu(machine, gpu, "nvidia", file);
+    } else if (device.instances.empty()) {
       machine.warnings.push_back(
-          fmt::format("NVIDIA GPU {0} is split by MIG but is given out as one GPU. To use all of it: "
-                      "nvidia-smi -i {0} -mig 0",
+          fmt::format("NVIDIA GPU {0} is left out: it is in MIG mode, and has no instance. Make some with "
+                      "nvidia-smi mig, or use all of it after nvidia-smi -i {0} -mig 0",
                       device.index));
     }
+    for (const Nvml::Instance& instance : device.instances) {
+      gpu.type = instance.profile;
+      gpu.model = instance.name.empty() ? device.name : instance.name;
+      gpu.uuid = instance.uuid.starts_with("MIG-") ? instance.uuid : instance.old_id;
+      gpu.is_named_by_uuid = true;
+      gpu.access_files = access_files_of(instance, device.minor.value_or(device.index), roots);
+      add_gpu(machine, gpu, "nvidia", file);
+    }
   }
+  machine.node.lost_gpus = nvml.losses();
   machine.warnings.insert(machine.warnings.end(), nvml.warnings().begin(), nvml.warnings().end());
 }
 

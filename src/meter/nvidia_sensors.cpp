@@ -72,7 +72,7 @@ struct MigShare {
 
 // By memory. Instances that a device cgroup hides, or that were never made, count as one more part.
 MigShare share_of(const Nvml& nvml, const Nvml::Device& card, const Nvml::Instance& instance) {
-  const auto all = nvml.instances(card);
+  const auto& all = card.instances;
   const int count = std::max(1, static_cast<int>(all.size()));
   double seen = 0;
   for (const Nvml::Instance& one : all) seen += static_cast<double>(one.memory_bytes.value_or(0));
@@ -97,7 +97,7 @@ SensorList find_nvidia_sensors(const SensorPlan& plan, Observations& out) {
   for (const Nvml::Device& card : nvml->devices()) {
     candidates.push_back({is_given ? card.index : card.cuda_index, {card.uuid}, card.name});
     targets.emplace_back(&card, std::nullopt);
-    for (const Nvml::Instance& instance : nvml->instances(card)) {
+    for (const Nvml::Instance& instance : card.instances) {
       candidates.push_back({.ids = {instance.uuid, instance.old_id}, .is_default = false});
       targets.emplace_back(&card, instance);
     }

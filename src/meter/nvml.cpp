@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 #include "model/units.h"
 
@@ -15,6 +16,7 @@ enum Status {
   kNotSupported = 3,
   kNoPermission = 4,
   kNotFound = 6,
+  kTooSmall = 7,
   kDriverNotLoaded = 9,
   kFunctionMissing = 13,
   kGpuLost = 15,
@@ -50,6 +52,26 @@ struct MemoryInfoV2 {
   std::uint64_t total, reserved, free, used;
 };
 static_assert(sizeof(MemoryInfoV2) == 0x28);
+
+// The later versions add the ids of a MIG instance.
+struct ProcessInfo {
+  std::uint32_t pid;
+  std::uint64_t memory_bytes;  // all ones when unknown
+};
+// Some drivers' _v3 has larger entries than others', so _v2 goes first.
+constexpr auto kProcessLists =
+    std::to_array<std::pair<const char*, std::size_t>>({{"_v2", 24}, {"_v3", 24}, {"", 16}});
+constexpr std::size_t kLargestProcessInfo = 32;
+constexpr unsigned kUsualProcesses = 128;
+constexpr unsigned kMostProcesses = 65'536;
+
+struct DeviceAttributes {
+  std::array<std::uint32_t, 6> engine_counts;
+  std::uint32_t gpu_slices;
+  std::uint32_t compute_slices;
+  std::uint64_t mebibytes;
+};
+static_assert(sizeof(DeviceAttributes) == 40);
 
 constexpr unsigned kTextBytes = 96;
 constexpr unsigned kMaxInstances = 64;
@@ -105,12 +127,18 @@ Nvml::Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL)) {
     diagnose("NVIDIA GPUs are left out", status);
     return;
   }
+  has_driver_ = true;
   int denied = 0;
   for (unsigned index = 0; index < std::min<unsigned>(count, kMaxGpusPerNode); ++index) {
     void* handle = nullptr;
     status = call("nvmlDeviceGetHandleByIndex_v2", index, &handle);
     if (status != kSuccess) {
-      if (status == kNoPermission || status == kBlockedByCgroup) ++denied;
+      if (status == kNoPermission || status == kBlockedByCgroup) {
+        ++denied;
+      } else if (const auto fault = fault_of(status)) {
+        losses_.push_back(fmt::format("NVIDIA GPU {} is lost: {}", index,
+                                      status == kGpuLost ? "it is off the PCI bus" : *fault));
+      }
       diagnose(fmt::format("NVIDIA GPU {} is left out", index), status);
       continue;
     }
@@ -134,15 +162,66 @@ std::vector<Nvml::Instance> Nvml::instances(const Device& device) const {
     if (call("nvmlDeviceGetMigDeviceHandleByIndex", device.handle, slot, &handle) != kSuccess) continue;
     Instance instance{handle, text("nvmlDeviceGetUUID", handle), "", text("nvmlDeviceGetName", handle)};
     if (const auto own = memory(handle)) instance.memory_bytes = own->total;
-    unsigned gpu_id = 0;
-    unsigned compute_id = 0;
-    if (call("nvmlDeviceGetGpuInstanceId", handle, &gpu_id) == kSuccess &&
-        call("nvmlDeviceGetComputeInstanceId", handle, &compute_id) == kSuccess) {
-      instance.old_id = fmt::format("MIG-{}/{}/{}", device.uuid, gpu_id, compute_id);
+    if (call("nvmlDeviceGetGpuInstanceId", handle, &instance.gpu_id) == kSuccess &&
+        call("nvmlDeviceGetComputeInstanceId", handle, &instance.compute_id) == kSuccess) {
+      instance.old_id = fmt::format("MIG-{}/{}/{}", device.uuid, instance.gpu_id, instance.compute_id);
     }
+    instance.profile = profile_of(instance);
     found.push_back(std::move(instance));
   }
   return found;
+}
+
+// Its name ends in the profile, except under the first drivers that had MIG.
+std::string Nvml::profile_of(const Instance& instance) const {
+  const Strings parts = words(lower(instance.name));
+  const auto mig = std::ranges::find(parts, "mig");
+  if (parts.end() - mig > 1) return mig[1];
+  DeviceAttributes size{};
+  if (call("nvmlDeviceGetAttributes_v2", instance.handle, &size) != kSuccess) return "mig";
+  return fmt::format("{}g.{}gb", size.gpu_slices, (size.mebibytes + 1023) / 1024);
+}
+
+int Nvml::list_processes(std::string_view kind, void* handle, std::vector<Process>& into) const {
+  for (const auto& [version, entry_size] : kProcessLists) {
+    const std::string function = fmt::format("nvmlDeviceGet{}RunningProcesses{}", kind, version);
+    std::vector<char> entries;
+    unsigned count = 0;
+    int status = kTooSmall;
+    for (unsigned room = kUsualProcesses; status == kTooSmall && room <= kMostProcesses; room *= 8) {
+      entries.assign((count = room) * kLargestProcessInfo, 0);
+      status = call(function.c_str(), handle, &count, entries.data());
+    }
+    if (status == kFunctionMissing) continue;
+    for (std::size_t i = 0;
+         status == kSuccess && i < std::min<std::size_t>(count, entries.size() / entry_size); ++i) {
+      ProcessInfo info{};
+      std::memcpy(&info, &entries[i * entry_size], sizeof info);
+      const auto bytes = static_cast<std::int64_t>(info.memory_bytes);
+      into.push_back({static_cast<pid_t>(info.pid), bytes >= 0 ? std::optional{bytes} : std::nullopt});
+    }
+    return status;
+  }
+  return kFunctionMissing;
+}
+
+Nvml::Occupants Nvml::occupants(const Device& card, void* handle) const {
+  Occupants found;
+  int status = list_processes("Compute", handle, found.processes);
+  if (MemoryInfo unused{}; status != kSuccess && status != kGpuLost && status != kResetRequired)
+    status = call("nvmlDeviceGetMemoryInfo", card.handle, &unused);
+  if (status == kGpuLost || status == kResetRequired) found.fault = fault_of(status);
+  std::vector<Process> drawing;
+  if (!found.processes.empty()) list_processes("Graphics", handle, drawing);
+  for (Process& process : found.processes) process.draws = contains(drawing, process.pid, &Process::pid);
+  return found;
+}
+
+std::string Nvml::process_name(pid_t pid) const {
+  std::array<char, 1024> name{};
+  const int status = call("nvmlSystemGetProcessName", static_cast<unsigned>(pid), name.data(),
+                          static_cast<unsigned>(name.size() - 1));
+  return status == kSuccess ? name.data() : "";
 }
 
 std::optional<Nvml::Memory> Nvml::memory(void* handle) const {
@@ -194,6 +273,7 @@ Nvml::Device Nvml::describe(int index, void* handle) const {
   unsigned mig = 0;
   unsigned pending_mig = 0;
   device.is_split = call("nvmlDeviceGetMigMode", handle, &mig, &pending_mig) == kSuccess && mig != 0;
+  device.instances = instances(device);
   return device;
 }
 

@@ -9,6 +9,18 @@ namespace stoker {
 // A session with the driver. Without the library or the driver, it has no devices.
 class Nvml {
  public:
+  // A MIG instance.
+  struct Instance {
+    void* handle = nullptr;
+    std::string uuid;
+    std::string old_id;  // as drivers before 470 name it: MIG-GPU-.../1/0
+    std::string name;
+    std::optional<std::int64_t> memory_bytes;
+    std::string profile;  // 1g.10gb
+    unsigned gpu_id = 0;
+    unsigned compute_id = 0;
+  };
+
   struct Device {
     int index = 0;  // PCI order, which CUDA follows under CUDA_DEVICE_ORDER=PCI_BUS_ID
     void* handle = nullptr;
@@ -19,20 +31,23 @@ class Nvml {
     std::optional<int> minor;  // the N of /dev/nvidiaN
     int cuda_index = 0;        // CUDA does not count the GPUs that this process is denied
     bool is_split = false;     // by MIG
-  };
-
-  // A MIG instance.
-  struct Instance {
-    void* handle = nullptr;
-    std::string uuid;
-    std::string old_id;  // as drivers before 470 name it: MIG-GPU-.../1/0
-    std::string name;
-    std::optional<std::int64_t> memory_bytes;
+    std::vector<Instance> instances;
   };
 
   struct Memory {
     std::int64_t total = 0;
     std::int64_t used = 0;
+  };
+
+  struct Process {
+    pid_t pid = 0;
+    std::optional<std::int64_t> memory_bytes;
+    bool draws = false;  // as well
+  };
+
+  struct Occupants {
+    std::vector<Process> processes;    // that compute; none where the driver does not say
+    std::optional<std::string> fault;  // one that makes the GPU useless
   };
 
   // Whatever the GPU and the driver can tell. Each call that fails costs its own field.
@@ -56,9 +71,14 @@ class Nvml {
   const std::vector<Device>& devices() const { return devices_; }
   // Faults that a user should hear of, each with its next step.
   const Strings& warnings() const { return warnings_; }
+  // Of the GPUs that are too broken to be among the devices.
+  const Strings& losses() const { return losses_; }
+  bool has_driver() const { return has_driver_; }
 
   // These may be called from several threads at once.
-  std::vector<Instance> instances(const Device& device) const;
+  // `handle` is the card's, or that of one of its instances.
+  Occupants occupants(const Device& card, void* handle) const;
+  std::string process_name(pid_t pid) const;
   std::optional<Memory> memory(void* handle) const;
   Reading read(const Device& device) const;
   // Only the power and the energy.
@@ -72,13 +92,18 @@ class Nvml {
   std::optional<T> query(Reading& reading, const char* function, Args... args) const;
   std::string text(const char* function, void* handle) const;
   void add_meter(Reading& reading, void* handle) const;
+  int list_processes(std::string_view kind, void* handle, std::vector<Process>& into) const;
+  std::vector<Instance> instances(const Device& device) const;
+  std::string profile_of(const Instance& instance) const;
   Device describe(int index, void* handle) const;
   void diagnose(std::string_view subject, int status);
 
   void* library_ = nullptr;
   bool is_initialised_ = false;
   std::vector<Device> devices_;
+  bool has_driver_ = false;
   Strings warnings_;
+  Strings losses_;
 };
 
 }  // namespace stoker

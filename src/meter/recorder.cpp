@@ -114,6 +114,13 @@ Usage Recorder::sample(std::span<TaskUse> tasks, std::span<const Usage> ended, s
   // Before the weighing, which is slow: shares of a meter compare the job's CPU time with the machine's.
   std::vector<RecordingEntry> readings;
   if (sensors_) readings = sensors_->read(count(tasks, ended, at).at(real), Steady::now() + kSensorPatience);
+  std::ranges::fill(gpu_percents_, std::nullopt);
+  for (const RecordingEntry& entry : readings) {
+    const auto* gpu = std::get_if<GpuSample>(&entry);
+    if (gpu == nullptr) continue;
+    if (gpu->number >= std::ssize(gpu_percents_)) gpu_percents_.resize(gpu->number + 1);
+    gpu_percents_[gpu->number] = gpu->utilization_percent;
+  }
   if (std::exchange(awaits_baseline_, false)) {
     at = lead_ = since(origin_);
     for (Track& track : tracks_) track.node.origin.started = wall_clock();

@@ -38,6 +38,8 @@ class Recorder {
   // Fills in the use of `tasks`, and returns that of the job so far. `ended` is by node, of the processes
   // that the root has waited for.
   Usage sample(std::span<TaskUse> tasks, std::span<const Usage> ended, std::optional<End> end);
+  // By the GPUs' numbers, from the latest sample alone.
+  const std::vector<std::optional<int>>& gpu_percents() const { return gpu_percents_; }
   // Whether slurmstepd still waits for any process of the job.
   bool has_tasks();
 
@@ -63,6 +65,7 @@ class Recorder {
   ProcessTree tree_;
   std::vector<Track> tracks_;
   std::optional<Sensors> sensors_;
+  std::vector<std::optional<int>> gpu_percents_;
   std::int64_t peak_memory_ = 0;
 };
 

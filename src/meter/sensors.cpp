@@ -21,7 +21,7 @@ std::vector<SensorSearch> those_of(std::initializer_list<std::optional<SensorSea
 // The job's GPUs by key. One is announced as soon as it is known of, and again if a slow driver adds to that.
 class GpuRoll {
  public:
-  explicit GpuRoll(const SensorPlan& plan) {
+  explicit GpuRoll(const SensorPlan& plan) : share_(plan.gpu_share) {
     const auto* given = std::get_if<std::vector<Gpu>>(&plan.gpus);
     for (int key = 0; given != nullptr && key < std::ssize(*given); ++key) {
       const Gpu& gpu = (*given)[key];
@@ -36,7 +36,7 @@ class GpuRoll {
                  .model = found.model.str(),
                  .pci_address = found.pci_address.str(),
                  .meter = found.meter.str(),
-                 .meter_parts = found.meter_parts,
+                 .meter_parts = found.meter_parts + (share_ < 1 ? 1 : 0),
                  .partition = found.partition};
     known.is_news = true;
   }
@@ -49,7 +49,7 @@ class GpuRoll {
       known.is_news = true;
     };
     fill(known.gpu.memory_bytes, reading.total_memory_bytes);
-    fill(known.gpu.power_limit_milliwatts, reading.power_limit_milliwatts);
+    fill(known.gpu.power_limit_milliwatts, scaled(reading.power_limit_milliwatts, share_));
   }
 
   void announce(std::vector<RecordingEntry>& entries) {
@@ -62,6 +62,8 @@ class GpuRoll {
   GpuSample numbered(const GpuReading& reading) const {
     GpuSample sample = reading.sample;
     sample.number = gpus_.at(reading.key).gpu.number;
+    sample.milliwatts = scaled(sample.milliwatts, share_);
+    sample.millijoules = scaled(sample.millijoules, share_);
     return sample;
   }
 
@@ -72,6 +74,7 @@ class GpuRoll {
     bool is_news = true;
   };
 
+  double share_;
   std::map<int, Known> gpus_;
   int numbered_ = 0;
 };
@@ -120,6 +123,12 @@ std::vector<RecordingEntry> Sensors::read(const ProcessSample& job, Steady::time
 
   Observations seen;
   if (const auto note = std::exchange(state.host.note, std::nullopt)) seen.emplace_back(SensorRemark{*note});
+  if (state.plan.gpu_share < 1) {
+    seen.emplace_back(SensorRemark{fmt::format(
+        "The job had {:.3g}% of its GPU's shards, and is charged that part of the GPU's energy. The use "
+        "and the memory that are shown are those of all who shared it.",
+        100 * state.plan.gpu_share)});
+  }
   for (Probe& probe : state.probes) std::ranges::copy(probe.collect(), std::back_inserter(seen));
 
   std::vector<RecordingEntry> entries;

@@ -19,6 +19,7 @@ struct SensorPlan {
   // What the job has to itself: the kernel's numbers of its CPUs, and memory. Both may be nothing.
   std::vector<int> held_cpus;
   std::int64_t held_memory_bytes = 0;
+  double gpu_share = 1;  // less for a job that has shards
 };
 
 // A sensor may fail or hang at any moment, and that costs only its own figures. So no driver is touched in

@@ -54,7 +54,8 @@ Json job_as_json(const JobRecord& job, Time now) {
                       {"type", or_null(held.gpu.type)},
                       {"model", or_null(held.gpu.model)},
                       {"uuid", or_null(held.gpu.uuid)},
-                      {"virtual", held.gpu.is_virtual}});
+                      {"virtual", held.gpu.is_virtual},
+                      {"shards", held.shards > 0 ? Json(held.shards) : Json()}});
     }
   }
   const LogPaths logs = job.request.is_batch && job.started ? log_paths(job) : LogPaths{};

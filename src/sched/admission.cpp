@@ -39,6 +39,10 @@ Result<> fill_tasks_and_gpus(const Resources& asked, Demand& demand) {
   demand.gpus_per_node =
       std::max(count_of(asked.gpus_per_node),
                clamp_to_int(times(count_of(asked.gpus_per_socket), asked.sockets_per_node.value_or(1))));
+  demand.shards = asked.shards_per_node();
+  if (demand.shards > 0 &&
+      (demand.gpus > 0 || demand.gpus_per_node > 0 || demand.gpus_per_task > 0 || asked.tasks_per_gpu))
+    return bad_gpus().advise("A job has either whole GPUs or shards of one.");
   if (demand.gpus_per_task > 0 && demand.gpus > 0) {
     if (demand.gpus % demand.gpus_per_task != 0 ||
         (asked.tasks && *asked.tasks != demand.gpus / demand.gpus_per_task)) {
@@ -406,6 +410,7 @@ Result<Demand> make_demand(const Resources& asked, const Partition& partition) {
   demand.threads_per_core = asked.threads_per_core.value_or(0);
   demand.exclusive = asked.exclusive || partition.whole_nodes;
   demand.overcommit = asked.overcommit;
+  if (demand.exclusive && std::exchange(demand.shards, 0) > 0) demand.gpus_per_node = 1;
   TRY(fill_memory(asked, partition.defaults, demand));
   return demand;
 }
@@ -425,6 +430,7 @@ Tres smallest_size(const Demand& demand, MiB node_memory) {
   Tres size{demand.min_nodes, clamp_to_int(tasks), clamp_to_int(cpus),
             demand.memory == 0 ? times(node_memory, nodes) : times(demand.memory, units)};
   size.add_gpus(demand.gpu_type, clamp_to_int(gpus));
+  size.shards = clamp_to_int(times(nodes, demand.shards));
   return size;
 }
 
@@ -437,6 +443,7 @@ std::optional<Tres> size_on_idle(const Cluster& cluster, std::span<const NodeInv
     size.tasks += claim.tasks;
     size.cpus += static_cast<int>(claim.room.cpus);
     size.memory += claim.memory;
+    size.shards += want.demand.shards;
     const Strings& types = inventory[claim.node].gpu_types;
     for (std::size_t i = 0; i < types.size(); ++i) size.add_gpus(types[i], claim.room.gpus.at(i));
   }

@@ -13,6 +13,7 @@ class Bookings {
   std::span<const NodeInventory> inventory() const { return inventory_; }
   std::span<const NodeOutlook> outlook() const { return outlook_; }
   std::optional<int> find_node(std::string_view name) const;
+  std::optional<int> real_node() const { return real_node_; }
   // Without the drain fields.
   NodeStatus status(int node) const;
 

@@ -33,6 +33,7 @@ Result<> check_features(const Cluster& cluster, std::string_view option, const s
 }
 
 std::int64_t gres_count(const Node& node, std::string_view name) {
+  if (name == kShard && !node.gpus.empty()) return std::ranges::max(node.gpus, {}, &Gpu::shards).shards;
   const auto found = std::ranges::find(node.other_gres, name, &Gres::name);
   return found == node.other_gres.end() ? 0 : found->count;
 }
@@ -108,7 +109,10 @@ Result<> check_names(const Cluster& cluster, const Resources& asked) {
       continue;
     return fail("Invalid generic resource (gres) specification")
         .advise("No node has the resource \"{}\".{}", gres.name,
-                nearest(gres.name, Strings{"gpu"}) ? " Did you mean gpu?" : "");
+                gres.name == kShard
+                    ? " A node gets shards from a line such as Gres=gpu:2,shard:16 in slurm.conf."
+                : nearest(gres.name, Strings{"gpu"}) ? " Did you mean gpu?"
+                                                     : "");
   }
   TRY(check_features(cluster, "constraint", asked.constraint));
   return check_features(cluster, "prefer", asked.preference);
@@ -130,7 +134,10 @@ Result<std::vector<NodeChoice>> node_choices(const Cluster& cluster, const Parti
              [&] { return fmt::format("has {} of temporary disk", human_memory(asked.tmp_disk)); });
   for (const Gres& gres : asked.other_gres) {
     sieve.keep([&](const Node& node) { return gres_count(node, gres.name) >= gres.count; },
-               [&] { return fmt::format("has {}:{}", gres.name, gres.count); });
+               [&] {
+                 return fmt::format("has {}:{}{}", gres.name, gres.count,
+                                    gres.name == kShard ? " on one GPU" : "");
+               });
   }
   if (sieve.nodes().empty()) return fail("No node of partition {} {}.", partition.name, sieve.culprit());
 

@@ -16,6 +16,7 @@ struct Supply {
   Need total;
   Strings gpu_types;
   int roomiest = 0;
+  int most_shards = 0;  // of one GPU
 };
 
 Supply survey(std::span<const NodeInventory> inventory, const Want& want) {
@@ -31,7 +32,10 @@ Supply survey(std::span<const NodeInventory> inventory, const Want& want) {
       supply.most.*part = std::max(supply.most.*part, has.*part);
       supply.total.*part += has.*part;
     }
-    for (const std::string& type : node.gpu_types) {
+    for (std::size_t kind = 0; kind < node.gpu_types.size(); ++kind) {
+      const std::string& type = node.gpu_types[kind];
+      if (want.demand.gpu_type.empty() || type == want.demand.gpu_type)
+        supply.most_shards = std::max(supply.most_shards, node.gpu_shards[kind]);
       if (!type.empty() && !contains(supply.gpu_types, type)) supply.gpu_types.push_back(type);
     }
   }
@@ -67,6 +71,11 @@ class Diagnosis {
                       is_one_machine_ ? "is one" : fmt::format("has {} that it could use", supply_.nodes)));
     }
     if (need_.gpus > supply_.most.gpus) faults.push_back(gpu_fault());
+    if (demand_.shards > supply_.most_shards) {
+      faults.push_back(fault(
+          fmt::format("{} of one {}", counted(demand_.shards, "shard"), trim(demand_.gpu_type + " GPU")),
+          std::to_string(supply_.most_shards)));
+    }
     if (need_.cpus > supply_.most.cpus)
       faults.push_back(fault(counted(need_.cpus, "CPU"), std::to_string(supply_.most.cpus)));
     if (need_.memory > supply_.most.memory && demand_.memory != 0 && !demand_.memory_is_default) {

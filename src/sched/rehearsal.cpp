@@ -59,6 +59,9 @@ Result<Node> shape_node(const Resources& asked, Demand demand, int nodes, MiB ma
   node.other_gres = asked.other_gres;
   for (int index = 0; index < need.gpus; ++index)
     node.gpus.push_back({demand.gpu_type, variables_for(demand.gpu_type), index});
+  if (const int shards = asked.shards_per_node(); shards > 0 && node.gpus.empty())
+    node.gpus.push_back({demand.gpu_type, variables_for(demand.gpu_type)});
+  for (Gpu& gpu : node.gpus) gpu.shards = asked.shards_per_node();
   for (const std::string* expression : {&asked.constraint, &asked.preference}) {
     for (std::string& feature : TRY(parse_constraint(*expression)).features)
       node.features.push_back(std::move(feature));

@@ -18,6 +18,8 @@ std::vector<int> first_numbers(std::size_t count) {
   return numbers;
 }
 
+int shards_in(const NodeShare& node) { return node.gpus.empty() ? 0 : node.gpus.front().shards; }
+
 std::vector<StepShare> everything(const Allocation& allocation) {
   std::vector<StepShare> all;
   for (const NodeShare& node : allocation) {
@@ -25,7 +27,8 @@ std::vector<StepShare> everything(const Allocation& allocation) {
                    {},
                    first_numbers(node.cpus.size()),
                    first_numbers(node.gpus.size()),
-                   node.memory});
+                   node.memory,
+                   shards_in(node)});
   }
   return all;
 }
@@ -45,6 +48,7 @@ struct StepDemand {
   int gpus_per_node = 0;
   int gpus_per_task = 0;
   bool without_gpus = false;
+  int shards = 0;                 // on each node
   std::vector<int> node_of_rank;  // for the arbitrary distribution
 };
 
@@ -84,8 +88,8 @@ void choose_gpus(const Allocation& allocation, const Resources& job, const StepR
     return;
   demand.gpus_per_node = count(job.gpus_per_node);
   if (demand.nodes == std::ssize(allocation)) demand.gpus = count(job.gpus);
-  demand.without_gpus =
-      !job.gpus && !job.gpus_per_node && !job.gpus_per_task && !job.gpus_per_socket && !job.tasks_per_gpu;
+  demand.without_gpus = job.shards_per_node() == 0 && !job.gpus && !job.gpus_per_node && !job.gpus_per_task &&
+                        !job.gpus_per_socket && !job.tasks_per_gpu;
 }
 
 Result<StepDemand> make_demand(const Allocation& allocation, const Resources& job, const StepRequest& step) {
@@ -131,12 +135,22 @@ Result<StepDemand> make_demand(const Allocation& allocation, const Resources& jo
   demand.overcommit = asked.overcommit;
 
   if (const std::string type = asked.gpu_type(); !type.empty()) {
-    const auto is_of_type = [&](const GpuCount& held) { return equal_ignoring_case(held.type, type); };
-    if (std::ranges::none_of(totals(allocation).gpus, is_of_type))
+    const auto is_of_type = [&](const HeldGpu& held) { return equal_ignoring_case(held.gpu.type, type); };
+    const auto has_one = [&](const NodeShare& node) { return std::ranges::any_of(node.gpus, is_of_type); };
+    if (std::ranges::none_of(allocation, has_one))
       return fail("Invalid generic resource (gres) specification")
           .advise("The job has no GPU of type {}.", type);
   }
   choose_gpus(allocation, job, step, demand);
+  const int shards = shards_in(allocation.front());
+  if (shards > 0 && !demand.without_gpus)
+    demand.shards = asked.shards_per_node() > 0 ? asked.shards_per_node() : shards;
+  if (demand.shards > shards ||
+      (shards > 0 && demand.gpus + demand.gpus_per_node + demand.gpus_per_task > 0) ||
+      (asked.shards_per_node() > 0 && allocation.front().gpus.empty())) {
+    return fail("Invalid generic resource (gres) specification")
+        .advise("The job has {} on a node, and no whole GPU.", counted(shards, "shard"));
+  }
   return demand;
 }
 
@@ -172,6 +186,7 @@ class Layouter {
     const int least_gpus = takes_all_gpus() ? static_cast<int>(allocation_[node].gpus.size())
                                             : std::max(demand_.gpus_per_node, std::min(demand_.gpus, 1));
     if (gpus < least_gpus || free_[node].memory < step_.resources.memory_per_node.value_or(0)) return 0;
+    if (free_[node].shards < demand_.shards) return 0;
     int tasks = tasks_by_cpus(node);
     if (demand_.overcommit && !free_[node].cpus.empty())
       tasks = std::min(demand_.tasks, demand_.tasks_per_node);
@@ -275,6 +290,7 @@ class Layouter {
     for (std::size_t i = 0; i < counts.size(); ++i) {
       const std::vector<int>& free = free_[layout_[i].node].gpus;
       for (; left > 0 && counts[i] < free.size(); --left) ++counts[i];
+      layout_[i].shards = demand_.shards;
       layout_[i].gpus.assign(free.begin(), free.begin() + static_cast<long>(counts[i]));
     }
     if (left > 0) return too_small();
@@ -328,7 +344,9 @@ void StepScheduler::occupy(const StepLayout& layout) {
   for (const StepShare& share : layout) {
     StepShare& free = free_[share.node];
     std::erase_if(free.cpus, [&](int cpu) { return std::ranges::binary_search(share.cpus, cpu); });
-    std::erase_if(free.gpus, [&](int gpu) { return std::ranges::binary_search(share.gpus, gpu); });
+    free.shards -= share.shards;
+    if (share.shards == 0)
+      std::erase_if(free.gpus, [&](int gpu) { return std::ranges::binary_search(share.gpus, gpu); });
     free.memory -= share.memory;
   }
 }
@@ -337,7 +355,8 @@ void StepScheduler::release(const StepLayout& layout) {
   for (const StepShare& share : layout) {
     StepShare& free = free_[share.node];
     put_back(free.cpus, share.cpus);
-    put_back(free.gpus, share.gpus);
+    free.shards += share.shards;
+    if (share.shards == 0) put_back(free.gpus, share.gpus);
     free.memory += share.memory;
   }
 }
@@ -349,7 +368,8 @@ Tres totals(const Allocation& allocation, const StepLayout& layout) {
     sum.tasks += static_cast<int>(share.ranks.size());
     sum.cpus += static_cast<int>(share.cpus.size());
     sum.memory += share.memory > 0 ? share.memory : node.memory;
-    for (const int gpu : share.gpus) sum.add_gpus(node.gpus[gpu].gpu.type, 1);
+    sum.shards += share.shards;
+    for (const int gpu : share.gpus) sum.add_gpus(node.gpus[gpu].gpu.type, share.shards == 0 ? 1 : 0);
   }
   return sum;
 }

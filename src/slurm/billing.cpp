@@ -41,7 +41,11 @@ std::vector<Amount> amounts_of(const Tres& size, const JobRequest& request) {
   for (const GpuCount& gpus : size.gpus) {
     if (!gpus.type.empty()) amounts.push_back({"gres/gpu:" + lower(gpus.type), gpus.count});
   }
+  amounts.push_back({"gres/shard", size.shards});
+  if (const std::string& type = request.resources.shard_type; !type.empty())
+    amounts.push_back({"gres/shard:" + lower(type), size.shards});
   for (const Gres& gres : request.resources.other_gres) {
+    if (gres.name == kShard) continue;
     const std::string tres = "gres/" + lower(gres.name);
     const std::int64_t count = times(gres.count, size.nodes);
     amounts.push_back({tres, count});

@@ -86,7 +86,8 @@ Result<Node> bare_node(const NodeDeclaration& declared) {
 Gpu virtual_gpu(const DeclaredGpu& declared, int visible_index) {
   return {.type = declared.type,
           .variables = declared.variables.value_or(kEveryGpuVariable),
-          .visible_index = visible_index};
+          .visible_index = visible_index,
+          .shards = declared.shards};
 }
 
 // Fills in as much of the machine's layout as agrees with what is said.
@@ -143,16 +144,22 @@ bool is_gpu_device(std::string_view file) {
 std::vector<Gpu> match_gpus(std::span<const DeclaredGpu> declared, std::span<const Gpu> detected,
                             std::span<const std::string> files) {
   std::vector<const Gpu*> partners(declared.size());
+  bool needs_type = false;
   const auto pair_where = [&](const auto& suits) {
     for (std::size_t i = 0; i < declared.size(); ++i) {
       for (std::size_t j = 0; j < detected.size() && partners[i] == nullptr; ++j) {
         const bool can_compare_files =
             j < files.size() && !files[j].empty() && is_gpu_device(declared[i].file);
         const bool fits = can_compare_files ? files[j] == declared[i].file : suits(declared[i], detected[j]);
+        if (needs_type && !equal_ignoring_case(declared[i].type, detected[j].type)) continue;
         if (fits && !contains(partners, &detected[j])) partners[i] = &detected[j];
       }
     }
   };
+  // The MIG instances of a card have its file.
+  needs_type = true;
+  pair_where([](auto&, auto&) { return false; });
+  needs_type = false;
   pair_where([](auto&, auto&) { return false; });
   pair_where([](auto& wanted, auto& found) { return equal_ignoring_case(wanted.type, found.type); });
   pair_where([](auto&, auto&) { return true; });
@@ -165,6 +172,7 @@ std::vector<Gpu> match_gpus(std::span<const DeclaredGpu> declared, std::span<con
     Gpu& gpu =
         gpus.emplace_back(partners[i] != nullptr ? *partners[i] : virtual_gpu(declared[i], spare_index++));
     if (!declared[i].type.empty()) gpu.type = declared[i].type;
+    gpu.shards = declared[i].shards;
     gpu.variables = declared[i].variables.value_or(gpu.variables);
     if (!declared[i].file.empty() && (gpu.is_virtual || !is_gpu_device(declared[i].file)))
       gpu.file = declared[i].file;
@@ -197,6 +205,21 @@ Result<Node> real_node(NodeDeclaration declared, const Node& machine,
   TRY(reserve_cores(declared, node));
   const bool says_gpus = !declared.gres.gpus.empty() || !declared.gpus.empty();
   node.gpus = says_gpus ? match_gpus(declared.gpus, machine.gpus, gpu_files) : machine.gpus;
+  node.lost_gpus = machine.lost_gpus;
+  if (!says_gpus) {
+    std::vector<DeclaredGpu> found;
+    for (const Gpu& gpu : node.gpus) found.push_back({gpu.type});
+    for (const Gres& typed : declared.gres.shards)
+      deal_evenly(static_cast<int>(typed.count), typed.name, found);
+    for (std::size_t i = 0; i < found.size(); ++i) node.gpus[i].shards = found[i].shards;
+  }
+  std::set<std::pair<std::string_view, int>> kinds;
+  for (const Gpu& gpu : node.gpus) kinds.emplace(gpu.type, gpu.shards);
+  if (kinds.size() > kMaxGpuTypesPerNode) {
+    return fail("{}: a node may have at most {} kinds of GPU, by type and number of shards", declared.place,
+                kMaxGpuTypesPerNode)
+        .advise("Give every GPU the same number.");
+  }
   return node;
 }
 

@@ -12,6 +12,8 @@ constexpr Vocabulary kKeys{.used = "NodeName Name Type Count File MultipleFiles 
 constexpr Vocabulary kFlags{.used = "nvidia_gpu_env amd_gpu_env intel_gpu_env opencl_env no_gpu_env",
                             .skipped = "CountOnly explicit one_sharing all_sharing env_uuid"};
 
+constexpr int kMaxShardsPerNode = 1 << 20;
+
 struct GresItem {
   std::string name;
   std::string type;
@@ -30,6 +32,7 @@ std::optional<GresItem> parse_item(std::string_view text) {
   }
   if (fields.size() > 2 || contains(kDigits, fields[0][0])) return std::nullopt;
   item.name = equal_ignoring_case(fields[0], "gpu") ? "gpu" : fields[0];
+  if (equal_ignoring_case(fields[0], kShard)) item.name = kShard;
   if (fields.size() == 2) item.type = fields[1];
   // A count gone wrong, such as -1 or 1.5, is no type.
   const bool is_bad_count =
@@ -96,11 +99,18 @@ Result<std::vector<DeclaredGpu>> within_limits(std::vector<DeclaredGpu> gpus, st
 Result<NodeGres> read_node_gres(const ConfigSetting& setting) {
   NodeGres gres;
   std::int64_t gpu_count = 0;
+  std::int64_t shard_count = 0;
   for (const std::string& text : words(setting.value, ", ")) {
     const auto item = parse_item(text);
     if (!item) {
       return setting.refuse(fmt::format("cannot read \"{}\"", printable(text)))
           .advise("Write NAME:COUNT or NAME:TYPE:COUNT, such as gpu:a100:4.");
+    }
+    if (item->name == kShard) {
+      if ((shard_count += std::min<std::int64_t>(item->count, kNoLimit)) > kMaxShardsPerNode)
+        return setting.refuse(fmt::format("a node may have at most {} shards", kMaxShardsPerNode))
+            .advise("Declare fewer.");
+      gres.shards.push_back({item->type, item->count});
     }
     if (item->name != "gpu") {
       auto same = std::ranges::find(gres.others, item->name, &Gres::name);
@@ -135,9 +145,18 @@ Result<GresConfig::Entry> GresConfig::read_entry(const ConfigLine& line) {
   if (name == nullptr && (!entry.detected_variables || find_setting(line, "File") != nullptr)) {
     return fail("{}: the line does not say which resource it describes", entry.place).advise("Add Name=gpu.");
   }
-  if (name == nullptr || !equal_ignoring_case(name->value, "gpu")) return entry;
-  entry.files = TRY(read_gpu_files(line));
+  const bool is_shard = name != nullptr && equal_ignoring_case(name->value, kShard);
+  if (!is_shard && (name == nullptr || !equal_ignoring_case(name->value, "gpu"))) return entry;
   if (const ConfigSetting* type = find_setting(line, "Type")) entry.type = type->value;
+  if (is_shard) {
+    if (const ConfigSetting* file = find_setting(line, "File"))
+      entry.shared_files = TRY(read_hostlist(*file));
+    const ConfigSetting* count = find_setting(line, "Count");
+    entry.shards = count != nullptr ? TRY(read_number(*count, 0, kMaxShardsPerNode))
+                                    : std::max(1, static_cast<int>(entry.shared_files.size()));
+    return entry;
+  }
+  entry.files = TRY(read_gpu_files(line));
   if (const ConfigSetting* flags = find_setting(line, "Flags"))
     entry.flagged_variables = TRY(read_flags(*flags));
   return entry;
@@ -187,7 +206,7 @@ Result<std::vector<DeclaredGpu>> GresConfig::gpus_of(const std::string& node,
   const Entry* stray = nullptr;  // lists GPUs of a type that slurm.conf does not give this node
   for (const Entry* entry : entries) {
     const auto agrees = [&](const GpuCount& left) { return types_agree(left.type, entry->type); };
-    if (entry->names_nodes && std::ranges::none_of(counts, agrees)) stray = entry;
+    if (!entry->shards && entry->names_nodes && std::ranges::none_of(counts, agrees)) stray = entry;
     for (const std::string& file : entry->files) {
       const auto left = std::ranges::find_if(counts, [&](auto& c) { return c.count > 0 && agrees(c); });
       if (left != counts.end()) {
@@ -208,6 +227,58 @@ Result<std::vector<DeclaredGpu>> GresConfig::gpus_of(const std::string& node,
   }
   if (entries.empty()) return gpus;
   return within_limits(std::move(gpus), entries.front()->place);
+}
+
+bool deal_evenly(int shards, std::string_view type, std::span<DeclaredGpu> gpus) {
+  const auto is_open = [&](const DeclaredGpu& gpu) { return gpu.shards == 0 && types_agree(gpu.type, type); };
+  auto left = static_cast<int>(std::ranges::count_if(gpus, is_open));
+  if (left == 0) return shards == 0;
+  for (DeclaredGpu& gpu : gpus) {
+    if (is_open(gpu)) shards -= gpu.shards = shards / left--;
+  }
+  return true;
+}
+
+Result<> GresConfig::deal_shards(const std::string& node, const std::string& place, const NodeGres& gres,
+                                 std::span<DeclaredGpu> gpus) const {
+  // As in Slurm, gres.conf alone gives a node none.
+  if (gres.shards.empty() || gpus.empty()) return {};
+  bool is_dealt = false;
+  for (const Entry* entry : entries_of(node)) {
+    if (!entry->shards || (entry->shared_files.empty() && entry->type.empty())) continue;
+    is_dealt = true;
+    if (entry->shared_files.empty()) deal_evenly(*entry->shards, entry->type, gpus);
+    auto left = static_cast<int>(entry->shared_files.size());
+    int shards = *entry->shards;
+    for (const std::string& file : entry->shared_files) {
+      const auto gpu = std::ranges::find(gpus, file, &DeclaredGpu::file);
+      if (gpu == gpus.end()) {
+        return fail("{}: {} is none of the GPUs of {}", entry->place, file, node)
+            .advise("Name it on a Name=gpu line too, or leave File out to share all the GPUs evenly.");
+      }
+      shards -= gpu->shards = shards / left--;
+    }
+  }
+  std::int64_t declared = 0;
+  for (const Gres& typed : gres.shards) {
+    declared += typed.count;
+    if (!is_dealt && !deal_evenly(static_cast<int>(typed.count), typed.name, gpus))
+      return fail("{}: {} has no GPU for shard:{}", place, node, typed.name)
+          .advise("Write Gres=gpu:2,shard:16, for 8 on each.");
+  }
+  std::int64_t dealt = 0;
+  std::set<std::pair<std::string_view, int>> kinds;
+  for (const DeclaredGpu& gpu : gpus) {
+    dealt += gpu.shards;
+    kinds.emplace(gpu.type, gpu.shards);
+  }
+  if (dealt != declared)
+    return fail("{}: {} has {} shards here, and {} in gres.conf", place, node, declared, dealt)
+        .advise("Make the two agree.");
+  if (kinds.size() <= kMaxGpuTypesPerNode) return {};
+  return fail("{}: a node may have at most {} kinds of GPU, by type and number of shards", place,
+              kMaxGpuTypesPerNode)
+      .advise("Give the GPUs of a type the same number.");
 }
 
 }  // namespace stoker

@@ -139,6 +139,7 @@ Result<std::vector<NodeDeclaration>> read_nodes(std::span<const ConfigLine> line
   std::size_t gpu_count = 0;
   for (NodeDeclaration& node : nodes) {
     node.gpus = TRY(gres.gpus_of(node.name, node.gres.gpus));
+    TRY(gres.deal_shards(node.name, node.place, node.gres, node.gpus));
     gpu_count += node.gpus.size();
     if (gpu_count > kMaxGpusPerCluster) {
       return fail("{}: a cluster may have at most {} GPUs", node.place, kMaxGpusPerCluster)

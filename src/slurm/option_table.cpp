@@ -106,7 +106,7 @@ constexpr auto kOptions = std::to_array<Option>({
   {{"exclude", 'x', "HOSTS", "nodes to stay off"}, kAll, "", store<&R::excluded_nodes, read::hosts>},
 
   // GPUs and memory
-  {{"gres", 0, "gpu[:TYPE][:N]", "GPUs and other resources on each node"}, kAll, "*_GRES SLURM_STEP_GRES", read::gres},
+  {{"gres", 0, "gpu[:TYPE][:N]", "GPUs, shard:N or other resources on each node"}, kAll, "*_GRES SLURM_STEP_GRES", read::gres},
   {{"gpus", 'G', "[TYPE:]N", "GPUs in all"}, kAll, "*_GPUS", store<&R::gpus, read::gpu_count>},
   {{"gpus-per-node", 0, "[TYPE:]N", "GPUs on each node"}, kAll, "*_GPUS_PER_NODE", read::gpus_per_node},
   {{"gpus-per-socket", 0, "[TYPE:]N", "GPUs for each of --sockets-per-node"}, kAll, "", store<&R::gpus_per_socket, read::gpu_count>},

@@ -221,12 +221,21 @@ Result<> gpus_per_node(const OptionValue& value) {
 Result<> gres(const OptionValue& value) {
   Resources& resources = value.options.request.resources;
   resources.other_gres.clear();
+  resources.shard_type.clear();
   if (std::exchange(resources.gpus_from_gres, false)) resources.gpus_per_node.reset();
   value.options.without_gpus = equal_ignoring_case(value.text, "none");
   if (value.options.without_gpus) return {};
   for (std::string_view item : words(value.text, ",")) {
     if (item.starts_with("gres:") || item.starts_with("gres/")) item.remove_prefix(5);
     const auto [name, rest] = cut(item, ':');
+    if (name == kShard) {
+      const auto shards = typed_count(rest.value_or("1"));
+      if (!shards) return invalid_gres(value, "write shard:COUNT or shard:TYPE:COUNT");
+      if (resources.shards_per_node() > 0) return invalid_gres(value, "a job's shards are those of one GPU");
+      resources.other_gres.push_back({std::string{kShard}, shards->count});
+      resources.shard_type = shards->type;
+      continue;
+    }
     if (name != "gpu") {
       const auto amount = scaled_number(item.substr(item.rfind(':') + 1));
       resources.other_gres.push_back({std::string{name}, amount.value_or(1)});

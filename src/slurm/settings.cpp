@@ -1,6 +1,7 @@
 #include "slurm/settings.h"
 
 #include "slurm/partition_habits.h"
+#include "slurm/quantities.h"
 
 namespace stoker {
 namespace {
@@ -16,6 +17,26 @@ Result<> check_key(const ConfigSetting& setting, const Strings& keys) {
   if (const auto meant = nearest(setting.key, keys))
     return setting.refuse("unknown key").advise("Did you mean {}?", *meant);
   return setting.refuse("unknown key").advise("The keys are {}.", join(keys, ", "));
+}
+
+Result<std::optional<Seconds>> read_idle_time(const ConfigSetting* setting) {
+  if (setting == nullptr || parse_time_limit(setting->value) == kUnlimitedTime) return std::nullopt;
+  const auto time = parse_duration(setting->value);
+  if (time > 0s) return time;
+  return setting->refuse("must be a time above 0")
+      .advise("Write minutes, or a time such as 1:30:00 or 0:45.");
+}
+
+Result<> apply_gpu_settings(std::span<const ConfigSetting> settings, Upkeep& upkeep) {
+  const ConfigSetting* warning = find_setting(settings, "GpuIdleWarning");
+  upkeep.idle_warning = TRY(read_idle_time(warning));
+  upkeep.idle_limit = TRY(read_idle_time(find_setting(settings, "GpuIdleLimit")));
+  if (upkeep.idle_limit && upkeep.idle_warning >= upkeep.idle_limit)
+    return warning->refuse("must be shorter than GpuIdleLimit")
+        .advise("Without it, jobs are warned half way.");
+  if (const ConfigSetting* programs = find_setting(settings, "GpuIgnorePrograms"))
+    upkeep.harmless_programs = words(programs->value, ", ");
+  return {};
 }
 
 }  // namespace
@@ -34,6 +55,7 @@ Result<std::vector<ConfigSetting>> read_settings(const std::string& path, const 
 
 Result<> apply_own_settings(std::span<const ConfigSetting> settings, Cluster& cluster) {
   TRY(apply_partition_habits(settings, cluster));
+  TRY(apply_gpu_settings(settings, cluster.upkeep));
   if (const ConfigSetting* scratch = find_setting(settings, "JobScratch")) {
     if (!scratch->value.starts_with('/'))
       return scratch->refuse("must be a full path")

@@ -37,6 +37,7 @@ constexpr auto kJobVariables = std::to_array<std::string_view>({
     "SLURM_PROCID=",
     "SLURM_PTY_",
     "SLURM_RESTART_COUNT=",
+    "SLURM_SHARDS_ON_NODE=",
     "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_",
     "SLURM_SRUN_",
     "SLURM_STEP",
@@ -125,9 +126,12 @@ void set_array_variables(Environment& environment, const ArrayMembership& array)
 void set_gpu_variables(Environment& environment, const NodeShare& node, std::span<const int> gpus,
                        std::string_view list_name) {
   for (const auto& [bit, name] : kGpuVariables) {
-    std::vector<int> visible;
+    Strings visible;
     for (const int held : gpus) {
-      if ((node.gpus[held].gpu.variables & bit) != 0) visible.push_back(node.gpus[held].gpu.visible_index);
+      const Gpu& gpu = node.gpus[held].gpu;
+      if ((gpu.variables & bit) == 0) continue;
+      const bool takes_uuids = bit == kCudaVariable || bit == kRocrVariable;
+      visible.push_back(gpu.is_named_by_uuid && takes_uuids ? gpu.uuid : std::to_string(gpu.visible_index));
     }
     environment.unset(name);
     if (!visible.empty() || (node.real_gpu_variables & bit) != 0) environment.set(name, join(visible, ","));
@@ -142,17 +146,22 @@ void set_gpu_variables(Environment& environment, const NodeShare& node, std::spa
   set_if(environment, list_name, join(positions, ","));
 }
 
-void set_node_variables(Environment& environment, const NodeShare& node, std::size_t cpus, std::size_t gpus) {
+void set_node_variables(Environment& environment, const NodeShare& node, std::size_t cpus, std::size_t gpus,
+                        int shards) {
   environment.set("SLURMD_NODENAME", node.node);
   environment.set("SLURM_TOPOLOGY_ADDR", node.node);
   environment.set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
   environment.set("SLURM_CPUS_ON_NODE", static_cast<int>(cpus));
   environment.unset("SLURM_GPUS_ON_NODE");
   if (gpus > 0) environment.set("SLURM_GPUS_ON_NODE", static_cast<int>(gpus));
+  environment.unset("SLURM_SHARDS_ON_NODE");
+  if (shards > 0) environment.set("SLURM_SHARDS_ON_NODE", shards);
   environment.set("SLURM_PRIO_PROCESS", 0);
   Strings files;
   for (const HeldGpu& held : node.gpus) {
-    if (!held.gpu.is_virtual) files.push_back(fmt::format("{}={}", held.gpu.visible_index, held.gpu.file));
+    // The MIG instances of a card have one file.
+    std::string file = fmt::format("{}={}", held.gpu.visible_index, held.gpu.file);
+    if (!held.gpu.is_virtual && !contains(files, file)) files.push_back(std::move(file));
   }
   environment.unset(kGpuFilesVariable);
   if (node.real_gpu_variables != 0) environment.set(kGpuFilesVariable, join(files, ","));
@@ -262,7 +271,7 @@ void set_job_variables(Environment& environment, const JobRecord& job) {
 void set_batch_variables(Environment& environment, const JobRecord& job) {
   const NodeShare& node = job.allocation.front();
   set_job_variables(environment, job);
-  set_node_variables(environment, node, node.cpus.size(), node.gpus.size());
+  set_node_variables(environment, node, node.cpus.size(), node.gpus.size(), totals({node}).shards);
   std::vector<int> gpus(node.gpus.size());
   std::iota(gpus.begin(), gpus.end(), 0);
   set_gpu_variables(environment, node, gpus, "SLURM_JOB_GPUS");
@@ -301,7 +310,7 @@ void set_task_variables(Environment& environment, const JobRecord& job, const St
                         TaskPlace place, std::span<const int> gpus) {
   const StepShare& share = layout[place.share];
   const NodeShare& node = job.allocation[share.node];
-  set_node_variables(environment, node, share.cpus.size(), share.gpus.size());
+  set_node_variables(environment, node, share.cpus.size(), share.gpus.size(), share.shards);
   set_gpu_variables(environment, node, gpus, "SLURM_STEP_GPUS");
   environment.set("SLURM_PROCID", share.ranks[place.local_id]);
   environment.set("SLURM_LOCALID", place.local_id);

@@ -30,9 +30,24 @@ void add_holdings(GpuCensus& census, const JobRecord& job,
       idle_left -= idle_here;
       if (only_type.empty() || equal_ignoring_case(type, only_type))
         census.holdings.push_back({&job, share.node, type, count, end_by_limit(job),
-                                   measured != idle.end() ? std::optional{idle_here} : std::nullopt});
+                                   measured != idle.end() ? std::optional{idle_here} : std::nullopt,
+                                   share.gpus.front().shards, share.gpus.front().position});
     }
   }
+}
+
+// Of the jobs that share a GPU, only the last to leave it.
+std::vector<GpuHolding> once_for_each_gpu(std::span<const GpuHolding> holdings) {
+  std::vector<GpuHolding> all;
+  std::map<std::pair<std::string_view, int>, std::size_t> shared;
+  for (const GpuHolding& holding : holdings) {
+    const std::size_t place =
+        holding.shards == 0 ? all.size()
+                            : shared.try_emplace({holding.node, holding.position}, all.size()).first->second;
+    if (place == all.size()) all.push_back(holding);
+    if (holding.until.value_or(Time::max()) > all[place].until.value_or(Time::max())) all[place] = holding;
+  }
+  return all;
 }
 
 }  // namespace
@@ -60,13 +75,13 @@ GpuCensus take_census(const Overview& overview, const IdleGpus& idle, std::strin
     census.nodes.push_back(nodes[node.name] = &node);
     for (const GpuStock& stock : node.gpus) {
       if (is_wanted(stock))
-        add(node, stock.type, {stock.count, stock.used, node.takes_jobs() ? stock.count - stock.used : 0});
+        add(node, stock.type, {stock.count, stock.used, node.takes_jobs() ? stock.free() : 0});
     }
   }
   for (const JobRecord& job : overview.running) add_holdings(census, job, nodes, idle, type);
   std::ranges::stable_sort(census.holdings, {},
                            [&](const GpuHolding& holding) { return nodes[holding.node]; });
-  for (const GpuHolding& holding : census.holdings)
+  for (const GpuHolding& holding : once_for_each_gpu(census.holdings))
     add(*nodes[holding.node], holding.type,
         {.idle = holding.idle.value_or(0), .measured = holding.idle ? holding.count : 0});
   return census;
@@ -78,7 +93,7 @@ std::optional<Vacancy> first_vacancy(const GpuCensus& census, std::string_view t
   for (const NodeView* node : census.nodes) {
     const auto stock = std::ranges::find(node->gpus, type, &GpuStock::type);
     if (stock == node->gpus.end() || !node->takes_jobs()) continue;
-    free[node->name] = stock->count - stock->used;
+    free[node->name] = stock->free();
     fits_one_node |= stock->count >= wanted;
   }
   int in_all = 0;
@@ -95,7 +110,7 @@ std::optional<Vacancy> first_vacancy(const GpuCensus& census, std::string_view t
   if (fits_one_node ? std::ranges::any_of(free, has_enough) : in_all >= wanted)
     return Vacancy{std::nullopt, fullest()};
 
-  std::vector<GpuHolding> ending = census.holdings;
+  std::vector<GpuHolding> ending = once_for_each_gpu(census.holdings);
   std::erase_if(ending, [&](const GpuHolding& one) {
     return one.type != type || !one.until || !free.contains(one.node);
   });

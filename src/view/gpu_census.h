@@ -14,12 +14,14 @@ struct GpuHolding {
   int count = 0;
   std::optional<Time> until;  // its time limit
   std::optional<int> idle;    // of them, where that was measured
+  int shards = 0;             // of the one GPU, when it is not all the job's
+  int position = 0;           // of that
 };
 
 struct GpuTotals {
   int count = 0;
   int used = 0;
-  int free = 0;      // the rest are on nodes that take no jobs
+  int free = 0;      // the rest are withheld, or on nodes that take no jobs
   int idle = 0;      // of the used
   int measured = 0;  // of the used: those of which we can tell
 

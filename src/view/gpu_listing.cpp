@@ -5,6 +5,7 @@
 #include "base/identity.h"
 #include "base/json.h"
 #include "model/sizes.h"
+#include "model/withheld_gpu.h"
 #include "report/text_table.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
@@ -65,9 +66,10 @@ Table nodes_table(const GpuCensus& census) {
         state += fmt::format(", {}{}", node->power == NodeView::Power::Off ? "powered " : "",
                              power_name(node->power));
       if (!node->reason.empty()) state += fmt::format(": {:.40}", node->reason);
-      const Strings cells{
-          type_label(stock.type) + (stock.is_virtual ? " (virtual)" : ""),
-          fmt::format("{} of {}", node->takes_jobs() ? stock.count - stock.used : 0, stock.count), state};
+      if (stock.used_shards > 0)
+        state += fmt::format(", {} of {} shards used", stock.used_shards, stock.shards);
+      const Strings cells{type_label(stock.type) + (stock.is_virtual ? " (virtual)" : ""),
+                          fmt::format("{} of {}", node->takes_jobs() ? stock.free() : 0, stock.count), state};
       const auto alike = census.nodes.size() > kMostNodesApart
                              ? std::ranges::find(lines, cells, &std::pair<Strings, Strings>::second)
                              : lines.end();
@@ -91,17 +93,21 @@ Table holders_table(const GpuListing& listing) {
   for (const auto& [key, parts] : by_job) {
     Strings nodes;
     int count = 0;
+    int shards = 0;
     std::optional<int> idle;
     for (const GpuHolding* part : parts) {
       nodes.push_back(part->node);
       count += part->count;
+      shards += part->shards;
       add_known(idle, part->idle);
     }
     const GpuHolding& first = *parts.front();
     table.rows.push_back(
         {format_job_id(*first.job), user_name(first.job->uid), fmt::format("{:.20}", first.job->request.name),
-         fmt::format("{} {}", count, type_label(first.type)), idle_cell(idle),
-         first.until ? moment(*first.until, listing.now) : "no limit", fold_hostlist(nodes)});
+         fmt::format("{} {}", shards > 0 ? counted(shards, "shard") + " of" : std::to_string(count),
+                     type_label(first.type)),
+         idle_cell(idle), first.until ? moment(*first.until, listing.now) : "no limit",
+         fold_hostlist(nodes)});
   }
   return table;
 }
@@ -109,12 +115,40 @@ Table holders_table(const GpuListing& listing) {
 std::string vacancy_line(const GpuListing& listing, const std::string& type, int wanted) {
   const auto vacancy = first_vacancy(listing.census, type, wanted);
   const GpuTotals& all = listing.census.by_type.at(type);
+  const auto has_outsiders = [&](const NodeView* node) {
+    return std::ranges::any_of(node->withheld,
+                               [&](const WithheldGpu& gpu) { return gpu.type == type && !gpu.is_broken(); });
+  };
   const std::string when =
-      !vacancy ? (all.used + all.free < wanted ? "there are not so many in service"
-                                               : "not in sight, since jobs without a limit hold them")
+      !vacancy ? (wanted <= all.count && std::ranges::any_of(listing.census.nodes, has_outsiders)
+                      ? "not in sight, since some are in use outside the queue"
+                  : all.used + all.free < wanted ? "there are not so many in service"
+                                                 : "not in sight, since jobs without a limit hold them")
                : fmt::format("{} on {}", vacancy->at ? "by " + moment(*vacancy->at, listing.now) : "now",
                              fold_hostlist(vacancy->nodes));
   return printable(fmt::format("{} {} free: {}", wanted, type_label(type), when)) + "\n";
+}
+
+bool is_listed(const WithheldGpu& gpu, const GpuCensus& census) {
+  return gpu.position < 0 || census.by_type.contains(gpu.type);
+}
+
+Json withheld_json(const NodeView& node, const WithheldGpu& gpu) {
+  constexpr std::array<std::string_view, 4> kCauses{"outside-process", "other-engine", "lost", "silent"};
+  Json processes = Json::array();
+  for (const GpuUser& user : gpu.users) {
+    processes.push_back({{"pid", user.pid > 0 ? Json(user.pid) : Json()},
+                         {"name", or_null(user.program)},
+                         {"user", or_null(user.user)},
+                         {"memory_bytes", known(user.memory_bytes)}});
+  }
+  return {{"node", node.name},
+          {"index", gpu.position >= 0 ? Json(gpu.position) : Json()},
+          {"type", or_null(gpu.type)},
+          {"cause", kCauses.at(static_cast<std::size_t>(gpu.cause))},
+          {"reason", describe_withheld(gpu)},
+          {"since", unix_seconds(gpu.since)},
+          {"processes", std::move(processes)}};
 }
 
 Json totals_json(const GpuTotals& sum) {
@@ -128,6 +162,15 @@ std::string gpus_as_text(const GpuListing& listing) {
   const GpuCensus& census = listing.census;
   std::string text = aligned(totals_table(census)) + "\n" + aligned(nodes_table(census)) + "\n";
   if (!census.holdings.empty()) text += aligned(holders_table(listing)) + "\n";
+  std::string withheld;
+  for (const NodeView* node : census.nodes) {
+    for (const WithheldGpu& gpu : node->withheld) {
+      if (is_listed(gpu, census))
+        withheld +=
+            printable(fmt::format("{}: {}. {}", node->name, describe_withheld(gpu), way_back(gpu))) + "\n";
+    }
+  }
+  if (!withheld.empty()) text += withheld + "\n";
   for (const auto& [type, all] : census.by_type) {
     for (const int wanted : counts_to_foretell(listing, type)) text += vacancy_line(listing, type, wanted);
   }
@@ -136,11 +179,8 @@ std::string gpus_as_text(const GpuListing& listing) {
 
 std::string gpus_as_json(const GpuListing& listing) {
   const GpuCensus& census = listing.census;
-  Json json{{"types", Json::array()},
-            {"partitions", Json::array()},
-            {"nodes", Json::array()},
-            {"holders", Json::array()},
-            {"vacancies", Json::array()}};
+  Json json{{"types", Json::array()},   {"partitions", Json::array()}, {"nodes", Json::array()},
+            {"holders", Json::array()}, {"vacancies", Json::array()},  {"withheld", Json::array()}};
   for (const auto& [type, sum] : census.by_type) {
     json["types"].emplace_back(Json{{"type", or_null(type)}}).update(totals_json(sum));
     for (const int wanted : counts_to_foretell(listing, type)) {
@@ -162,13 +202,18 @@ std::string gpus_as_json(const GpuListing& listing) {
       json["nodes"].push_back({{"node", node->name},
                                {"type", or_null(stock.type)},
                                {"total", stock.count},
-                               {"free", node->takes_jobs() ? stock.count - stock.used : 0},
+                               {"free", node->takes_jobs() ? stock.free() : 0},
                                {"used", stock.used},
                                {"virtual", stock.is_virtual},
                                {"state", node->state},
                                {"power", power_name(node->power)},
                                {"reason", or_null(node->reason)},
-                               {"partitions", node->partitions}});
+                               {"partitions", node->partitions},
+                               {"shards", stock.shards},
+                               {"used_shards", stock.used_shards}});
+    }
+    for (const WithheldGpu& gpu : node->withheld) {
+      if (is_listed(gpu, census)) json["withheld"].push_back(withheld_json(*node, gpu));
     }
   }
   for (const GpuHolding& held : census.holdings) {
@@ -178,6 +223,7 @@ std::string gpus_as_json(const GpuListing& listing) {
                                {"node", held.node},
                                {"type", or_null(held.type)},
                                {"count", held.count},
+                               {"shards", held.shards > 0 ? Json(held.shards) : Json()},
                                {"idle", known(held.idle)},
                                {"until", time_json(held.until)}});
   }

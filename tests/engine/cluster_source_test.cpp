@@ -176,5 +176,29 @@ TEST_F(ClusterSource, AVirtualClusterNeedsAFile) {
   EXPECT_THAT(complaint(load_virtual_cluster(folder.path("gone"))), HasSubstr("does not exist"));
 }
 
+TEST_F(ClusterSource, ShardsAreDealtEvenlyOrAsGresConfSays) {
+  const auto dealt = [&](const std::string& gres, const std::string& gres_conf = "") -> std::string {
+    const auto cluster = load("NodeName=localhost Gres=" + gres, gres_conf);
+    if (!cluster) return cluster.error().message;
+    std::vector<int> shards;
+    for (const Gpu& gpu : cluster->nodes.front().gpus) shards.push_back(gpu.shards);
+    return join(shards, ",");
+  };
+  const std::string gpus = "Name=gpu File=/dev/nvidia[0-1]\n";
+  EXPECT_EQ(dealt("gpu:2"), "0,0");
+  EXPECT_EQ(dealt("shard:8"), "4,4");
+  EXPECT_EQ(dealt("gpu:2,shard:7", gpus + "Name=shard Count=7"), "3,4");
+  EXPECT_EQ(dealt("gpu:h100:1,gpu:l4:1,shard:l4:3"), "0,3");
+  EXPECT_EQ(dealt("gpu:2,shard:8",
+                  gpus + "Name=shard Count=6 File=/dev/nvidia0\nName=shard Count=2 File=/dev/nvidia1"),
+            "6,2");
+  EXPECT_THAT(dealt("gpu:2,shard:8", gpus + "Name=shard Count=6 File=/dev/nvidia0"),
+              HasSubstr("8 shards here, and 6 in gres.conf"));
+  EXPECT_THAT(dealt("gpu:2,shard:8", gpus + "Name=shard Count=8 File=/dev/nvidia5"),
+              HasSubstr("gres.conf:2: /dev/nvidia5 is none"));
+  EXPECT_THAT(dealt("gpu:l4:2,shard:t4:8"), HasSubstr("no GPU for shard:t4"));
+  EXPECT_THAT(dealt("gpu:2,shard:9T"), HasSubstr("at most"));
+}
+
 }  // namespace
 }  // namespace stoker

@@ -5,6 +5,10 @@
 //   FAKE_NVML_MINORS  their minor numbers, likewise; by default their indices
 //   FAKE_NVML_MIG     the index of a GPU that is in MIG mode
 //   FAKE_NVML_SLICES  the GiB of each of its instances, separated by ";"
+//   FAKE_NVML_STATE   a file that is read at every call. Each of its lines is one of these:
+//                       compute|graphics GPU[/SLOT] PID MIB   a process, on a card or on a MIG instance
+//                       script GPU PHASE                      in place of its script
+//                       gone GPU                              a new session no longer counts it
 //   FAKE_NVML_INIT    the status that nvmlInit_v2 returns
 //   FAKE_NVML_SCRIPT  what each GPU does, separated by ";". The last script serves the remaining GPUs.
 //   FAKE_NVML_CLOCK   a file with the script's time in seconds: "12" stands still, and "12+" runs on from
@@ -30,7 +34,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <fstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -124,6 +130,17 @@ std::vector<std::string> split(const char* text, char separator) {
 
 std::vector<std::string> list_in(const char* variable) { return split(std::getenv(variable), ';'); }
 
+// The rest of each line of the state that begins so.
+std::vector<std::string> state_of(const std::string& start) {
+  const char* path = std::getenv("FAKE_NVML_STATE");
+  std::ifstream file{path != nullptr ? path : ""};
+  std::vector<std::string> found;
+  for (std::string line; std::getline(file, line);) {
+    if ((line + " ").starts_with(start + " ")) found.push_back(line.substr(start.size()));
+  }
+  return found;
+}
+
 Phase parse_phase(const std::string& text) {
   Phase phase;
   for (const std::string& word : split(text.c_str(), ' ')) {
@@ -165,7 +182,13 @@ Device make_device(unsigned index, unsigned minor, const std::string& name) {
   for (const std::string& size : list_in("FAKE_NVML_SLICES")) {
     const int slot = static_cast<int>(device.instances.size());
     device.instances.push_back({index, minor, name, std::stoull(size), device.script, {}, slot});
-    device.instances.back().name.append(" MIG ").append(size).append("gb");
+    const Big sevenths = std::max<Big>(1, std::stoull(size) * 7 / device.gibibytes);
+    device.instances.back()
+        .name.append(" MIG ")
+        .append(std::to_string(sevenths))
+        .append("g.")
+        .append(size)
+        .append("gb");
   }
   return device;
 }
@@ -210,7 +233,10 @@ Moment moment_of(const Device& device) {
 template <class Give>
 int answer(const Device* device, const char* function, Give give) {
   for (;; usleep(10'000)) {
-    const Moment now = moment_of(*device);
+    Moment now = moment_of(*device);
+    Phase stated;
+    for (const std::string& phase : state_of("script " + std::to_string(device->index)))
+      now.phase = &(stated = parse_phase(phase));
     const bool is_spared = std::strstr(function, now.phase->only.c_str()) == nullptr;
     if (!is_spared && now.phase->crashes) std::abort();
     if (!is_spared && now.phase->hangs) continue;
@@ -218,6 +244,26 @@ int answer(const Device* device, const char* function, Give give) {
     give(now);
     return kSuccess;
   }
+}
+
+struct ProcessInfo {
+  unsigned pid;
+  Big bytes;
+  unsigned gpu_instance, compute_instance;
+};
+
+int list_processes(const Device* device, const char* function, std::string kind, unsigned* count,
+                   ProcessInfo* into) {
+  if (!device->instances.empty()) return kNoPermission;
+  if (const int status = answer(device, function, [](const Moment&) {}); status != kSuccess) return status;
+  kind += ' ' + std::to_string(device->index) + (device->slot < 0 ? "" : '/' + std::to_string(device->slot));
+  const auto lines = state_of(kind);
+  if (std::exchange(*count, lines.size()) < lines.size()) return kTooSmall;
+  for (const std::string& line : lines) {
+    const auto fields = split(line.c_str() + 1, ' ');
+    *into++ = {static_cast<unsigned>(std::stoul(fields.at(0))), std::stoull(fields.at(1)) << 20, ~0U, ~0U};
+  }
+  return kSuccess;
 }
 
 int status_of_writing(int length, unsigned room) {
@@ -235,7 +281,8 @@ int nvmlInit_v2() {
   const auto names = list_in("FAKE_NVML_GPUS");
   const auto minors = list_in("FAKE_NVML_MINORS");
   for (unsigned i = 0; i < names.size(); ++i) {
-    devices.push_back(make_device(i, i < minors.size() ? std::stoi(minors[i]) : i, names[i]));
+    if (state_of("gone " + std::to_string(i)).empty())
+      devices.push_back(make_device(i, i < minors.size() ? std::stoi(minors[i]) : i, names[i]));
   }
   clock_gettime(CLOCK_REALTIME, &started);
   return kSuccess;
@@ -333,6 +380,14 @@ int nvmlDeviceGetMemoryInfo_v2(const Device* device, MemoryV2* memory) {
     const Big used = static_cast<Big>(now.phase->mib) << 20;
     *memory = {memory->version, total, kReservedBytes, total - kReservedBytes - used, used};
   });
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v2(const Device* device, unsigned* count, ProcessInfo* processes) {
+  return list_processes(device, __func__, "compute", count, processes);
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v2(const Device* device, unsigned* count, ProcessInfo* processes) {
+  return list_processes(device, __func__, "graphics", count, processes);
 }
 
 int nvmlDeviceGetPowerUsage(const Device* device, unsigned* milliwatts) {

@@ -22,7 +22,8 @@ class Detection : public testing::Test {
   // Once it is loaded, the fake answers to the real library's name.
   void SetUp() override { ASSERT_NE(dlopen(FAKE_NVML_LIBRARY, RTLD_NOW), nullptr) << dlerror(); }
   void TearDown() override {
-    for (const char* name : {"FAKE_NVML_GPUS", "FAKE_NVML_MINORS", "FAKE_NVML_MIG", "FAKE_NVML_INIT"})
+    for (const char* name :
+         {"FAKE_NVML_GPUS", "FAKE_NVML_MINORS", "FAKE_NVML_MIG", "FAKE_NVML_SLICES", "FAKE_NVML_INIT"})
       unsetenv(name);
   }
 
@@ -160,6 +161,24 @@ TEST_F(Detection, GpusKeepTheirIndexWhenAnotherFails) {
   const Machine machine = detect();
   EXPECT_EQ(gpu_shape(machine.node), "t4:1 t4:3");
   EXPECT_THAT(machine.warnings, ElementsAre(AllOf(HasSubstr("GPU 2"), HasSubstr("lost"))));
+}
+
+TEST_F(Detection, MigInstancesStandInForTheirCard) {
+  setenv("FAKE_NVML_GPUS", "NVIDIA A100-SXM4-40GB;NVIDIA L4", 1);
+  setenv("FAKE_NVML_MIG", "0", 1);
+  setenv("FAKE_NVML_SLICES", "20;5", 1);
+  root.write("proc/driver/nvidia/capabilities/gpu0/mig/gi2/access",
+             "DeviceFileMinor: 21\nDeviceFileMode: 292\n");
+  root.write("proc/driver/nvidia/capabilities/gpu0/mig/gi2/ci0/access", "DeviceFileMinor: 22\n");
+  const Machine machine = detect();
+  EXPECT_EQ(gpu_shape(machine.node), "3g.20gb:0 1g.5gb:0 l4:1");
+  EXPECT_THAT(machine.warnings, IsEmpty());
+  EXPECT_THAT(machine.node.gpus.at(1).access_files,
+              ElementsAre("/dev/nvidia-caps/nvidia-cap21", "/dev/nvidia-caps/nvidia-cap22"));
+
+  setenv("FAKE_NVML_SLICES", "1;2;3;4;5;6;7", 1);
+  setenv("FAKE_NVML_GPUS", "NVIDIA A100-SXM4-40GB;NVIDIA L4;Tesla T4", 1);
+  EXPECT_THAT(detect().warnings, ElementsAre(HasSubstr("type t4 is left out")));
 }
 
 TEST_F(Detection, WarnsOfMigAndOfAMismatchedDriver) {

@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::string_view kCluster = R"(
 DefMemPerCPU=1000
-NodeName=a[1-2] CPUs=16 RealMemory=32000 Gres=gpu:a100:4
-NodeName=mixed Sockets=1 CoresPerSocket=6 ThreadsPerCore=2 RealMemory=16000 Gres=gpu:a100:1,gpu:l4:2
+NodeName=a[1-2] CPUs=16 RealMemory=32000 Gres=gpu:a100:4,shard:16
+NodeName=mixed Sockets=1 CoresPerSocket=6 ThreadsPerCore=2 RealMemory=16000 Gres=gpu:a100:1,gpu:l4:2,shard:l4:5
 NodeName=c1 CPUs=24 RealMemory=24000
 PartitionName=all Nodes=ALL Default=YES
 PartitionName=fast Nodes=a[1-2] PriorityTier=5
@@ -42,7 +42,8 @@ rc::Gen<Arrival> arrivals() {
     flags +=
         one_of({"", "-c2", "-c5"}) + one_of({"", "", "", "--mem=12000", "--mem-per-cpu=3000", "--exclusive"});
     flags += one_of({"", "", fmt::format("--gres=gpu:{}", number(1, 4)), "--gres=gpu:l4:1",
-                     fmt::format("--gpus={}", number(1, 7)), "--gpus-per-task=1"});
+                     fmt::format("--gpus={}", number(1, 7)), "--gpus-per-task=1",
+                     fmt::format("--gres=shard:{}", number(1, 4)), "--gres=shard:l4:1"});
     return Arrival{flags + one_of({"-t 10", "-t 60", fmt::format("-t {}", number(1, 600)), ""}),
                    number(0, 1) * number(0, 40), number(1, 100)};
   });
@@ -121,14 +122,17 @@ class Simulation {
 
   void check_nothing_is_double_booked() const {
     std::set<std::pair<std::string, int>> cpus;
-    std::set<std::pair<std::string, int>> gpus;
+    std::map<std::pair<std::string, int>, int> shards;  // a whole GPU takes all
     std::map<std::string, MiB> memory;
     for (const auto& [id, allocation] : running_) {
       for (const NodeShare& share : allocation) {
         const Node& node = *std::ranges::find(cluster_.nodes, share.node, &Node::name);
         for (const int cpu : share.cpus) RC_ASSERT(cpu < node.cpus && cpus.emplace(share.node, cpu).second);
-        for (const HeldGpu& gpu : share.gpus)
-          RC_ASSERT(gpu.position < std::ssize(node.gpus) && gpus.emplace(share.node, gpu.position).second);
+        for (const HeldGpu& gpu : share.gpus) {
+          const int all = std::max(node.gpus.at(gpu.position).shards, 1);
+          const int used = shards[{share.node, gpu.position}] += gpu.shards > 0 ? gpu.shards : all;
+          RC_ASSERT(used <= all && gpu.shards <= gpu.gpu.shards);
+        }
         RC_ASSERT((memory[share.node] += share.memory) <= node.memory);
       }
     }
@@ -138,6 +142,7 @@ class Simulation {
     const Tres got = totals(allocation);
     RC_ASSERT(got.nodes >= demand.min_nodes && got.nodes <= demand.max_nodes);
     RC_ASSERT(got.tasks >= demand.tasks && got.gpu_count() >= demand.gpus);
+    RC_ASSERT(got.shards == demand.shards * got.nodes);
     for (const NodeShare& share : allocation) {
       const auto of_type = std::ranges::count_if(share.gpus, [&](const HeldGpu& held) {
         return demand.gpu_type.empty() || held.gpu.type == demand.gpu_type;

@@ -123,6 +123,7 @@ Tres read_tres(const TresList& list) {
     if (name == "mem") tres.memory = amount / kBytesPerMiB;
     if (name == "billing") tres.billing = amount;
     if (name == "gres/gpu") all_gpus = count;
+    if (name == "gres/shard") tres.shards = count;
     if (name.starts_with(kTyped) && count > 0) tres.add_gpus(name.substr(kTyped.size()), count);
   }
   if (all_gpus > tres.gpu_count()) tres.add_gpus("", all_gpus - tres.gpu_count());

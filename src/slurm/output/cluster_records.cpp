@@ -51,6 +51,7 @@ Tres capacity(const Cluster& cluster, const Partition& partition) {
     sum.cpus += node.cpus;
     sum.memory += node.memory;
     for (const Gpu& gpu : node.gpus) sum.add_gpus(gpu.type, 1);
+    sum.shards += node_capacity(node).shards;
   }
   sum.billing = billing_of(sum, partition.billing, cluster.settings.billing_rule);
   return sum;
@@ -76,6 +77,7 @@ std::string accounted_tres(const Cluster& cluster) {
       add_once(names, "gres/gpu");
       if (!gpu.type.empty()) add_once(names, "gres/gpu:" + gpu.type);
     }
+    if (node_capacity(node).shards > 0) add_once(names, "gres/shard");
   }
   return join(names, ",");
 }
@@ -117,7 +119,7 @@ std::string show_node(const ClusterStatus& status, int position, const Host& hos
   out.line("ActiveFeatures={}", or_null(join(node.features, ",")));
   out.line("Gres={}", or_null(format_node_gres(node)));
   if (style.details) {
-    out.line("GresDrain=N/A");
+    out.line("GresDrain={}", format_drained_gres(node, load));
     out.line("GresUsed={}", or_null(format_used_gres(node, load)));
   }
   out.line("NodeAddr={0} NodeHostName={0} Version={1}", node.name, kSlurmVersion);

@@ -239,7 +239,10 @@ std::vector<NodeRow> group_nodes(const ClusterStatus& status, const NodeQuery& q
     for (const int position : partition.nodes) {
       NodeRow single{status, style, partition, {position}};
       if (!named.empty() && !named.contains(single.node(position).name)) continue;
-      if (!query.states.matches(single.state(position))) continue;
+      // A node that has lost a GPU is in service, and has a reason to show.
+      const bool has_reason = query.reasons && query.states.matches({.drain = true}) &&
+                              outage_of(status, position) && single.state(position).takes_jobs();
+      if (!query.states.matches(single.state(position)) && !has_reason) continue;
       const std::size_t row =
           query.by_node
               ? rows.size()

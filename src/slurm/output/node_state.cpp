@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "model/withheld_gpu.h"
+
 namespace stoker::output {
 namespace {
 
@@ -80,7 +82,12 @@ std::optional<Outage> outage_of(const ClusterStatus& status, int node) {
   if (!load.drain_reason.empty()) return Outage{load.drain_reason, load.drained_by, load.drained_at};
   const std::string& down_reason = status.cluster.nodes.at(node).down_reason;
   if (!down_reason.empty()) return Outage{down_reason, std::nullopt, status.started};
-  return std::nullopt;
+  std::optional<Outage> outage;
+  for (const WithheldGpu& gpu : load.withheld) {
+    if (gpu.is_broken())
+      outage = {(outage ? outage->reason + "; " : "") + describe_withheld(gpu), std::nullopt, gpu.since};
+  }
+  return outage;
 }
 
 Result<NodeStateFilter> NodeStateFilter::parse(std::string_view text) {

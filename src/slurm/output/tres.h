@@ -28,6 +28,7 @@ std::string format_held_gpus(const NodeShare& share);
 // All that a node has, and the part of it in use. Empty when it has nothing.
 std::string format_node_gres(const Node& node);
 std::string format_used_gres(const Node& node, const NodeStatus& status);
+std::string format_drained_gres(const Node& node, const NodeStatus& status);
 
 Tres node_capacity(const Node& node);
 Tres node_load(const Node& node, const NodeStatus& status);
