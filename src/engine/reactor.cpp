@@ -4,10 +4,14 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/steady_timer.hpp>
 
 namespace stoker {
 
 using Descriptor = boost::asio::posix::stream_descriptor;
+
+// run_one_until wakes every second, and a timer costs system calls. So that is set only after a lull.
+constexpr Millis kLull{20};
 
 struct Reactor::State {
   boost::asio::io_context context{1};
@@ -49,9 +53,11 @@ Reactor::Reactor() : state_(std::make_unique<State>()) {}
 Reactor::~Reactor() = default;
 
 void Reactor::turn(std::optional<Steady::time_point> deadline) {
-  if (deadline) {
-    state_->context.run_one_until(*deadline);
-  } else {
+  if (!deadline) {
+    state_->context.run_one();
+  } else if (state_->context.run_one_until(std::min(*deadline, Steady::now() + kLull)) == 0) {
+    boost::asio::steady_timer timer{state_->context, *deadline};
+    timer.async_wait([](boost::system::error_code) {});
     state_->context.run_one();
   }
   state_->context.poll();
