@@ -335,7 +335,7 @@ def test_sharers_divide_the_gpus_energy(box):
 
     until(lambda: all([gpu for gpu in report(job)["gpus"] if gpu["energy"]["joules"] is not None] for job in jobs))
     put(box.folder / "clock", 100)
-    for job, joules in zip(jobs, (5000, 15000)):
+    for job, joules in zip(jobs, (5000, 15000), strict=True):
         until(lambda job=job: report(job)["gpus"][0]["energy"]["joules"] > 0)
         end(box, job)
         energy = report(job)["energy"]["gpu"]
@@ -355,7 +355,9 @@ def test_mig_instances_are_gpus(box):
     assert (box.line("small"), box.line("large")) == (instance(3), instance(1))
     assert box.out("srun --gpus=a100:1 printenv CUDA_VISIBLE_DEVICES") == "1"
     end(box, small)
-    assert [gpu["uuid"] for gpu in json.loads(box.out(f"stoker report --json {small}"))["jobs"][0]["gpus"]] == [instance(3)]
+    assert [gpu["uuid"] for gpu in json.loads(box.out(f"stoker report --json {small}"))["jobs"][0]["gpus"]] == [
+        instance(3)
+    ]
     assert state(box, large) == "RUNNING"
 
 
