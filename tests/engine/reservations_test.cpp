@@ -39,6 +39,34 @@ TEST(Reservations, ReservedGpusAreKeptForItsJobsWhichGetNoMore) {
               HasSubstr("which has 2 GPUs of box"));
 }
 
+TEST(Reservations, ShardsOfAReservedGpuAreReservedToo) {
+  Cluster cluster = box();
+  cluster.nodes[0].gpus.resize(2);
+  for (Gpu& gpu : cluster.nodes[0].gpus) gpu.shards = 4;
+  QueueRig rig{std::move(cluster)};
+  must(reserve(rig, "Res=r StartTime=now Duration=60 Users=root TRES=gres/gpu=1"));
+  Stage& stage = *rig.queue.stage(0);
+  JobId id = 0;
+  const auto starts = [&](const std::string& reservation, int shards) {
+    JobRequest request = request_of("-t 10");
+    request.reservation = reservation;
+    std::vector<Want> wants = must(admit(stage.cluster(), stage.inventory(), request)).wants;
+    wants.at(0).demand.shards = shards;
+    stage.scheduler().enqueue(++id, 0, wants);
+    const auto start = stage.scheduler().next(rig.now);
+    stage.scheduler().withdraw(id);
+    if (start)
+      stage.scheduler().occupy(id, start->allocation, rig.now + 10min,
+                               Tenant{.job = id, .reservation = reservation});
+    return start.has_value();
+  };
+  EXPECT_TRUE(starts("r", 2));
+  EXPECT_FALSE(starts("r", 3));
+  EXPECT_TRUE(starts("", 3));
+  EXPECT_FALSE(starts("", 2));
+  EXPECT_TRUE(starts("r", 2));
+}
+
 TEST(Reservations, JobsAreBackfilledInFrontOfMaintenance) {
   QueueRig rig{box()};
   must(reserve(rig, "Res=m StartTime=now+1hour Duration=30 Users=root Nodes=ALL Flags=maint"));
