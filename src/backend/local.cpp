@@ -149,6 +149,12 @@ Result<Prospects> LocalBackend::prospects(const JobRecord& job) {
   return prospects;
 }
 
+Result<std::vector<Budget>> LocalBackend::budgets(const JobRecord& job) {
+  if (job.rehearsal != 0) return std::vector<Budget>{};
+  const AskBudgets query = budgets_query(job);
+  return TRY(engine_.ask(query)).budgets;
+}
+
 Result<std::string> LocalBackend::script_of(const JobRecord& job) {
   auto kept = engine_.ask(FetchScript{job.id});
   if (kept) return std::move(kept->text);

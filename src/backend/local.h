@@ -5,6 +5,12 @@
 
 namespace stoker {
 
+inline AskBudgets budgets_query(const JobRecord& job) {
+  const JobRequest& request = job.request;
+  return {job.uid, request.account, request.qos,
+          request.partitions.empty() ? "" : request.partitions.front()};
+}
+
 // The embedded engine.
 class LocalBackend final : public Backend {
  public:
@@ -22,6 +28,7 @@ class LocalBackend final : public Backend {
   Result<std::vector<JobRecord>> runs_since(Time time) override;
   Result<bool> await_change(JobId id, Steady::time_point deadline, int interrupt) override;
   Result<Prospects> prospects(const JobRecord& job) override;
+  Result<std::vector<Budget>> budgets(const JobRecord& job) override;
   Result<std::string> script_of(const JobRecord& job) override;
   Result<LogPiece> read_log(const JobRecord& job, LogStream stream,
                             std::optional<std::int64_t> offset) override;

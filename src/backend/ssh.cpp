@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "backend/local.h"
 #include "backend/ssh/link.h"
 #include "backend/ssh/sync.h"
 #include "base/console.h"
@@ -148,6 +149,11 @@ class SshBackend final : public Backend {
   }
 
   Result<Prospects> prospects(const JobRecord& job) override { return link_.ask(AskProspects{job}); }
+  Result<std::vector<Budget>> budgets(const JobRecord& job) override {
+    if (job.rehearsal != 0) return std::vector<Budget>{};
+    const AskBudgets query = budgets_query(job);
+    return TRY(link_.ask(query)).budgets;
+  }
   Result<std::string> script_of(const JobRecord& job) override {
     return TRY(link_.ask(FetchScript{job.id})).text;
   }

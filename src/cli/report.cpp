@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <map>
 #include <set>
 #include <variant>
 
@@ -74,6 +75,7 @@ class Subjects {
       reports.push_back(job != nullptr
                             ? report_on(*backend_, *job, grid, detail)
                             : TRY(report_on_recording(std::get<std::string>(subject), grid, detail)));
+      if (job != nullptr) reports.back().budgets = budgets_of(*job);
     }
     return reports;
   }
@@ -84,6 +86,15 @@ class Subjects {
   Result<Backend*> backend() {
     if (!backend_) backend_ = TRY(open_backend(line_.value("on")));
     return backend_.get();
+  }
+
+  // Asks once for all the jobs that are charged alike. An engine from before there were budgets has none.
+  const std::vector<Budget>& budgets_of(const JobRecord& job) {
+    const JobRequest& request = job.request;
+    const auto [found, is_new] =
+        budgets_.try_emplace({job.uid, job.rehearsal != 0, request.account, request.qos, request.partitions});
+    if (is_new) found->second = backend_->budgets(job).value_or(std::vector<Budget>{});
+    return found->second;
   }
 
   // What is named twice must not count twice.
@@ -122,6 +133,7 @@ class Subjects {
   std::unique_ptr<Backend> backend_;
   std::vector<std::variant<JobRecord, std::string>> subjects_;
   std::set<std::string> seen_;
+  std::map<std::tuple<uid_t, bool, std::string, std::string, Strings>, std::vector<Budget>> budgets_;
 };
 
 Result<> save(const std::string& path, std::string_view content) {

@@ -66,7 +66,7 @@ Result<int> update_reservation(const Strings& settings) {
 
 Result<int> delete_reservation(const Strings& settings) {
   TRY(check_outside_rehearsal());
-  const auto attached = settings.empty() ? std::nullopt : cut(settings.front(), '=').after;
+  const auto attached = cut(settings.empty() ? std::string_view{} : settings.front(), '=').after;
   if (settings.size() != (attached ? 1 : 2) || !is_about_reservation(settings.front())) {
     return fail("Invalid deletion entity: {}", settings.empty() ? "none" : join(settings, " "))
         .advise("Use: scontrol delete ReservationName=NAME. {}", kOnlyReservations);

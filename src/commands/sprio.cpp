@@ -33,7 +33,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"weights", 'w', "", "the weight of each factor"},
 });
 
-Result<Listing> list_competing(const CommandLine& line, const View& view) {
+Result<Listing> list_competing(const CommandLine& line, const View& view, const PrioritySettings& weights) {
   JobFilter filter{.users = query::find_users(line.list("users")), .partitions = line.list("partition")};
   filter.jobs = TRY(query::job_selectors(line, "jobs"));
   auto jobs = TRY(list_queue({.ids = filter.ids(), .with_finished = false, .with_steps = false}));
@@ -43,7 +43,7 @@ Result<Listing> list_competing(const CommandLine& line, const View& view) {
   if (jobs.empty() && (filter.users || !filter.jobs.empty())) {
     return Listing{"Unable to find jobs matching user/id(s) specified\n"};
   }
-  return list_priorities(jobs, filter.partitions, view, style);
+  return list_priorities(jobs, filter.partitions, view, style, weights);
 }
 
 Result<int> answer(const CommandLine& line) {
@@ -51,12 +51,14 @@ Result<int> answer(const CommandLine& line) {
     print_text(describe_fields(priority_field_names(), false));
     return 0;
   }
-  if (line.has("clusters")) TRY(query::cluster_banner(line, TRY(describe_cluster()).cluster));
-  const std::string_view standard = priority_format(line.has("long"), line.has("norm"));
-  const Format format{query::setting(line, "format", "SPRIO_FORMAT").value_or(std::string{standard})};
+  const Cluster cluster = TRY(describe_cluster()).cluster;
+  TRY(query::cluster_banner(line, cluster));
+  const PrioritySettings& weights = cluster.priority;
+  const Format format{query::setting(line, "format", "SPRIO_FORMAT")
+                          .value_or(priority_format(line.has("long"), line.has("norm"), weights))};
   const View view = TRY(parse_view(priority_field_names(), format, line.value("sort").value_or("i")));
-  query::show(
-      TRY(line.has("weights") ? list_weights(view, query::style_of(line)) : list_competing(line, view)));
+  query::show(TRY(line.has("weights") ? list_weights(view, query::style_of(line), weights)
+                                      : list_competing(line, view, weights)));
   return 0;
 }
 

@@ -3,20 +3,20 @@
 #include <array>
 
 #include "base/console.h"
+#include "base/identity.h"
 #include "commands/query.h"
-#include "slurm/output/associations.h"
+#include "engine/client.h"
+#include "slurm/output/share_listing.h"
 
 namespace stoker {
 namespace {
 
 using namespace output;
 
-constexpr std::string_view kNoRows = "no meaning here: there are no associations to choose from";
-
 constexpr auto kFlags = std::to_array<Flag>({
-    {"accounts", 'A', "ACCOUNTS", kNoRows},
-    {"all", 'a', "", kNoRows},
-    {"clusters", 'M', "NAMES", kNoRows},
+    {"accounts", 'A', "ACCOUNTS", "only these accounts"},
+    {"all", 'a', "", "every user, and not only you"},
+    query::kClusters,
     {"format", 'o', "FIELDS", "fields, with widths if you like: Account%30,User"},
     {"help", 'h', "", query::kHelp.help},
     {"helpformat", 'e', "", "list the fields"},
@@ -27,8 +27,8 @@ constexpr auto kFlags = std::to_array<Flag>({
     query::kParsable2,
     {"partition", 'm', "", "also the partition"},
     query::kUsage,
-    {"users", 'u', "USERS", kNoRows},
-    {"Users", 'U', "", kNoRows},
+    {"users", 'u', "USERS", "only these users"},
+    {"Users", 'U', "", "only the rows of users"},
     query::kVerbose,
     query::kVersion,
     query::kYaml,
@@ -44,9 +44,13 @@ Result<int> answer(const CommandLine& line) {
     fields = words(line.has("long") ? kLongShareFormat : kShareFormat, ",");
     if (line.has("partition")) fields.insert(std::ranges::find(fields, "RawShares"), "Partition");
   }
-  const ReportFormat format = query::report_format(line, fields);
-  const Style style = query::style_of(line);
-  print_text(TRY(ReportWriter::start(share_headings(), format, style)).finish());
+  ShareQuery asked{words(lower(join(line.list("accounts"), ",")), ","), line.list("users"),
+                   line.has("Users")};
+  if (asked.users.empty() && !line.has("all")) asked.users = {user_name(geteuid())};
+  const AccountStatus status = TRY(EngineClient{}.ask(DescribeAccounts{}));
+  const std::string banner = TRY(query::cluster_banner(line, {.name = status.cluster}));
+  print_text(banner + TRY(report_shares(status.shares, status.cluster, asked,
+                                        query::report_format(line, fields), query::style_of(line))));
   return 0;
 }
 
@@ -56,8 +60,8 @@ std::span<const Flag> sshare_flags() { return kFlags; }
 
 Result<int> sshare(Arguments arguments) {
   return query::run({.synopsis = "sshare [OPTIONS]",
-                     .summary = "List fair shares. There are none here, so the table has no rows.",
-                     .example = "sshare -U --noheader --format Account",
+                     .summary = "List the shares of accounts and users, and what they have used.",
+                     .example = "sshare -a",
                      .flags = kFlags,
                      .answer = answer},
                     arguments);

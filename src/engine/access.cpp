@@ -46,6 +46,8 @@ Result<> check_is_open(const Message& request) {
   if (is_one_of<ListQueue, ListHistory, ListFinished, OverviewQuery, AskProspects, DescribeCluster,
                 AskEngine>(request))
     return {};
+  // The queue lets operators store accounts.
+  if (is_one_of<DescribeAccounts, AskBudgets, StoreAccounts>(request)) return {};
   return only_administrators("change the cluster or its engine");
 }
 

@@ -40,6 +40,8 @@ Result<> Engine::recover(std::string cgroup) {
     if (home_.is_shared) quotas_.note(job);
     queue_.restore(std::move(job), rehearse_on, now);
   }
+  StoredAccounts accounts = TRY(ledger_.accounts());
+  queue_.restore_accounts(std::move(accounts.book), accounts.spendings, now);
   spool_.sweep();
   keepers_.recover(ledger_.has_rebooted());
   // The reboot may be forgotten only when its victims are stored, and before any new job runs.
@@ -133,13 +135,15 @@ Result<> Engine::store(const Effects& effects) {
 }
 
 Result<> Engine::store_jobs(const Effects& effects) {
-  if (effects.changed.empty()) return {};
+  if (effects.changed.empty() && !effects.has_new_book) return {};
   std::vector<const Job*> jobs;
   for (const JobId id : effects.changed) {
     const Job* job = jobs.emplace_back(queue_.jobs().find(id));
     if (!is_finished(job->record.state)) TRY(spool_.keep(id, job->belongings));
   }
-  TRY(ledger_.commit(jobs, effects.earlier_runs, queue_.next_id()));
+  AccountChanges accounts{queue_.accounts().take_spendings()};
+  if (effects.has_new_book) accounts = {queue_.accounts().all_spendings(), &queue_.accounts().book()};
+  TRY(ledger_.commit(jobs, effects.earlier_runs, queue_.next_id(), accounts));
   for (const Job* job : jobs) {
     if (is_finished(job->record.state)) spool_.drop(job->record.id);
   }

@@ -1,5 +1,6 @@
 #include "engine/ledger.h"
 
+#include "slurm/account_tree.h"
 #include "wire/codec.h"
 
 namespace stoker {
@@ -23,6 +24,8 @@ constexpr std::array kMigrations{
        CREATE TABLE engine (boot BLOB NOT NULL, id_ceiling INTEGER NOT NULL);
        INSERT INTO engine VALUES (x'', 1);)",
     "CREATE TABLE reservations (name BLOB PRIMARY KEY, record BLOB NOT NULL);",
+    R"(CREATE TABLE accounts (book BLOB NOT NULL);
+       CREATE TABLE usage (key BLOB PRIMARY KEY, spending BLOB NOT NULL);)",
 };
 
 constexpr JobId kIdBlock = 1000;
@@ -91,7 +94,7 @@ Result<> Ledger::reserve_ids(JobId ceiling) {
 }
 
 Result<> Ledger::commit(std::span<const Job* const> jobs, std::span<const JobRecord> earlier_runs,
-                        JobId next_id) {
+                        JobId next_id, const AccountChanges& accounts) {
   if (next_id > id_ceiling_) TRY(reserve_ids(next_id + kIdBlock));
   TRY(database_.run("BEGIN"));
   for (const Job* job : jobs) {
@@ -111,8 +114,29 @@ Result<> Ledger::commit(std::span<const Job* const> jobs, std::span<const JobRec
                       {std::int64_t{run.id}, std::int64_t{run.restarts}, array_column(run),
                        stamp(run.submitted), stamp(*run.ended), encoded(run)}));
   }
-  untidy_rows_ += jobs.size();
+  if (accounts.book != nullptr) {
+    TRY(database_.script("DELETE FROM accounts; DELETE FROM usage;"));
+    TRY(database_.run("INSERT INTO accounts VALUES (?)", {encoded(*accounts.book)}));
+  }
+  for (const Spending& spending : accounts.spendings)
+    TRY(database_.run("INSERT OR REPLACE INTO usage VALUES (?, ?)", {spending.key, encoded(spending)}));
+  untidy_rows_ += jobs.size() + (accounts.book != nullptr ? 1 : 0);
   return database_.run("COMMIT");
+}
+
+Result<StoredAccounts> Ledger::accounts() {
+  std::optional<AccountBook> book = new_book();
+  TRY(database_.run("SELECT book FROM accounts", {},
+                    [&](const Row& row) { book = decode<AccountBook>(row.bytes(0)); }));
+  std::vector<Spending> spendings;
+  bool intact = book && check_book(*book);
+  TRY(database_.run("SELECT spending FROM usage", {}, [&](const Row& row) {
+    auto spending = decode<Spending>(row.bytes(0));
+    intact = intact && spending;
+    if (spending) spendings.push_back(*std::move(spending));
+  }));
+  if (!intact) return damaged();
+  return StoredAccounts{*std::move(book), std::move(spendings)};
 }
 
 Result<> Ledger::tidy() {

@@ -16,6 +16,16 @@ struct StoredJob {
   std::int64_t token = 0;
 };
 
+struct StoredAccounts {
+  AccountBook book;
+  std::vector<Spending> spendings;
+};
+
+struct AccountChanges {
+  std::vector<Spending> spendings;
+  const AccountBook* book = nullptr;  // if it has changed, and then `spendings` are all that there are
+};
+
 class Ledger {
  public:
   enum class Durability { Lasting, Disposable };
@@ -29,7 +39,8 @@ class Ledger {
   JobId first_free_id() const { return first_free_id_; }
 
   // All or nothing. No id from `next_id` on has been given out.
-  Result<> commit(std::span<const Job* const> jobs, std::span<const JobRecord> earlier_runs, JobId next_id);
+  Result<> commit(std::span<const Job* const> jobs, std::span<const JobRecord> earlier_runs, JobId next_id,
+                  const AccountChanges& accounts = {});
   // Empties the write-ahead log when it has grown. It syncs, so call it when nobody is waiting.
   Result<> tidy();
   // Gives back the ids that were reserved and not used.
@@ -40,6 +51,7 @@ class Ledger {
   Result<std::vector<JobRecord>> finished_jobs(const ListHistory& query);
   Result<std::vector<JobRecord>> page_of_finished(const ListFinished& page);
   Result<std::optional<JobId>> find_token(std::int64_t token);
+  Result<StoredAccounts> accounts();
 
   // In place of the earlier ones.
   Result<> store_reservations(std::span<const Reservation> reservations);

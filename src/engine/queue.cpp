@@ -55,11 +55,6 @@ Orders orders_for(const JobRecord& job) {
   return orders;
 }
 
-std::int64_t priority_of(const JobRecord& job) {
-  constexpr std::int64_t kFirstPriority = 4'294'901'760;
-  return std::max<std::int64_t>(1, kFirstPriority - job.named_id() - job.request.nice);
-}
-
 void apply_admission(JobRecord& job, const Admission& admission) {
   job.request.partitions = admission.partitions;
   if (job.request.account.empty()) job.request.account = admission.account;
@@ -79,6 +74,7 @@ void apply_admission(JobRecord& job, const Admission& admission) {
 Queue::Queue(Cluster cluster, JobId first_id, History history)
     : history_(std::move(history)), next_id_(std::max(first_id, cluster.settings.first_job_id)) {
   stages_.emplace(0, std::make_unique<Stage>(std::move(cluster)));
+  apply_accounts(Time{});
 }
 
 Stage* Queue::stage(JobId rehearsal) {
@@ -123,6 +119,7 @@ void Queue::take_up(Job& job, Time now) {
 void Queue::reconfigure(Cluster cluster, Time now) {
   next_id_ = std::max(next_id_, cluster.settings.first_job_id);
   stages_.at(0) = stages_.at(0)->successor(std::move(cluster));
+  apply_accounts(now);
   for (const auto& [id, job] : table_.all()) {
     if (job.record.rehearsal == 0 && !is_finished(job.record.state)) take_up(*table_.find(id), now);
   }
@@ -145,7 +142,7 @@ void Queue::advance(Time now) {
   };
   review_all();
   for (auto& [rehearsal, stage] : stages_) {
-    while (auto next = stage->scheduler().next(now)) {
+    while (auto next = next_start(*stage, now)) {
       if (!next->victims.empty()) {
         make_room(*table_.find(next->job), *next, now);
         review_all();
@@ -167,6 +164,8 @@ void Queue::advance(Time now) {
 std::optional<Time> Queue::next_alarm() const {
   std::optional<Time> next = reservations_due_;
   if (!alarms_.empty()) next = std::min(next.value_or(Time::max()), alarms_.begin()->first);
+  if (const auto due = lines_ ? lines_->next_alarm() : std::nullopt)
+    next = std::min(next.value_or(*due), *due);
   const Seconds min_age = stages_.at(0)->cluster().settings.min_job_age;
   if (!finished_.empty()) next = std::min(next.value_or(Time::max()), finished_.front().first + min_age);
   return next;
@@ -189,27 +188,32 @@ void Queue::review(Job& job, Time now) {
   JobRecord& record = job.record;
   if (record.state != JobState::Pending) return;
   Stage& stage = stage_of(job);
-  stage.scheduler().withdraw(record.id);
-  record.priority = record.request.hold ? 0 : priority_of(record);
+  withdraw(record, stage);
+  // Where priorities have factors, the lines work them out for a job that may start.
+  record.priority = record.request.hold                                               ? 0
+                    : stage.cluster().priority.has_weights() && record.rehearsal == 0 ? 1
+                                                                                      : priority_of(record);
   if (is_kept_back(job, now)) return;
 
   const auto limit = record.request.time_limit;
   if (record.has_default_time_limit) record.request.time_limit.reset();
-  const auto admission = admit(stage.cluster(), stage.inventory(), record.request);
+  const auto admission = admit_for(record.uid, stage, record.request);
   record.request.time_limit = limit;
   // It was held past the check, or the cluster has changed since.
   if (!admission) {
     keep_back(record, Reason::BadConstraints,
               admission.error().advice.empty() ? admission.error().message : admission.error().advice);
-    return;
+    return note_limit(record, admission);
   }
   apply_admission(record, *admission);
+  accounts_.count(record);
   if (const auto welcome = check_reservation(stage.cluster(), record); !welcome) {
     keep_back(record, Reason::Reservation, welcome.error().advice);
     return;
   }
   keep_back(record, admission->obstacle, admission->explanation);
-  stage.scheduler().enqueue(record.id, record.priority, admission->wants);
+  note_limit(record, admission);
+  enqueue(record, stage, admission->wants, now);
 }
 
 bool Queue::is_kept_back(Job& job, Time now) {
@@ -279,11 +283,12 @@ Job& Queue::carve(Job& job, IndexSet tasks) {
 }
 
 void Queue::start(Job& waiting, Start start, Time now) {
+  if (WaitingLines* lines = lines_of(waiting.record)) lines->note_start(waiting.record);
   Job& job =
       waiting.record.array ? carve(waiting, IndexSet::of({waiting.record.array->tasks.front()})) : waiting;
   JobRecord& record = job.record;
   Stage& stage = stage_of(job);
-  stage.scheduler().withdraw(record.id);
+  withdraw(record, stage);
   stage.scheduler().forget_promise(start.job);
   if (stage.cluster().is_configured())
     record.request.partitions = {stage.cluster().partitions[start.partition].name};
@@ -309,6 +314,7 @@ void Queue::start(Job& waiting, Start start, Time now) {
 
 void Queue::book(const Job& job, Time now) {
   const JobRecord& record = job.record;
+  accounts_.hold(record, now);
   const Cluster& cluster = stage_of(job).cluster();
   Time end = planned_end(now - record.elapsed(now),
                          record.state == JobState::Suspended ? kUnlimitedTime : *record.request.time_limit);
@@ -373,6 +379,7 @@ void Queue::run_ended(JobId id, Outcome outcome, Time now) {
   if (ordered == JobState::Preempted && ended < record.preemption->at) ordered.reset();
   set_suspended(job, false, ended);
   stage_of(job).scheduler().release(id);
+  accounts_.release(id, ended, now);
   record.exit = outcome.exit;
   record.usage = outcome.usage;
   if (!outcome.steps.empty()) record.steps = std::move(outcome.steps);
@@ -399,7 +406,7 @@ void Queue::run_ended(JobId id, Outcome outcome, Time now) {
 void Queue::finish(Job& job, JobState state, Reason reason, Time now) {
   JobRecord& record = job.record;
   Stage& stage = stage_of(job);
-  stage.scheduler().withdraw(record.id);
+  withdraw(record, stage);
   --stage.unfinished_jobs;
   keep_back(record, reason, {});
   record.ended = now;

@@ -15,6 +15,7 @@
 #include "engine/stage.h"
 #include "model/prospects.h"
 #include "sched/admission.h"
+#include "sched/waiting_lines.h"
 #include "wire/keeper_messages.h"
 
 namespace stoker {
@@ -38,8 +39,11 @@ struct Effects {
   std::vector<std::pair<JobId, std::variant<SendSignal, LimitStep>>> errands;  // for keepers, once
   std::vector<Mail> mails;
   bool reservations_changed = false;
+  bool has_new_book = false;
 
-  bool empty() const { return changed.empty() && errands.empty() && mails.empty() && !reservations_changed; }
+  bool empty() const {
+    return changed.empty() && errands.empty() && mails.empty() && !reservations_changed && !has_new_book;
+  }
 };
 
 struct NewJob {
@@ -102,6 +106,13 @@ class Queue {
   // queue_prospects.cpp. Empty unless the job waits.
   Prospects prospects(JobId id, Time now);
 
+  // queue_accounts.cpp
+  // After every job has been restored, and before anything else.
+  void restore_accounts(AccountBook book, std::span<const Spending> spendings, Time now);
+  Result<AccountsStored> change_accounts(StoreAccounts order, uid_t caller, Time now);
+  AccountStatus describe_accounts(Time now);
+  Accounts& accounts() { return accounts_; }
+
  private:
   using Awaited = std::pair<JobId, int>;  // a job, or one task of an array
   static constexpr int kWholeJob = -1;
@@ -144,18 +155,35 @@ class Queue {
   Result<> act_on(Job& job, const ControlJobs& request, std::optional<int> step, uid_t caller, Time now);
   Result<> change(Job& job, const Strings& settings, Time now);
 
+  // queue_accounts.cpp
+  // Call it at once when the book changes, or the engine's own stage is replaced.
+  void apply_accounts(Time now);
+  Result<Admission> admit_for(uid_t user, const Stage& stage, const JobRequest& request);
+  // Null where jobs go straight to the scheduler.
+  WaitingLines* lines_of(const JobRecord& job);
+  void enqueue(const JobRecord& job, Stage& stage, const std::vector<Want>& wants, Time now);
+  void withdraw(const JobRecord& job, Stage& stage);
+  std::optional<Start> next_start(Stage& stage, Time now);
+  static void note_limit(JobRecord& job, const Result<Admission>& admission);
+
+  JobRecord try_out(JobRecord job, const Admission& admission, Stage& stage, Time now);
   void explain_waits(std::vector<JobRecord>& records, Time now);
   Result<> change_step(Job& job, int id, const Strings& settings);
 
   Stage& stage_of(const Job& job) { return *stages_.at(job.record.rehearsal); }
   Job& carve(Job& job, IndexSet tasks);
-  void touch(const Job& job) { effects_.changed.insert(job.record.id); }
+  void touch(const Job& job) {
+    effects_.changed.insert(job.record.id);
+    accounts_.count(job.record);
+  }
   void set_alarm(Time when, const Job& job) { alarms_.emplace(when, job.record.id); }
 
   History history_;
   JobId next_id_;
   JobTable table_;
   std::map<JobId, std::unique_ptr<Stage>> stages_;
+  Accounts accounts_;
+  std::optional<WaitingLines> lines_;        // of the own stage, while the accounts are active
   std::set<std::pair<Time, JobId>> alarms_;  // one that is no longer needed does no harm
   std::set<JobId> to_review_;
   std::map<Awaited, std::set<JobId>> dependents_;  // singletons under job 0
@@ -163,9 +191,6 @@ class Queue {
   std::optional<Time> reservations_due_;
   Effects effects_;
 };
-
-// First come, first served, as under Slurm's priority/basic: --nice=N lets the next N jobs pass.
-std::int64_t priority_of(const JobRecord& job);
 
 // Those of a job's submitter.
 std::vector<gid_t> groups_of(gid_t primary, const Belongings& belongings);

@@ -45,6 +45,8 @@ Overview Queue::overview(const OverviewQuery& query, Time now) {
   std::vector<const JobRecord*> waiting;
   for (const auto& [id, job] : table_.all()) {
     if (job.record.state == JobState::Pending) waiting.push_back(&job.record);
+    if (const auto priority = lines_ ? lines_->priority(id) : std::nullopt)
+      table_.find(id)->record.priority = *priority;
     if (holds_resources(job.record.state)) overview.running.push_back(job.record);
   }
   overview.waiting_count = static_cast<std::int64_t>(choose_waiting(waiting, query));

@@ -6,10 +6,13 @@
 namespace stoker {
 namespace {
 
+using Admitter = std::function<Result<Admission>(const JobRequest&)>;
+
 // Puts other requests in a job's place in the queue, and its own back at the end.
 class Tryouts {
  public:
-  Tryouts(Stage& stage, const JobRecord& job, Time now) : stage_(stage), job_(job), now_(now) {
+  Tryouts(Stage& stage, const JobRecord& job, const Admitter& admitter, Time now)
+      : stage_(stage), job_(job), admitter_(admitter), now_(now) {
     if (job.has_default_time_limit) own_.time_limit.reset();
     own_start_ = start_of(own_);
   }
@@ -47,7 +50,7 @@ class Tryouts {
 
  private:
   void enqueue(const JobRequest& request) {
-    const auto admission = admit(stage_.cluster(), stage_.inventory(), request);
+    const auto admission = admitter_(request);
     stage_.scheduler().enqueue(job_.id, job_.priority, admission ? admission->wants : std::vector<Want>{});
   }
 
@@ -58,14 +61,15 @@ class Tryouts {
 
   Stage& stage_;
   const JobRecord& job_;
+  const Admitter& admitter_;
   Time now_;
   JobRequest own_ = job_.request;
   Time own_start_;
 };
 
 std::vector<Alternative> alternatives_for(const JobRecord& job, std::span<const gid_t> groups, Stage& stage,
-                                          Time now) {
-  Tryouts tryouts{stage, job, now};
+                                          const Admitter& admitter, Time now) {
+  Tryouts tryouts{stage, job, admitter, now};
   const Resources& asked = job.request.resources;
   tryouts.try_less(job.request.time_limit.value_or(kUnlimitedTime).count(),
                    [](JobRequest& request, std::int64_t minutes) {
@@ -122,7 +126,12 @@ std::vector<Alternative> alternatives_for(const JobRecord& job, std::span<const 
 Prospects Queue::prospects(JobId id, Time now) {
   const Job* job = table_.find(id);
   if (job == nullptr || job->record.state != JobState::Pending) return {};
-  const JobRecord& record = job->record;
+  JobRecord record = job->record;
+  WaitingLines* lines = lines_of(record);
+  if (lines != nullptr) {
+    lines->settle(now);
+    lines->describe(record);
+  }
   Prospects prospects{.dependencies = record.request.dependencies};
   // The scheduler has not been told of these.
   const bool is_kept_from_it =
@@ -132,10 +141,19 @@ Prospects Queue::prospects(JobId id, Time now) {
                           Reason::ReservationDeleted, Reason::Reservation},
                record.reason);
   if (is_kept_from_it) return prospects;
+  if (lines != nullptr && record.reason == Reason::AccountingPolicy && lines->priority(id)) {
+    for (const JobId holder : lines->holders_of_limit(id))
+      prospects.holders.push_back(table_.find(holder)->record);
+    return prospects;
+  }
 
   Stage& stage = stage_of(*job);
   prospects.withheld = stage.scheduler().withheld_from(id);
-  prospects.alternatives = alternatives_for(record, groups_of(record.gid, job->belongings), stage, now);
+  prospects.alternatives = alternatives_for(
+      record, groups_of(record.gid, job->belongings), stage,
+      [&](const JobRequest& request) { return admit_for(record.uid, stage, request); }, now);
+  if (lines != nullptr) lines->take_back(id);
+  if (record.reason == Reason::AccountingPolicy) return prospects;
   std::set<std::string_view> nodes;
   for (const Partition& partition : stage.cluster().partitions) {
     if (!contains(record.request.partitions, partition.name)) continue;

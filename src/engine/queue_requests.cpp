@@ -36,16 +36,6 @@ Result<> check_times(const JobRequest& request, Time now) {
   return {};
 }
 
-// The job as it would stand if it were submitted now.
-JobRecord try_out(JobRecord job, const Admission& admission, Scheduler& scheduler, Time now) {
-  scheduler.enqueue(job.id, priority_of(job), admission.wants);
-  auto waits = scheduler.explain({&job.id, 1}, now);
-  scheduler.withdraw(job.id);
-  if (!waits.empty()) take_wait(job, std::move(waits.begin()->second));
-  if (job.expected_start) job.expected_start = std::max(job.expected_start, job.request.begin);
-  return job;
-}
-
 // Runs `act` on each job. One success is enough, so that an array's finished tasks do not spoil a request.
 template <class Act>
 Result<> for_any(const std::vector<Job*>& jobs, Act act) {
@@ -58,7 +48,24 @@ Result<> for_any(const std::vector<Job*>& jobs, Act act) {
 
 }  // namespace
 
-bool Queue::is_administrator(uid_t user) const { return user == 0 || !stages_.at(0)->cluster().is_shared; }
+bool Queue::is_administrator(uid_t user) const {
+  return user == 0 || !stages_.at(0)->cluster().is_shared ||
+         accounts_.level_of(user) == AdminLevel::Administrator;
+}
+
+// The job as it would stand if it were submitted now.
+JobRecord Queue::try_out(JobRecord job, const Admission& admission, Stage& stage, Time now) {
+  enqueue(job, stage, admission.wants, now);
+  if (WaitingLines* lines = lines_of(job)) {
+    lines->settle(now);
+    lines->describe(job);
+  }
+  auto waits = stage.scheduler().explain({&job.id, 1}, now);
+  withdraw(job, stage);
+  if (!waits.empty()) take_wait(job, std::move(waits.begin()->second));
+  if (job.expected_start) job.expected_start = std::max(job.expected_start, job.request.begin);
+  return job;
+}
 
 Result<> Queue::check_limits(const JobRequest& request, const Stage& stage, Time now) const {
   const ClusterSettings& settings = stage.cluster().settings;
@@ -91,7 +98,7 @@ Result<Submitted> Queue::submit(NewJob job, Time now) {
   TRY(resolve_dependencies(job.request.dependencies, next_id_, table_, history_));
   if (stage->cluster().is_shared)
     TRY(keep_to_groups(stage->cluster(), job.uid, groups_of(job.gid, job.belongings), job.request));
-  const Admission admission = TRY(admit(stage->cluster(), stage->inventory(), job.request));
+  const Admission admission = TRY(admit_for(job.uid, *stage, job.request));
   Submitted reply;
   if (admission.wants.empty()) {
     if (job.if_hopeless == IfHopeless::Refuse) return Failure{hopeless_error(admission)};
@@ -111,8 +118,9 @@ Result<Submitted> Queue::submit(NewJob job, Time now) {
   if (request.array) record.array = membership(record.id, *std::exchange(request.array, std::nullopt));
   apply_admission(record, admission);
   TRY(check_reservation(stage->cluster(), record));
+  TRY(accounts_.check_submission(record, now));
   if (job.test_only) {
-    reply.trial = try_out(std::move(record), admission, stage->scheduler(), now);
+    reply.trial = try_out(std::move(record), admission, *stage, now);
     return reply;
   }
 
@@ -236,7 +244,8 @@ Result<> Queue::change(Job& job, const Strings& settings, Time now) {
     JobRequest request = updated.request;
     if (updated.has_default_time_limit) request.time_limit.reset();
     TRY(check_times(request, now));
-    apply_admission(updated, TRY(admit(stage.cluster(), stage.inventory(), request)));
+    apply_admission(updated, TRY(admit_for(updated.uid, stage, request)));
+    TRY(accounts_.check_submission(updated, now));
     TRY(check_reservation(stage.cluster(), updated));
   }
   if (updated.array && updated.array->throttle != job.record.array->throttle) {
@@ -285,7 +294,9 @@ std::vector<JobRecord> Queue::list(const ListQueue& query, Time now) {
 // `records` are in the order of their ids.
 void Queue::explain_waits(std::vector<JobRecord>& records, Time now) {
   std::map<JobId, std::vector<JobId>> waiting;  // by stage
+  if (lines_) lines_->settle(now);
   for (JobRecord& record : records) {
+    if (lines_) lines_->describe(record);
     if (record.state == JobState::Pending) waiting[record.rehearsal].push_back(record.id);
     if (record.reason == Reason::BeginTime) record.expected_start = record.request.begin;
   }

@@ -52,6 +52,14 @@ Result<Message> Engine::answer(ClientKey key, Received& request) {
             loader_.ask(key);
             return order;
           },
+          [&](DescribeAccounts) -> Answer { return queue_.describe_accounts(wall_clock()); },
+          [&](StoreAccounts& order) -> Answer {
+            return TRY(queue_.change_accounts(std::move(order), client.uid, wall_clock()));
+          },
+          [&](const AskBudgets& query) -> Answer {
+            const JobRequest job{.partitions = {query.partition}, .account = query.account, .qos = query.qos};
+            return BudgetList{queue_.accounts().budgets(query.uid, job, wall_clock())};
+          },
           [&](const WatchJob& watch) -> Answer {
             client.cancels_on_hangup = watch.cancel_on_hangup ? std::optional{watch.id} : std::nullopt;
             const Phase phase = queue_.phase(watch.id);

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/result.h"
+#include "sched/accounts.h"
 #include "sched/scheduler.h"
 
 namespace stoker {
@@ -18,6 +19,7 @@ class Stage {
   Scheduler& scheduler() { return scheduler_; }
   std::span<const NodeInventory> inventory() const { return scheduler_.bookings().inventory(); }
 
+  void apply(Accounts& accounts, Time now) { accounts.apply_to(cluster_, now); }
   // Takes the drain fields of `status`; an empty reason puts the node back in service.
   Result<> set_drained(const std::string& node, const NodeStatus& status);
   void set_reservations(std::vector<Reservation> reservations);

@@ -144,7 +144,14 @@ Diagnosis diagnose_waiting(const Evidence& evidence) {
   const WaitReason unknown{.cause = "stoker does not know Slurm's reason",
                            .fix = "`man squeue` lists the reasons."};
   const WaitReason* known = find_wait_reason(word);
-  const WaitReason& reason = known != nullptr ? *known : unknown;
+  WaitReason reason = known != nullptr ? *known : unknown;
+  // The engine knows whether other jobs take up the limit, or this one is over it by itself.
+  if (job.reason == Reason::AccountingPolicy && known != nullptr) {
+    const bool is_held_by_others = !prospects.holders.empty() && !reason.words.starts_with("PerJob");
+    if (is_held_by_others) reason.verdict = Verdict::Waiting;
+    if (!is_held_by_others && reason.verdict == Verdict::Waiting)
+      reason = {{}, Verdict::Stuck, "it is over a limit of its account or QOS by itself", kSeeLimits};
+  }
 
   Diagnosis diagnosis{.verdict = reason.verdict, .signature = word};
   diagnosis.cause =
@@ -164,7 +171,15 @@ Diagnosis diagnose_waiting(const Evidence& evidence) {
                                 (job.explanation.ends_with('.') ? "" : "."));
   }
   const bool lacks_room = word == "Resources" || word == "Priority";
-  if (lacks_room) name_holders(diagnosis, prospects.holders, evidence.now);
+  if (word == "Priority" && !job.factors.empty()) {
+    diagnosis.details.push_back(
+        fmt::format("Its priority is {}. Its fair-share factor is {:.2f} of 1, and falls as you and your "
+                    "account use more than "
+                    "others do: `sprio -l` and `sshare -a` compare them.",
+                    job.priority, job.factors.front().fair_share));
+  }
+  if (lacks_room || job.reason == Reason::AccountingPolicy)
+    name_holders(diagnosis, prospects.holders, evidence.now);
   if (reason.verdict != Verdict::Stuck) diagnosis.expected_start = job.expected_start;
   if (diagnosis.expected_start) {
     diagnosis.cause += fmt::format(" It should start {}.", when(*job.expected_start, evidence.now));

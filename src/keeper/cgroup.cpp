@@ -18,7 +18,7 @@ std::optional<std::string_view> entry_of(std::string_view text, std::string_view
 Result<std::string> claim_own_cgroup(const std::string& hierarchy, std::string_view membership) {
   const auto own = entry_of(membership, "0::");
   if (!own) return fail("this machine has no cgroup v2");
-  const std::string root = hierarchy + std::string{own == "/" ? "" : *own};
+  std::string root = hierarchy + std::string{own == "/" ? "" : *own};
   const Strings controllers = words(TRY(read_file(root + "/cgroup.controllers")));
   if (!contains(controllers, "memory") || !contains(controllers, "cpuset"))
     return fail("{} lacks the memory or the cpuset controller", root);

@@ -18,7 +18,7 @@ namespace {
 // The spool is closed to users, since one file there may serve several of them.
 Result<std::string> copy_script(const std::string& script, const std::string& folder, const JobRecord& job) {
   TRY(make_folders(folder, 0711));
-  const std::string copy = folder + "/slurm_script";
+  std::string copy = folder + "/slurm_script";
   TRY(write_file(copy, TRY(read_file(script)), 0500));
   if (chown(copy.c_str(), job.uid, job.gid) != 0) return fail_errno("cannot hand over {}", copy);
   return copy;

@@ -161,6 +161,12 @@ std::string ending_of(const JobReport& report) {
              : how;
 }
 
+std::string describe(const Budget& budget) {
+  return fmt::format("{} has {} of {} {} minutes left{}", budget.owner, budget.left(), budget.limit,
+                     budget.tres,
+                     budget.booked > 0 ? fmt::format("; running jobs may use {}", *budget.booked) : "");
+}
+
 std::vector<Fact> facts_of(const JobReport& report) {
   if (!report.started) return {};
   std::vector<Fact> facts{time_fact(report), cpu_fact(report), memory_fact(report)};
@@ -174,6 +180,7 @@ std::vector<Fact> facts_of(const JobReport& report) {
   if (report.job && report.job->billing && (!report.job->site || report.job->billing != report.cpus))
     facts.push_back({"Billing", fmt::format("{} units, at {} an hour", human_number(billing_units(report)),
                                             *report.job->billing)});
+  for (const Budget& budget : report.budgets) facts.push_back({"Budget", describe(budget)});
   facts.push_back(
       {"Nodes", fold_hostlist(distinct_nodes(report)) + (has_virtual_nodes(report) ? " (virtual)" : "")});
   if (report.job && report.job->request.is_batch) facts.push_back({"Log", log_names(*report.job)});

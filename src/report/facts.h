@@ -18,6 +18,7 @@ std::string_view state_of(const JobReport& report);
 // "exit code 0"; may be empty.
 std::string ending_of(const JobReport& report);
 std::vector<Fact> facts_of(const JobReport& report);
+std::string describe(const Budget& budget);
 
 struct Table {
   Strings headings;

@@ -54,6 +54,12 @@ Json as_json(const Advice& advice) {
   return {{"rule", advice.rule}, {"message", advice.message}, {"directives", advice.directives}};
 }
 
+Json as_json(const Budget& budget) {
+  return {{"owner", budget.owner},         {"tres", budget.tres},
+          {"limit_minutes", budget.limit}, {"used_minutes", budget.used},
+          {"left_minutes", budget.left()}, {"booked_minutes", known(budget.booked)}};
+}
+
 template <class T>
 Json list_of(const std::vector<T>& items) {
   Json list = Json::array();
@@ -81,6 +87,7 @@ Json as_json(const JobReport& report) {
                     {"source", report.carbon.source}};
   json["billing"] = {{"per_hour", known(report.billing)},
                      {"units", report.billing ? Json(billing_units(report)) : Json()}};
+  json["budgets"] = list_of(report.budgets);
   json["per_node"] = list_of(report.nodes);
   json["advice"] = list_of(report.advice);
   json["notes"] = report.notes;

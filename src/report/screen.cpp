@@ -183,6 +183,13 @@ std::string reports_as_table(std::span<const JobReport> reports, std::string Job
           reports, [](const JobReport& report) { return report.carbon.grams.has_value(); });
       first != reports.end())
     text += "\n" + wrapped("Carbon: ", first->carbon.source);
+  Strings budgets;
+  for (const JobReport& report : reports) {
+    for (const Budget& budget : report.budgets) {
+      if (!contains(budgets, describe(budget))) budgets.push_back(describe(budget));
+    }
+  }
+  for (const std::string& budget : budgets) text += wrapped("Budget: ", budget);
   return text;
 }
 

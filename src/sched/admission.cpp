@@ -292,9 +292,10 @@ std::optional<Breach> check_allocation(Want& want, const Cluster& cluster,
 }
 
 Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory> inventory, int position,
-                           const JobRequest& request) {
+                           const JobRequest& request, const Accounting* accounting) {
   const Partition& partition = cluster.partitions[position];
-  const Policy policy = TRY(Policy::find(cluster.accounting, partition, request));
+  const Policy policy =
+      TRY(Policy::find(accounting != nullptr ? *accounting : cluster.accounting, partition, request));
   const Bounds bounds = bounds_of(partition, policy);
   TRY(check_access(partition, request));
   TRY(check_use(cluster, partition, request));
@@ -386,10 +387,10 @@ bool is_over_partition_limit(const Admission& admission) {
 }
 
 std::string name_partitions_that_fit(const Cluster& cluster, std::span<const NodeInventory> inventory,
-                                     const JobRequest& request) {
+                                     const JobRequest& request, const Accounting* accounting) {
   Strings names;
   for (int position = 0; position < std::ssize(cluster.partitions); ++position) {
-    const auto there = admit_to(cluster, inventory, position, request);
+    const auto there = admit_to(cluster, inventory, position, request, accounting);
     if (there && !there->wants.empty()) names.push_back("--partition=" + cluster.partitions[position].name);
   }
   return names.empty() ? "" : fmt::format("\nIt would fit {}.", join(names, " or "));
@@ -484,10 +485,10 @@ Error hopeless_error(const Admission& admission) {
 }
 
 Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> inventory,
-                        const JobRequest& request) {
+                        const JobRequest& request, const Accounting* accounting) {
   const auto debug = debug_partition_for(cluster, request);
   const bool is_for_debug =
-      debug && !admit_to(cluster, inventory, *debug, request).value_or(Admission{}).wants.empty();
+      debug && !admit_to(cluster, inventory, *debug, request, accounting).value_or(Admission{}).wants.empty();
   const std::vector<int> partitions =
       is_for_debug ? std::vector{*debug} : TRY(find_partitions(cluster, request.partitions));
   TRY(check_site_names(cluster, request));
@@ -500,7 +501,7 @@ Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> i
     return !verdict ? 0 : verdict->obstacle == Reason::BadConstraints ? 1 : verdict->wants.empty() ? 2 : 3;
   };
   for (const int position : partitions) {
-    auto verdict = admit_to(cluster, inventory, position, request);
+    auto verdict = admit_to(cluster, inventory, position, request, accounting);
     if (cluster.settings.needs_every_partition && partitions.size() > 1) {
       if (!verdict) return verdict;
       if (is_over_partition_limit(*verdict)) return Failure{hopeless_error(*verdict)};
@@ -514,7 +515,7 @@ Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> i
   admission.wants = std::move(wants);
   if (!admission.wants.empty()) return admission;
 
-  admission.explanation += name_partitions_that_fit(cluster, inventory, request);
+  admission.explanation += name_partitions_that_fit(cluster, inventory, request, accounting);
   // Slurm does not look for nodes for a held job, and by default queues one that is merely over a partition's
   // limits.
   const bool refused = admission.obstacle == Reason::BadConstraints

@@ -27,8 +27,9 @@ struct Admission {
 };
 
 // A refusal has Slurm's phrase as its message; its advice says what did not fit and what would.
+// `accounting` is the submitter's view, where that is not the cluster's.
 Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> inventory,
-                        const JobRequest& request);
+                        const JobRequest& request, const Accounting* accounting = nullptr);
 
 // At its smallest, on nodes of any size. `node_memory` is what a demand for all of it comes to.
 Tres smallest_size(const Demand& demand, MiB node_memory);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/arithmetic.h"
+#include "slurm/limit_keys.h"
 #include "slurm/quantities.h"
 
 namespace stoker {
@@ -48,6 +49,10 @@ const Association* find_association(const Accounting& accounting, const std::str
 
 Failure invalid_account(const Accounting& accounting, const std::string& account,
                         const Partition& partition) {
+  if (accounting.associations.empty()) {
+    return fail("Invalid account or account/partition combination specified")
+        .advise("You are in no account. An administrator can run `sacctmgr add user NAME account=ACCOUNT`.");
+  }
   Strings usable;
   for (const Association& association : accounting.associations) {
     if (find_association(accounting, association.account, partition) == &association)
@@ -79,44 +84,56 @@ Result<> check_qos(const Accounting& accounting, const Association* association,
               join(usable, " or "));
 }
 
-std::int64_t amount_of(std::string_view tres, const Tres& size, const JobRequest& request) {
-  if (tres == "cpu") return size.cpus;
-  if (tres == "mem") return size.memory;
-  if (tres == "node") return size.nodes;
-  if (tres == "billing") return size.billing.value_or(size.cpus);
-  if (tres == "gres/gpu") return size.gpu_count();
-  for (const GpuCount& gpus : size.gpus) {
-    if (tres == "gres/gpu:" + lower(gpus.type)) return gpus.count;
-  }
-  for (const Gres& gres : request.resources.other_gres) {
-    if (tres == "gres/" + lower(gres.name)) return times(gres.count, size.nodes);
-  }
-  for (const std::string& license : words(lower(request.licenses), ",")) {
-    const auto [name, count] = cut(license, ':');
-    if (tres == fmt::format("license/{}", name)) return parse_number(count.value_or("1")).value_or(1);
-  }
-  return 0;
-}
-
-// Slurm's reasons follow a pattern, but for some endings.
-std::string reason_for(std::string_view before, std::string_view tres, std::string_view after) {
-  if (tres == "cpu" && before == "Min") return "MinCpuNotSatisfied";
-  if (tres == "mem" && before == "Grp") return "GrpMemLimit";
-  const bool is_oldest = tres == "cpu" || tres == "node";
-  const std::string_view word = tres == "cpu"                  ? "Cpu"
-                                : tres == "node"               ? "Node"
-                                : tres == "mem"                ? "Memory"
-                                : tres == "billing"            ? "Billing"
-                                : tres.starts_with("license/") ? "License"
-                                                               : "GRES";
-  return fmt::format("{}{}{}{}", before, word, after, is_oldest && before != "Min" ? "Limit" : "");
-}
-
 std::string format_amount(std::string_view tres, std::int64_t count) {
   return fmt::format("{}={}", tres, tres == "mem" ? format_memory(count) : std::to_string(count));
 }
 
 }  // namespace
+
+std::string_view tres_word(std::string_view tres) {
+  return tres == "cpu"                  ? "Cpu"
+         : tres == "node"               ? "Node"
+         : tres == "mem"                ? "Memory"
+         : tres == "billing"            ? "Billing"
+         : tres.starts_with("license/") ? "License"
+                                        : "GRES";
+}
+
+// Slurm's reasons follow a pattern, but for some beginnings and endings.
+std::string limit_reason(std::string_view kind, std::string_view before, std::string_view tres,
+                         std::string_view after) {
+  if (tres == "cpu" && before == "Min") return fmt::format("{}MinCpuNotSatisfied", kind);
+  if (tres == "mem" && before == "Grp") return fmt::format("{}GrpMemLimit", kind);
+  if (after == "PerAccount") return fmt::format("Max{}PerAccount", tres_word(tres));
+  const bool is_oldest = tres == "cpu" || tres == "node";
+  return fmt::format("{}{}{}{}{}", kind, before, tres_word(tres), after,
+                     is_oldest && before != "Min" ? "Limit" : "");
+}
+
+TresCounts amounts_of(const Tres& size, const JobRequest& request) {
+  TresCounts amounts;
+  const auto add = [&](std::string tres, std::int64_t count) {
+    if (count <= 0) return;
+    const auto found = std::ranges::find(amounts, tres, &TresCount::tres);
+    if (found == amounts.end()) return amounts.push_back({std::move(tres), count});
+    found->count += count;
+  };
+  add("cpu", size.cpus);
+  add("mem", size.memory);
+  add("node", size.nodes);
+  add("billing", size.billing.value_or(size.cpus));
+  add("gres/gpu", size.gpu_count());
+  for (const GpuCount& gpus : size.gpus) {
+    if (!gpus.type.empty()) add("gres/gpu:" + lower(gpus.type), gpus.count);
+  }
+  for (const Gres& gres : request.resources.other_gres)
+    add("gres/" + lower(gres.name), times(gres.count, size.nodes));
+  for (const std::string& license : words(lower(request.licenses), ",")) {
+    const auto [name, count] = cut(license, ':');
+    add(fmt::format("license/{}", name), parse_number(count.value_or("1")).value_or(1));
+  }
+  return amounts;
+}
 
 Error refusal_for(const Breach& breach) {
   return {"Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)",
@@ -128,8 +145,10 @@ Result<Policy> Policy::find(const Accounting& accounting, const Partition& parti
   Policy policy{request};
   policy.account_ = request.account.empty() ? accounting.default_account : lower(request.account);
   const Association* association = find_association(accounting, policy.account_, partition);
-  if (association == nullptr && accounting.enforces_associations && !accounting.associations.empty())
+  if (association == nullptr && accounting.enforces_associations &&
+      (accounting.is_complete || !accounting.associations.empty()))
     return invalid_account(accounting, policy.account_, partition);
+  if (association == nullptr && accounting.otherwise) association = &*accounting.otherwise;
 
   policy.qos_ =
       request.qos.empty() && association != nullptr ? default_qos(*association) : lower(request.qos);
@@ -184,12 +203,12 @@ std::optional<Breach> Policy::check(const TresRule& rule, const Tres& size, Minu
   for (const Authority& authority : authorities_) {
     for (const auto& [tres, limit] : authority.limits->*rule.counts) {
       if (!settled.insert(tres).second) continue;
-      std::int64_t amount = amount_of(tres, size, *request_);
+      std::int64_t amount = find_tres(amounts_of(size, *request_), tres).value_or(0);
       if (rule.counts == &Limits::per_node) amount /= std::max(size.nodes, 1);
       if (rule.counts == &Limits::minutes_per_job) amount = times(amount, time_limit.count());
       if (is_least ? amount >= limit : amount <= limit) continue;
       return Breach{
-          fmt::format("{}{}", authority.kind, reason_for(rule.before, tres, rule.after)),
+          limit_reason(authority.kind, rule.before, tres, rule.after),
           fmt::format("It comes to {}, and {} {} {} ({}).", format_amount(tres, amount), authority.name,
                       is_least ? "needs at least" : "allows at most", format_amount(tres, limit), rule.key)};
     }

@@ -1,4 +1,5 @@
-// What a site's accounting allows one job. Limits on many jobs together are held against this job alone.
+// What a site's accounting allows one job. Limits on many jobs together are held against this job alone;
+// sched/cap.h holds them against all.
 #pragma once
 
 #include "base/result.h"
@@ -13,6 +14,14 @@ struct Breach {
 
 // What Slurm says when it refuses a job for that.
 Error refusal_for(const Breach& breach);
+
+// In Slurm's reasons: Cpu, GRES.
+std::string_view tres_word(std::string_view tres);
+// `kind` is QOS or Assoc; `before` and `after` stand around the resource, as in Max, PerJob.
+std::string limit_reason(std::string_view kind, std::string_view before, std::string_view tres,
+                         std::string_view after);
+// Every resource that a limit may be on, of a job of that size.
+TresCounts amounts_of(const Tres& size, const JobRequest& request);
 
 // Refers to the cluster and the request, which must outlive it.
 class Policy {

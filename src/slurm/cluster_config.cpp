@@ -3,6 +3,7 @@
 #include "slurm/billing.h"
 #include "slurm/partition_config.h"
 #include "slurm/preempt_config.h"
+#include "slurm/priority_config.h"
 #include "slurm/site_config.h"
 
 namespace stoker {
@@ -61,7 +62,8 @@ Accounting read_accounting(std::span<const ConfigSetting> given) {
   };
   return {.enforces_associations = any_of("associations limits safe qos wckeys all 1 2"),
           .enforces_qos = any_of("qos all"),
-          .enforces_limits = any_of("limits safe all 2")};
+          .enforces_limits = any_of("limits safe all 2"),
+          .enforces_safely = any_of("safe all")};
 }
 
 SiteHabits read_habits(std::span<const ConfigSetting> given) {
@@ -165,6 +167,7 @@ Result<Cluster> read_cluster(const ClusterFiles& files, const FileReader& read, 
   cluster.settings = TRY(read_settings(given, whole_nodes));
 
   cluster.accounting = read_accounting(given);
+  cluster.priority = TRY(read_priority(given));
   cluster.habits = read_habits(given);
   cluster.preemption = TRY(read_preemption(given));
   cluster.upkeep = TRY(read_upkeep(given));

@@ -142,6 +142,8 @@ Result<> apply(const ConfigSetting& setting, const NodeIndex& index, Partition& 
   if (setting.is("OverSubscribe") || setting.is("Shared")) {
     partition.whole_nodes = TRY(read_is_exclusive(setting));
   }
+  if (setting.is("PriorityJobFactor") || setting.is("Priority"))
+    partition.job_factor = TRY(read_number(setting, 0, kMaxPriorityTier));
   if (setting.is("PriorityTier") || setting.is("Priority")) {
     partition.priority_tier = TRY(read_number(setting, 0, kMaxPriorityTier));
   }

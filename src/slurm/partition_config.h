@@ -10,10 +10,10 @@ inline constexpr Vocabulary kPartitionKeys{
         "PartitionName Nodes Default Hidden OverSubscribe Shared State PriorityTier Priority MaxTime "
         "DefaultTime MinNodes MaxNodes MaxCPUsPerNode AllowAccounts DenyAccounts AllowQos DenyQos "
         "DefMemPerCPU DefMemPerNode DefMemPerGPU DefCpuPerGPU MaxMemPerCPU MaxMemPerNode JobDefaults "
-        "TRESBillingWeights QOS ReqResv AllowGroups GraceTime PreemptMode",
+        "TRESBillingWeights QOS ReqResv AllowGroups GraceTime PreemptMode PriorityJobFactor",
     .skipped =
         "AllocNodes Alternate CpuBind DisableRootJobs ExclusiveTopo ExclusiveUser LLN "
-        "MaxCPUsPerSocket OverTimeLimit PowerDownOnIdle PriorityJobFactor "
+        "MaxCPUsPerSocket OverTimeLimit PowerDownOnIdle "
         "ResumeTimeout RootOnly SelectTypeParameters SuspendTime SuspendTimeout Topology"};
 
 // `inherited`, changed by the DefMemPerCPU and its like among `settings`.

@@ -1,6 +1,6 @@
 #include "slurm/site_config.h"
 
-#include <cmath>
+#include "slurm/limit_keys.h"
 
 namespace stoker {
 namespace {
@@ -29,26 +29,12 @@ Result<> check_keys(const ConfigLine& line, std::string_view keys) {
   return {};
 }
 
-// sacctmgr writes sizes with a fraction: 1.50T.
-std::optional<std::int64_t> parse_amount(std::string_view text, bool counts_mib) {
-  constexpr double kMost = 4e18;
-  const std::size_t unit = text.empty() ? text.npos : std::string_view{"kmgtp"}.find(text.back());
-  int power = 0;
-  if (unit != text.npos) {
-    text.remove_suffix(1);
-    power = static_cast<int>(unit) + (counts_mib ? -1 : 1);
-  }
-  const auto number = parse_number<double>(text);
-  if (!number || !(*number >= 0)) return std::nullopt;
-  return std::llround(std::min(std::ldexp(*number, 10 * power), kMost));
-}
-
 Result<TresCounts> read_tres(const ConfigSetting& setting) {
   constexpr std::string_view kKinds[] = {"cpu", "mem", "node", "billing", "energy", "pages", "vmem"};
   TresCounts counts;
   for (const std::string& item : words(lower(setting.value), ", ")) {
     const auto [tres, text] = cut(item, '=');
-    const auto amount = parse_amount(text.value_or(""), tres == "mem");
+    const auto amount = parse_tres_amount(text.value_or(""), tres == "mem");
     if (!amount || !(contains(kKinds, tres) || contains(tres, '/'))) {
       return setting.refuse(fmt::format("cannot read \"{:.40}\"", printable(item)))
           .advise("Write it as in cpu=64,mem=500G,node=2,gres/gpu=8.");

@@ -188,6 +188,11 @@ class Tmux:
         self.do("send-keys", "-l", line)
         self.do("send-keys", "Enter")
 
+    def launch(self, line):
+        """For a program that is typed to next. Until the shell has run the line, it would take those keys itself."""
+        self.enter(f"echo launched; {line}")
+        self.expect(r"^launched *$")
+
     def screen(self):
         return self.do("capture-pane", "-p", "-J")
 

@@ -16,7 +16,8 @@ def administer(*command):
     until(lambda: subprocess.run(command, capture_output=True).returncode == 0, " ".join(command))
 
 
-@pytest.fixture(scope="session")
+# Each module that imports it has one of its own, and they must not live at once.
+@pytest.fixture(scope="module")
 def people():
     """Names and ids: three users, and a group `video` that only the first is in."""
     if os.geteuid() != 0:

@@ -74,6 +74,19 @@ def test_an_srun_that_is_preempted_says_so(box):
     assert box.job(1)["state"] == "PREEMPTED"
 
 
+def test_a_qos_that_is_changed_or_read_back_holds_for_jobs_that_already_run(box):
+    box.configure(f"{NODE}{MAIN}PreemptType=preempt/qos\nPreemptMode=OFF\n")
+    box.sh("stoker sacctmgr -i add qos low && stoker sacctmgr -i add qos high Preempt=low")
+    older, younger = (box.submit("--qos=low --gpus=2 --wrap 'sleep 1000'") for _ in range(2))
+    first = box.submit("--qos=high --gpus=2 --wrap 'sleep 1000'")
+    assert box.out(f"squeue -h -j {first} -o %T") == "PENDING"
+    box.sh("stoker sacctmgr -i modify qos low set PreemptMode=cancel")
+    assert box.finish(younger)["state"] == "PREEMPTED"
+    box.kill_engine()
+    box.sh("srun --qos=high --gpus=2 true")
+    assert "QOS high preempts low" in cause(box, older)
+
+
 def test_a_reservation_outlives_the_engine_and_the_configuration(box):
     box.configure(NODE + MAIN)
     assert box.out(f"{RESERVE} Res=class StartTime=now TRES=gres/gpu=3") == "Reservation created: class"

@@ -110,7 +110,7 @@ def test_names_and_logs_stay_text_and_wide_ones_keep_the_columns(rig):
 def test_the_terminal_is_put_back_however_top_ends(box, ending):
     with Tmux(box) as tmux:
         # Unlike bash, dash does not mend the terminal after a program that was killed.
-        tmux.enter("exec dash")
+        tmux.launch("exec dash")
         tmux.enter('ulimit -c 0; before=$(stty -g); stoker top; [ "$before" = "$(stty -g)" ]; echo "same=$?"')
         tmux.expect("You have no jobs")
         assert modes(tmux) == "1 0 0"
@@ -185,6 +185,6 @@ def test_the_shell_is_in_the_jobs_container(dock):
     until(lambda: "up" in dock.read(f"slurm-{job}.out"), "the container")
     assert dock.out(f"stoker shell {job} -- cat /mark") == "inside"
     with Tmux(dock) as tmux:
-        tmux.enter("stoker shell")
+        tmux.launch("stoker shell")
         tmux.enter("echo $(cat /mark)-$SLURM_JOB_ID")
         tmux.expect(f"inside-{job}")

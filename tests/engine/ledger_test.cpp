@@ -57,6 +57,39 @@ TEST_F(LedgerTest, FindsJobsByStateTimeAndToken) {
   EXPECT_EQ(must(ledger.find_token(7)), std::nullopt);
 }
 
+TEST_F(LedgerTest, OpensTheFirstReleasedFormatAndThenKeepsAccounts) {
+  {
+    Database first = must(Database::open(path));
+    must(first.script(R"(
+      CREATE TABLE jobs (id INTEGER PRIMARY KEY, array_id INTEGER, uid INTEGER NOT NULL,
+        submitted INTEGER NOT NULL, ended INTEGER, token INTEGER NOT NULL, script INTEGER, environment INTEGER,
+        inheritance INTEGER, cluster INTEGER, record BLOB NOT NULL);
+      CREATE TABLE earlier_runs (id INTEGER NOT NULL, run INTEGER NOT NULL, array_id INTEGER,
+        submitted INTEGER NOT NULL, ended INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (id, run));
+      CREATE TABLE drained_nodes (name BLOB PRIMARY KEY, status BLOB NOT NULL);
+      CREATE TABLE engine (boot BLOB NOT NULL, id_ceiling INTEGER NOT NULL);
+      INSERT INTO engine VALUES (x'', 1);
+      INSERT INTO jobs VALUES (7, NULL, 0, 0, NULL, 0, NULL, NULL, NULL, NULL, x'010000000e');
+      PRAGMA user_version = 1;)"));
+  }
+  {
+    Ledger ledger = must(open());
+    EXPECT_EQ(must(ledger.current_jobs(kMorning)).at(0).record.id, 7U);
+    AccountBook book = must(ledger.accounts()).book;
+    EXPECT_THAT(book.qos, ElementsAre(testing::Field(&Qos::name, "normal")));
+    must(ledger.commit({}, {}, 8, {{{"id 9", kMorning, {{"cpu", 1}}}}}));
+    book.revision = 1;
+    book.qos[0].limits.budget = {{"billing", 600}};
+    must(ledger.commit({}, {}, 8, {{{"id 1", kMorning, {{"cpu", 2}}}}, &book}));
+    must(ledger.commit({}, {}, 8, {{{"id 1", kMorning + 1h, {{"cpu", 2.5}}}}}));
+  }
+  const StoredAccounts stored = must(must(open()).accounts());
+  EXPECT_EQ(stored.book.qos.at(0).limits.budget, (TresCounts{{"billing", 600}}));
+  ASSERT_EQ(stored.spendings.size(), 1U);
+  EXPECT_EQ(stored.spendings[0].as_of, kMorning + 1h);
+  EXPECT_EQ(stored.spendings[0].uses.at(0).seconds, 2.5);
+}
+
 TEST_F(LedgerTest, LeavesADamagedOrNewerFileAlone) {
   const std::string garbage(5000, 'x');
   folder.write("ledger.db", garbage);

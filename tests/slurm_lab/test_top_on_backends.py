@@ -53,7 +53,7 @@ def test_the_shell_has_the_jobs_gpus_variables_and_folder(user):
     assert all(line[1:] == ["0,1,2", "yes", "work"] for line in seen), seen
     assert "Its nodes are gpu[001-002]" in user.sh(f"stoker shell {job} amd001", check=False).stderr
     with Tmux(user) as tmux:
-        tmux.enter("stoker shell; echo left=$?")
+        tmux.launch("stoker shell; echo left=$?")
         tmux.enter("test -t 0 && exit 5")
         tmux.expect("left=5")
 

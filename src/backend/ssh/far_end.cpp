@@ -227,6 +227,14 @@ class FarEnd {
 
   Result<Message> on(const AskProspects& request) { return TRY(TRY(backend())->prospects(request.job)); }
 
+  Result<Message> on(const AskBudgets& request) {
+    const JobRecord job{
+        .uid = request.uid,
+        .request = {.partitions = {request.partition}, .account = request.account, .qos = request.qos}};
+    auto budgets = TRY(TRY(backend())->budgets(job));
+    return BudgetList{std::move(budgets)};
+  }
+
   Result<Message> on(const FetchScript& request) {
     Backend& here = *TRY(backend());
     const std::vector<JobRecord> jobs = TRY(here.find(request.id));

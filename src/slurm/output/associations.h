@@ -1,33 +1,28 @@
-// The tables of sacctmgr and sshare. There are no users, accounts or shares to list; the one QOS is "normal".
+// The tables of sacctmgr.
 #pragma once
 
+#include "slurm/account_words.h"
 #include "slurm/output/report.h"
 
 namespace stoker::output {
 
-enum class Entity { Account, Association, Cluster, Qos, User, WcKey };
-
 // What follows `sacctmgr show`.
 struct EntityQuery {
   Entity entity = Entity::Qos;
-  Strings names;   // empty: all
+  Conditions where;
   Strings fields;  // those of format=, or the entity's own
+  bool with_associations = false;
+  bool with_sub_accounts = false;
+  bool as_tree = false;
+  bool only_own_limits = false;  // WOPLimits
 };
 
 Result<EntityQuery> parse_entity_query(std::span<const std::string> arguments, bool with_associations);
 
 // The fields are the query's, not the format's.
-Result<std::string> report_entities(const EntityQuery& query, const std::string& cluster, ReportFormat format,
-                                    const Style& style);
+Result<std::string> report_entities(const EntityQuery& query, const AccountBook& book,
+                                    const std::string& cluster, ReportFormat format, const Style& style);
 
 std::vector<Heading> entity_headings();
-
-inline constexpr std::string_view kShareFormat =
-    "Account,User,RawShares,NormShares,RawUsage,EffectvUsage,FairShare";
-inline constexpr std::string_view kLongShareFormat =
-    "Account,User,RawShares,NormShares,RawUsage,NormUsage,EffectvUsage,FairShare,LevelFS,GrpTRESMins,"
-    "TRESRunMins";
-
-std::span<const Heading> share_headings();
 
 }  // namespace stoker::output

@@ -9,6 +9,7 @@
 #include "slurm/output/node_state.h"
 #include "slurm/output/tres.h"
 #include "slurm/preempt_config.h"
+#include "slurm/priority_config.h"
 #include "slurm/quantities.h"
 
 namespace stoker::output {
@@ -84,8 +85,8 @@ std::string accounted_tres(const Cluster& cluster) {
 
 std::string enforcement(const Accounting& accounting) {
   if (!accounting.enforces_associations) return "none";
-  return fmt::format("associations{}{}", accounting.enforces_limits ? ",limits" : "",
-                     accounting.enforces_qos ? ",qos" : "");
+  return fmt::format("associations{}{}{}", accounting.enforces_limits ? ",limits" : "",
+                     accounting.enforces_qos ? ",qos" : "", accounting.enforces_safely ? ",safe" : "");
 }
 
 const char* preempt_type(PreemptionRules::By by) {
@@ -168,8 +169,8 @@ std::string show_partition(const Cluster& cluster, const Partition& partition, c
            count_limit(partition.max_nodes).text, format_limit(partition.max_time), partition.min_nodes,
            count_limit(partition.max_cpus_per_node).text);
   out.line("Nodes={}", or_null(fold_hostlist(nodes)));
-  out.line("PriorityJobFactor=1 PriorityTier={} RootOnly=NO ReqResv={} OverSubscribe={}",
-           partition.priority_tier, yes_no(partition.needs_reservation),
+  out.line("PriorityJobFactor={} PriorityTier={} RootOnly=NO ReqResv={} OverSubscribe={}",
+           partition.job_factor, partition.priority_tier, yes_no(partition.needs_reservation),
            partition.whole_nodes ? "EXCLUSIVE" : "NO");
   out.line("OverTimeLimit=NONE PreemptMode={}",
            preempt_mode_name(partition.preempt_mode.value_or(cluster.preemption.mode)));
@@ -185,6 +186,7 @@ std::string show_partition(const Cluster& cluster, const Partition& partition, c
 std::string show_config(const ClusterStatus& status, const Host& host, const Style& style) {
   const Cluster& cluster = status.cluster;
   const ClusterSettings& settings = cluster.settings;
+  const PrioritySettings& priority = cluster.priority;
   const std::vector<Setting> shown{
       {"AccountingStorageEnforce", enforcement(cluster.accounting)},
       {"AccountingStorageTRES", accounted_tres(cluster)},
@@ -215,8 +217,18 @@ std::string show_config(const ClusterStatus& status, const Host& host, const Sty
       {"PreemptMode", std::string{preempt_mode_name(cluster.preemption.mode)}},
       {"PreemptType", preempt_type(cluster.preemption.by)},
       {"PreemptExemptTime", format_duration(cluster.preemption.exempt_time)},
+      {"PriorityCalcPeriod", format_limit(priority.period)},
+      {"PriorityDecayHalfLife", format_limit(priority.half_life)},
+      {"PriorityFavorSmall", priority.favors_small ? "Yes" : "No"},
       {"PriorityFlags", priority_flags(settings.billing_rule)},
-      {"PriorityType", "priority/basic"},
+      {"PriorityMaxAge", format_limit(priority.max_age)},
+      {"PriorityType", priority.has_weights() ? "priority/multifactor" : "priority/basic"},
+      {"PriorityUsageResetPeriod", std::string{reset_name(priority.reset)}},
+      {"PriorityWeightAge", std::to_string(priority.age)},
+      {"PriorityWeightFairShare", std::to_string(priority.fair_share)},
+      {"PriorityWeightJobSize", std::to_string(priority.job_size)},
+      {"PriorityWeightPartition", std::to_string(priority.partition)},
+      {"PriorityWeightQOS", std::to_string(priority.qos)},
       {"PrivateData", "none"},
       {"SchedulerParameters", "(null)"},
       {"SchedulerType", "sched/backfill"},

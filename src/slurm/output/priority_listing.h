@@ -1,4 +1,4 @@
-// sprio's table. The queue is first come, first served, so every factor of Slurm's has no weight.
+// sprio's table.
 #pragma once
 
 #include "model/job_record.h"
@@ -6,7 +6,8 @@
 
 namespace stoker::output {
 
-std::string_view priority_format(bool is_long, bool normalized);
+// Unless it is long, it has only the factors that have a weight.
+std::string priority_format(bool is_long, bool normalized, const PrioritySettings& weights = {});
 std::vector<FieldName> priority_field_names();
 
 // Whether the job waits for nothing but its turn.
@@ -14,7 +15,7 @@ bool competes(const JobRecord& job, Time now);
 
 // A row for each job and partition; `partitions` narrows them. `view` is over priority_field_names().
 Listing list_priorities(std::span<const JobRecord> jobs, const Strings& partitions, const View& view,
-                        const Style& style);
-Listing list_weights(const View& view, const Style& style);
+                        const Style& style, const PrioritySettings& weights = {});
+Listing list_weights(const View& view, const Style& style, const PrioritySettings& weights = {});
 
 }  // namespace stoker::output

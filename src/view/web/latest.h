@@ -15,7 +15,7 @@ struct Known {
 };
 
 // How long a page waits for an answer when it has a recent one to fall back on, and when it has not.
-inline constexpr Millis kBriefWait{25};
+inline constexpr Millis kBriefWait{20};
 inline constexpr Millis kLongWait = 4s;
 
 // The last answer to a question that is put to a lane, and put again only while somebody wants to know.
@@ -60,9 +60,11 @@ class Latest {
     void note(Result<T> answer, Steady::duration cost) {
       constexpr int kRestForEachAsking = 10;
       constexpr Steady::duration kLongestLife = 30s;
-      Known<T> fresh{answer ? std::make_shared<const T>(*std::move(answer)) : nullptr, wall_clock()};
+      // The old answer, which may be large, is freed after the lock is.
+      Known<T> fresh;
       const std::scoped_lock lock{mutex};
-      if (fresh.value) {
+      if (answer) {
+        fresh = {std::make_shared<const T>(*std::move(answer)), wall_clock()};
         std::swap(known, fresh);
       } else {
         known.trouble = answer.error();

@@ -92,26 +92,29 @@ void add_job_metrics(Exposition& out, const RunningJob& job) {
   }
 }
 
+void add_totals(Exposition& out, const std::string& whose, const Used& used) {
+  out.add("gpu_seconds_total", "Time for which finished jobs held real GPUs.", whose, 3600 * used.gpu_hours);
+  out.add("cpu_seconds_total", "Time for which finished jobs held CPUs.", whose, 3600 * used.cpu_hours);
+  out.add("energy_joules_total", "Known energy of finished jobs, before PUE.", whose,
+          used.energy.is_known() ? std::optional{used.energy.joules} : std::nullopt);
+  out.add("carbon_grams_total", "Known CO2e of finished jobs.", whose, used.grams);
+}
+
 void add_history_metrics(Exposition& out, const History& history) {
-  std::map<std::pair<std::string, std::string>, Used> sums;
+  std::unordered_map<std::string, std::unordered_map<std::string, Used>> sums;
   std::map<JobState, int> ends;
   const HistoryState state = history.each([&](const Run& run) {
     ++ends[run.state];
-    if (run.started) sums[{run.user, run.account}].add(run, 1);
+    if (run.started) sums[run.user][run.account].add(run, 1);
     return true;
   });
   // A counter that grew while the history is being read would pass for work done.
   if (!state.was_whole) return;
   for (const auto& [end, count] : ends)
     out.add("finished_jobs_total", "Finished jobs.", labelled({{"state", lower(state_name(end))}}), count);
-  for (const auto& [key, used] : sums) {
-    const std::string whose = labelled({{"user", key.first}, {"account", key.second}});
-    out.add("gpu_seconds_total", "Time for which finished jobs held real GPUs.", whose,
-            3600 * used.gpu_hours);
-    out.add("cpu_seconds_total", "Time for which finished jobs held CPUs.", whose, 3600 * used.cpu_hours);
-    out.add("energy_joules_total", "Known energy of finished jobs, before PUE.", whose,
-            used.energy.is_known() ? std::optional{used.energy.joules} : std::nullopt);
-    out.add("carbon_grams_total", "Known CO2e of finished jobs.", whose, used.grams);
+  for (const auto& [user, by_account] : sums) {
+    for (const auto& [account, used] : by_account)
+      add_totals(out, labelled({{"user", user}, {"account", account}}), used);
   }
 }
 
@@ -119,6 +122,8 @@ void add_history_metrics(Exposition& out, const History& history) {
 
 std::string metrics_text(Watch& watch) {
   Exposition out;
+  // Its news is fetched while the queue is.
+  watch.history(0ms);
   const Known<Overview> known = watch.overview();
   const bool is_up = known.value && !known.trouble && wall_clock() - known.time < 2min;
   out.add("up", "Whether the back end answers.", "", is_up ? 1 : 0);

@@ -103,16 +103,20 @@ void Watch::fill_history() {
   });
 }
 
-const History& Watch::history() {
-  news_.get([this](Backend& backend) -> Result<bool> {
-    history_.look_for_news();
-    if (TRY(history_.step(backend))) fill_history();
-    return true;
-  });
+const History& Watch::history(Millis patience) {
+  news_.get(
+      [this](Backend& backend) -> Result<bool> {
+        history_.look_for_news();
+        if (TRY(history_.step(backend))) fill_history();
+        return true;
+      },
+      patience);
   return history_;
 }
 
 HistoryState Watch::each_run_since(Time time, const std::function<void(const Run&)>& visit) {
+  // Its news is fetched while the queue is.
+  history(0ms);
   const auto known = running(overview()).value;
   // One that has just ended may be in both.
   std::map<std::pair<std::string_view, std::optional<Time>>, const Run*> live;

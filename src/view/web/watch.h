@@ -54,7 +54,7 @@ class Watch {
   Known<Overview> overview(const OverviewQuery& query = {});
   Known<RunningJobs> running(const Known<Overview>& overview, Millis patience = kLongWait);
   // With the jobs that have ended lately.
-  const History& history();
+  const History& history(Millis patience = kLongWait);
   // Those that have ended since then, and those that run.
   HistoryState each_run_since(Time time, const std::function<void(const Run&)>& visit);
 

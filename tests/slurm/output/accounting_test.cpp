@@ -1,5 +1,6 @@
 #include "slurm/output/accounting.h"
 
+#include "slurm/account_tree.h"
 #include "slurm/output/associations.h"
 #include "slurm/output/scene.h"
 
@@ -147,8 +148,8 @@ TEST(Sstat, ShowsWhatWasMeasuredAndNothingElse) {
 }
 
 std::string sacctmgr(std::string_view line, Shape shape, bool header = true) {
-  return must(report_entities(must(parse_entity_query(words(line), false)), "lab", {.shape = shape},
-                              scene_style(header)));
+  return must(report_entities(must(parse_entity_query(words(line), false)), new_book(), "lab",
+                              {.shape = shape}, scene_style(header)));
 }
 
 TEST(Sacctmgr, ShowsTheOneQosAsSlurmDid) {

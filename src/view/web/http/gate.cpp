@@ -39,7 +39,7 @@ Result<std::string> make_token() {
 
 Result<std::string> token_in_file(const std::string& path) {
   if (!exists(path)) {
-    const std::string token = TRY(make_token());
+    std::string token = TRY(make_token());
     const Fd file = TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
     TRY(write_all(file.get(), token + "\n"));
     return token;
@@ -53,7 +53,7 @@ Result<std::string> token_in_file(const std::string& path) {
         .advise("Remove it to get a new token, or run: chmod 600 {}", shell_quote(path));
   }
   const std::string text = replace_all(TRY(read_all(file.get(), 2 * kLongestToken)), kByteOrderMark, "");
-  const std::string token{trim(text)};
+  std::string token{trim(text)};
   if (token.size() < kShortestToken || token.size() > kLongestToken || url_encoded(token) != token) {
     return fail("{}:1: a token is one word of {} to {} letters, digits and -._~", path, kShortestToken,
                 kLongestToken)
