@@ -50,7 +50,7 @@ Result<JoinedJob> join_job(const Home& home, JobId id, Join::Role role) {
     Channel keeper{*std::move(socket)};
     keeper.send(Join{role});
     while (auto reply = keeper.receive()) {
-      if (auto* joined = std::get_if<Joined>(&reply->message))
+      if (auto* joined = reply->message.as<Joined>())
         return JoinedJob{std::move(joined->job), std::move(keeper)};
     }
   }

@@ -18,7 +18,7 @@ namespace {
 
 using namespace output;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kSacctFlags = std::to_array<Flag>({
     {"accounts", 'A', "ACCOUNTS", "only jobs of these accounts"},
     {"allclusters", 'L', "", query::kFederation.help},
     {"allocations", 'X', "", "jobs without their steps"},
@@ -120,7 +120,7 @@ Result<Bounds> limit_bounds(const CommandLine& line) {
   return Bounds{min->count(), max->count()};
 }
 
-Result<JobFilter> filter_of(const CommandLine& line) {
+Result<JobFilter> history_filter_of(const CommandLine& line) {
   JobFilter filter;
   filter.jobs = TRY(query::job_selectors(line, "jobs"));
   const auto users = TRY(find_ids(list_of_both(line, "user", "uid"), find_user, "user"));
@@ -144,11 +144,11 @@ Result<JobFilter> filter_of(const CommandLine& line) {
   return filter;
 }
 
-Result<AccountingQuery> query_of(const CommandLine& line, Time now) {
+Result<AccountingQuery> accounting_query_of(const CommandLine& line, Time now) {
   AccountingQuery asked{.with_steps = !line.has("allocations"),
                         .one_per_task = line.has("array"),
                         .truncate = line.has("truncate")};
-  asked.filter = TRY(filter_of(line));
+  asked.filter = TRY(history_filter_of(line));
   if (line.has("state")) asked.states = TRY(parse_states(line.list("state")));
   asked.since = TRY(time_of(line, "starttime", now));
   asked.until = TRY(time_of(line, "endtime", now));
@@ -169,14 +169,14 @@ Result<char> fixed_unit(const CommandLine& line) {
   return fail("Invalid unit type: {}", unit).advise("--units takes K, M, G, T or P.");
 }
 
-Result<int> answer(const CommandLine& line) {
+Result<int> answer_sacct(const CommandLine& line) {
   if (line.has("helpformat")) {
     print_text(describe_headings(headings_of(sacct_fields())));
     return 0;
   }
   Style style = query::style_of(line);
   style.units.fixed = TRY(fixed_unit(line));
-  const AccountingQuery asked = TRY(query_of(line, style.now));
+  const AccountingQuery asked = TRY(accounting_query_of(line, style.now));
   const Window window = TRY(asked.window(style.now));
   auto jobs = TRY(list_history({.ids = asked.filter.ids(),
                                 .since = window.since,
@@ -189,14 +189,14 @@ Result<int> answer(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sacct_flags() { return kFlags; }
+std::span<const Flag> sacct_flags() { return kSacctFlags; }
 
 Result<int> sacct(Arguments arguments) {
   return query::run({.synopsis = "sacct [OPTIONS]",
                      .summary = "List jobs and their steps, finished ones too.",
                      .example = "sacct -S now-7days -o JobID,JobName%20,State,Elapsed,TotalCPU,MaxRSS",
-                     .flags = kFlags,
-                     .answer = answer},
+                     .flags = kSacctFlags,
+                     .answer = answer_sacct},
                     arguments);
 }
 

@@ -17,7 +17,7 @@ namespace {
 
 using namespace output;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kSacctmgrFlags = std::to_array<Flag>({
     {"associations", 's', "", "show users and accounts with the fields of their associations"},
     {"help", 'h', "", query::kHelp.help},
     {"helpformat", 0, "", "list the fields of format="},
@@ -77,7 +77,7 @@ Result<int> change(const CommandLine& line, BookVerb verb) {
   return fail("the accounts keep changing").advise("Try again when the other sacctmgr has ended.");
 }
 
-Result<int> answer(const CommandLine& line) {
+Result<int> answer_sacctmgr(const CommandLine& line) {
   if (line.has("helpformat")) {
     print_text(describe_headings(entity_headings()));
     return 0;
@@ -102,15 +102,15 @@ Result<int> answer(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sacctmgr_flags() { return kFlags; }
+std::span<const Flag> sacctmgr_flags() { return kSacctmgrFlags; }
 
 Result<int> sacctmgr(Arguments arguments) {
   return query::run(
       {.synopsis = "sacctmgr [OPTIONS] add|modify|delete|show ENTITY [NAME] [set] [KEY=VALUE...]",
        .summary = "Change an account, a user or a qos. Show those, associations or the cluster.",
        .example = "sacctmgr -i add account physics GrpTRES=gres/gpu=4",
-       .flags = kFlags,
-       .answer = answer,
+       .flags = kSacctmgrFlags,
+       .answer = answer_sacctmgr,
        .takes_operands = true},
       arguments);
 }

@@ -28,9 +28,9 @@ ExitStatus supervise(pid_t command, JoinedJob& job, int revocation_signal, Signa
     poller.wait();
     if (is_revoked) continue;
     auto news = job.keeper.next();
-    for (; news && std::holds_alternative<JobNotice>(news->message); news = job.keeper.next())
-      remark("{}", std::get<JobNotice>(news->message).text);
-    const auto* revoked = news ? std::get_if<Revoked>(&news->message) : nullptr;
+    for (; news && news->message.is<JobNotice>(); news = job.keeper.next())
+      remark("{}", news->message.as<JobNotice>()->text);
+    const auto* revoked = news ? news->message.as<Revoked>() : nullptr;
     if (revoked == nullptr && !job.keeper.is_closed()) continue;
     is_revoked = true;
     if (revoked != nullptr && revoked->why == JobState::Timeout) {

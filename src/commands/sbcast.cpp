@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kOneCopy = "no meaning here: all nodes see one copy";
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kSbcastFlags = std::to_array<Flag>({
     {"compress", 'C', "[TYPE]", kOneCopy},
     {"exclude", 0, "PATHS", kOneCopy},
     {"fanout", 'F', "N", kOneCopy},
@@ -57,7 +57,7 @@ Result<> copy_file(const std::string& source, const std::string& destination, bo
   return Failure{copied.error()}.within(fmt::format("{} to {}", source, destination));
 }
 
-Result<int> answer(const CommandLine& line) {
+Result<int> answer_sbcast(const CommandLine& line) {
   if (line.operands.size() != 2) return fail("Need two file names, have {} names", line.operands.size());
   const auto id = query::setting(line, "jobid", "SLURM_JOB_ID");
   if (!id) return fail("Need a job id to run this command.").advise("Run it inside a job, or give --jobid.");
@@ -82,8 +82,8 @@ Result<int> sbcast(Arguments arguments) {
   return query::run({.synopsis = "sbcast [OPTIONS] SOURCE DESTINATION",
                      .summary = "Copy a file to the job's nodes, which here share one file system.",
                      .example = "sbcast --force data.tar /tmp/data.tar",
-                     .flags = kFlags,
-                     .answer = answer,
+                     .flags = kSbcastFlags,
+                     .answer = answer_sbcast,
                      .takes_operands = true},
                     arguments);
 }

@@ -18,7 +18,7 @@ namespace {
 // The low byte of Slurm's number for the error.
 constexpr int kExitDenied = 210;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kScancelFlags = std::to_array<Flag>({
     {"account", 'A', "NAME", "only jobs of this account"},
     {"batch", 'b', "", "signal only the batch shell"},
     query::kClusters,
@@ -69,7 +69,7 @@ Result<output::JobFilter> read_filter(const CommandLine& line) {
   return filter;
 }
 
-bool is_confirmed(const JobRecord& job) {
+bool is_cancel_confirmed(const JobRecord& job) {
   print("Cancel job_id={} name={} partition={} [y/n]? ", format_job_id(job), printable(job.request.name),
         printable(job.request.partitions.front()));
   std::string answer;
@@ -88,7 +88,7 @@ Result<std::vector<JobSelector>> filtered(const CommandLine& line, std::vector<J
   std::map<std::pair<JobId, std::optional<int>>, std::vector<int>> tasks;
   for (const JobRecord& job : jobs) {
     if (job.rehearsal != enclosing_rehearsal() && enclosing_rehearsal() != 0) continue;
-    if (line.has("interactive") && !is_confirmed(job)) continue;
+    if (line.has("interactive") && !is_cancel_confirmed(job)) continue;
     const auto named_by =
         std::ranges::find_if(filter.jobs, [&](const JobSelector& selector) { return selector.matches(job); });
     std::vector<int>& indices =
@@ -104,7 +104,7 @@ Result<std::vector<JobSelector>> filtered(const CommandLine& line, std::vector<J
   return selectors;
 }
 
-Result<int> answer(const CommandLine& line) {
+Result<int> answer_scancel(const CommandLine& line) {
   std::vector<JobSelector> jobs = TRY(parse_job_selectors(join(line.operands, ",")));
   const bool has_filter =
       std::ranges::any_of(kFilters, [&](std::string_view flag) { return line.has(flag); });
@@ -146,8 +146,8 @@ Result<int> scancel(Arguments arguments) {
   return query::run({.synopsis = "scancel [OPTIONS] [JOB[_TASK][.STEP]...]",
                      .summary = "Cancel or signal jobs and steps.",
                      .example = "scancel --me --state=PENDING",
-                     .flags = kFlags,
-                     .answer = answer,
+                     .flags = kScancelFlags,
+                     .answer = answer_scancel,
                      .takes_operands = true},
                     arguments);
 }

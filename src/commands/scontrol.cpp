@@ -16,7 +16,7 @@
 namespace stoker {
 namespace {
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kScontrolFlags = std::to_array<Flag>({
     {"all", 'a', "", "no meaning here: nothing is hidden"},
     query::kClusters,
     {"details", 'd', "", "show more"},
@@ -150,7 +150,7 @@ Result<int> reconfigure(const Request&) {
   return 0;
 }
 
-Result<int> write(const Request& request) {
+Result<int> write_command(const Request& request) {
   const Arguments words = request.words;
   if (words.size() < 2 || words.size() > 3 ||
       !std::string_view{"batch_script"}.starts_with(lower(words[0]))) {
@@ -176,7 +176,7 @@ Result<int> ping(const Request&) {
 
 Result<int> show(const Request& request) { return scontrol_show(request.words, request.style); }
 
-Result<int> version(const Request&) {
+Result<int> version_command(const Request&) {
   print("slurm {}\n", kSlurmVersion);
   return 0;
 }
@@ -201,11 +201,11 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"suspend", 2, control<JobAction::Suspend>},
     {"uhold", 5, control<JobAction::Hold>},
     {"update", 1, update},
-    {"version", 4, version},
-    {"write", 5, write},
+    {"version", 4, version_command},
+    {"write", 5, write_command},
 });
 
-Result<int> answer(const CommandLine& line) {
+Result<int> answer_scontrol(const CommandLine& line) {
   const std::string word = line.operands.empty() ? "" : lower(line.operands.front());
   Strings names;
   for (const Verb& verb : kVerbs) {
@@ -229,8 +229,8 @@ Result<int> scontrol(Arguments arguments) {
                   "JOB; reconfigure; ping;\n"
                   "create, update, delete or show ReservationName=NAME [KEY=VALUE...].",
        .example = "scontrol update JobId=12 TimeLimit=+30",
-       .flags = kFlags,
-       .answer = answer,
+       .flags = kScontrolFlags,
+       .answer = answer_scontrol,
        .takes_operands = true},
       arguments);
 }

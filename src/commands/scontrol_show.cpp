@@ -43,7 +43,7 @@ Host this_host() {
           fmt::format("{} {} {}", system.sysname, system.release, system.version)};
 }
 
-Result<JobFilter> filter_of(const Subject& id) {
+Result<JobFilter> filter_for_subject(const Subject& id) {
   JobFilter filter;
   if (!id) return filter;
   const auto selector = parse_job_selector(*id);
@@ -54,14 +54,14 @@ Result<JobFilter> filter_of(const Subject& id) {
 }
 
 Result<int> jobs(const Subject& id, const RecordStyle& style) {
-  const JobFilter filter = TRY(filter_of(id));
+  const JobFilter filter = TRY(filter_for_subject(id));
   const auto records = TRY(query::fetch_jobs(filter, style.details));
   if (records.empty()) return id ? not_found("Job", *id) : found("No jobs in the system\n");
   return found(show_jobs(records, style));
 }
 
 Result<int> steps(const Subject& id, const RecordStyle& style) {
-  const JobFilter filter = TRY(filter_of(id));
+  const JobFilter filter = TRY(filter_for_subject(id));
   const auto records = TRY(query::fetch_jobs(filter, true));
   const std::string text = show_steps(records, id ? filter.jobs.front().step : std::nullopt, style);
   if (text.empty()) return id ? not_found("Job step", *id) : found("No job steps in the system\n");
@@ -151,13 +151,13 @@ Result<int> licenses(const Subject& /*name*/, const RecordStyle& /*style*/) {
   return found("No licenses configured in Slurm.\n");
 }
 
-struct Entity {
+struct Showable {
   std::string_view name;
   std::size_t shortest;  // abbreviation
   Result<int> (*show)(const Subject&, const RecordStyle&);
 };
 
-constexpr auto kEntities = std::to_array<Entity>({
+constexpr auto kShowables = std::to_array<Showable>({
     {"config", 1, config},
     {"hostnames", 5, host_names},
     {"hostlist", 5, host_list},
@@ -184,10 +184,10 @@ Result<int> scontrol_show(Arguments words, ShowStyle style) {
   if (words.empty()) return fail("too few arguments for keyword:show").advise("{}", kChoices);
   const auto [word, attached] = cut(words.front(), '=');
   const std::string name = lower(word);
-  const auto entity = std::ranges::find_if(kEntities, [&](const Entity& known) {
+  const auto entity = std::ranges::find_if(kShowables, [&](const Showable& known) {
     return name.size() >= known.shortest && known.name.starts_with(name);
   });
-  if (entity == kEntities.end())
+  if (entity == kShowables.end())
     return fail("invalid entity:{} for keyword:show", words.front()).advise("{}", kChoices);
   if (words.size() > (attached ? 1 : 2)) {
     return fail("too many arguments for keyword:show")

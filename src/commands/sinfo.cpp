@@ -14,7 +14,7 @@ namespace {
 
 using namespace output;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kSinfoFlags = std::to_array<Flag>({
     {"all", 'a', "", "also hidden partitions"},
     query::kClusters,
     {"dead", 'd', "", "only nodes that do not respond, which is none"},
@@ -48,7 +48,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     query::kYaml,
 });
 
-Result<NodeQuery> query_of(const CommandLine& line) {
+Result<NodeQuery> node_query_of(const CommandLine& line) {
   NodeQuery asked{.partitions = query::list_setting(line, "partitions", "SINFO_PARTITION"),
                   .with_hidden = (line.has("all") || variable("SINFO_ALL")) && !line.has("hide"),
                   .by_node = line.has("Node"),
@@ -67,12 +67,12 @@ Result<NodeQuery> query_of(const CommandLine& line) {
   return asked;
 }
 
-Result<int> answer(const CommandLine& line) {
+Result<int> answer_sinfo(const CommandLine& line) {
   if (line.has("helpformat") || line.has("helpFormat")) {
     print_text(describe_fields(node_field_names(), line.has("helpFormat")));
     return 0;
   }
-  const NodeQuery asked = TRY(query_of(line));
+  const NodeQuery asked = TRY(node_query_of(line));
   return query::show_repeatedly(line, [&](const Style& style) -> Result<Listing> {
     const ClusterStatus status = TRY(describe_cluster(asked.reasons || asked.is_long || asked.format));
     if (line.has("reservation")) return Listing{list_reservations(status.cluster, style)};
@@ -84,14 +84,14 @@ Result<int> answer(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sinfo_flags() { return kFlags; }
+std::span<const Flag> sinfo_flags() { return kSinfoFlags; }
 
 Result<int> sinfo(Arguments arguments) {
   return query::run({.synopsis = "sinfo [OPTIONS]",
                      .summary = "List the partitions and the states of their nodes.",
                      .example = "sinfo -N -O NodeList:12,CPUsState:16,Gres:20,GresUsed:30",
-                     .flags = kFlags,
-                     .answer = answer},
+                     .flags = kSinfoFlags,
+                     .answer = answer_sinfo},
                     arguments);
 }
 

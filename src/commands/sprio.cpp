@@ -12,7 +12,7 @@ namespace {
 
 using namespace output;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kSprioFlags = std::to_array<Flag>({
     query::kClusters,
     query::kFederation,
     {"format", 'o', "FORMAT", "fields by letter: \"%.15i %.10Y\""},
@@ -46,7 +46,7 @@ Result<Listing> list_competing(const CommandLine& line, const View& view, const 
   return list_priorities(jobs, filter.partitions, view, style, weights);
 }
 
-Result<int> answer(const CommandLine& line) {
+Result<int> answer_sprio(const CommandLine& line) {
   if (line.has("helpformat")) {
     print_text(describe_fields(priority_field_names(), false));
     return 0;
@@ -64,14 +64,14 @@ Result<int> answer(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sprio_flags() { return kFlags; }
+std::span<const Flag> sprio_flags() { return kSprioFlags; }
 
 Result<int> sprio(Arguments arguments) {
   return query::run({.synopsis = "sprio [OPTIONS]",
                      .summary = "List the priorities of the jobs that wait their turn.",
                      .example = "sprio -S -Y -o '%.10i %9r %.10Y %.6N'",
-                     .flags = kFlags,
-                     .answer = answer,
+                     .flags = kSprioFlags,
+                     .answer = answer_sprio,
                      .takes_operands = true},
                     arguments);
 }

@@ -17,7 +17,7 @@ namespace {
 
 using namespace output;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kSqueueFlags = std::to_array<Flag>({
     {"accounts", 'A', "ACCOUNTS", "only jobs of these accounts"},
     {"all", 'a', "", "also jobs in hidden partitions (the default)"},
     {"array", 'r', "", "a line for each task of an array"},
@@ -126,7 +126,7 @@ void drop_hidden(std::vector<JobRecord>& jobs, const Cluster& cluster) {
                 [&](const JobRecord& job) { return std::ranges::all_of(job.request.partitions, is_hidden); });
 }
 
-Result<int> answer(const CommandLine& line) {
+Result<int> answer_squeue(const CommandLine& line) {
   const bool of_steps = line.has("steps");
   const std::vector<FieldName> fields = of_steps ? step_field_names() : job_field_names();
   if (line.has("helpformat") || line.has("helpFormat")) {
@@ -159,14 +159,14 @@ Result<int> answer(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> squeue_flags() { return kFlags; }
+std::span<const Flag> squeue_flags() { return kSqueueFlags; }
 
 Result<int> squeue(Arguments arguments) {
   return query::run({.synopsis = "squeue [OPTIONS]",
                      .summary = "List the jobs that wait or run.",
                      .example = "squeue --me -o '%.10i %20j %.8T %.10M %R'",
-                     .flags = kFlags,
-                     .answer = answer,
+                     .flags = kSqueueFlags,
+                     .answer = answer_squeue,
                      .takes_operands = true},
                     arguments);
 }

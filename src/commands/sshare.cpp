@@ -13,7 +13,7 @@ namespace {
 
 using namespace output;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kSshareFlags = std::to_array<Flag>({
     {"accounts", 'A', "ACCOUNTS", "only these accounts"},
     {"all", 'a', "", "every user, and not only you"},
     query::kClusters,
@@ -34,7 +34,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     query::kYaml,
 });
 
-Result<int> answer(const CommandLine& line) {
+Result<int> answer_sshare(const CommandLine& line) {
   if (line.has("helpformat")) {
     print_text(describe_headings(share_headings()));
     return 0;
@@ -56,14 +56,14 @@ Result<int> answer(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sshare_flags() { return kFlags; }
+std::span<const Flag> sshare_flags() { return kSshareFlags; }
 
 Result<int> sshare(Arguments arguments) {
   return query::run({.synopsis = "sshare [OPTIONS]",
                      .summary = "List the shares of accounts and users, and what they have used.",
                      .example = "sshare -a",
-                     .flags = kFlags,
-                     .answer = answer},
+                     .flags = kSshareFlags,
+                     .answer = answer_sshare},
                     arguments);
 }
 

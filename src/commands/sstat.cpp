@@ -13,7 +13,7 @@ namespace {
 
 using namespace output;
 
-constexpr auto kFlags = std::to_array<Flag>({
+constexpr auto kSstatFlags = std::to_array<Flag>({
     {"allsteps", 'a', "", "every running step of a job, rather than its first"},
     {"fields", 0, "FIELDS", ""},
     {"format", 'o', "FIELDS", "fields, with widths if you like: JobID%-20,MaxRSS"},
@@ -30,7 +30,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     query::kVersion,
 });
 
-Result<int> answer(const CommandLine& line) {
+Result<int> answer_sstat(const CommandLine& line) {
   if (line.has("helpformat")) {
     print_text(describe_headings(headings_of(sstat_fields())));
     return 0;
@@ -48,14 +48,14 @@ Result<int> answer(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sstat_flags() { return kFlags; }
+std::span<const Flag> sstat_flags() { return kSstatFlags; }
 
 Result<int> sstat(Arguments arguments) {
   return query::run({.synopsis = "sstat [OPTIONS] -j JOB[.STEP]",
                      .summary = "Show what running steps have used so far.",
                      .example = "sstat -a -j 12 -o JobID,AveCPU,MaxRSS",
-                     .flags = kFlags,
-                     .answer = answer,
+                     .flags = kSstatFlags,
+                     .answer = answer_sstat,
                      .takes_operands = true},
                     arguments);
 }

@@ -33,13 +33,13 @@ Result<StepPlaced> await_placement(const StepPlan& plan, Channel& keeper, Signal
   bool has_waited = false;
   while (true) {
     while (auto reply = keeper.next()) {
-      if (auto* refusal = std::get_if<Refusal>(&reply->message)) return unable(std::move(refusal->error));
-      if (auto* placed = std::get_if<StepPlaced>(&reply->message)) {
+      if (auto* refusal = reply->message.as<Refusal>()) return unable(std::move(refusal->error));
+      if (auto* placed = reply->message.as<StepPlaced>()) {
         if (has_waited && !plan.options.quiet)
           remark("Step created for StepId={}.{}", plan.job.id, placed->id);
         return std::move(*placed);
       }
-      if (!std::holds_alternative<StepWaits>(reply->message)) continue;
+      if (!reply->message.is<StepWaits>()) continue;
       has_waited = true;
       if (plan.options.immediate) deadline = Steady::now() + *plan.options.immediate;
       if (!plan.options.quiet && !deadline)
@@ -191,20 +191,19 @@ class RunningStep {
 
   void hear_keeper() {
     while (const auto news = keeper_.next()) {
-      std::visit(Overloaded{
-                     [&](const TaskEnded& task) { task_ended(task); },
-                     [&](StepEnded) { has_ended_ = true; },
-                     [&](const Refusal& refusal) { complain(refusal.error); },
-                     [&](const JobNotice& notice) { remark("{}", notice.text); },
-                     [&](Revoked revoked) {
-                       if (std::exchange(is_ending_, true)) return;
-                       complain(fail("*** STEP {} ON {} CANCELLED AT {}{} ***", name(), node_of(0),
-                                     format_date(wall_clock()), cause_suffix(revoked.why))
-                                    .error());
-                     },
-                     [](const auto&) {},
-                 },
-                 news->message);
+      news->message.visit(Overloaded{
+          [&](const TaskEnded& task) { task_ended(task); },
+          [&](StepEnded) { has_ended_ = true; },
+          [&](const Refusal& refusal) { complain(refusal.error); },
+          [&](const JobNotice& notice) { remark("{}", notice.text); },
+          [&](Revoked revoked) {
+            if (std::exchange(is_ending_, true)) return;
+            complain(fail("*** STEP {} ON {} CANCELLED AT {}{} ***", name(), node_of(0),
+                          format_date(wall_clock()), cause_suffix(revoked.why))
+                         .error());
+          },
+          [](const auto&) {},
+      });
     }
   }
 

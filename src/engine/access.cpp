@@ -9,7 +9,7 @@ namespace {
 
 template <class... Kinds>
 bool is_one_of(const Message& message) {
-  return (std::holds_alternative<Kinds>(message) || ...);
+  return (message.is<Kinds>() || ...);
 }
 
 Failure only_administrators(std::string_view what) {
@@ -38,8 +38,7 @@ void censor_jobs(std::vector<JobRecord>& jobs, uid_t caller) {
 Failure access_denied() { return fail("Access/permission denied"); }
 
 Result<> check_is_open(const Message& request) {
-  if (const auto* order = std::get_if<Submit>(&request);
-      order != nullptr && order->submission.request.nice < 0)
+  if (const auto* order = request.as<Submit>(); order != nullptr && order->submission.request.nice < 0)
     return only_administrators("give a negative --nice");
   // Those that name a job are checked against it.
   if (is_one_of<Submit, ControlJobs, UpdateJob, FetchScript, WatchJob>(request)) return {};
@@ -77,14 +76,13 @@ Result<> check_change(const JobRecord& before, const JobRecord& after, uid_t cal
 }
 
 void censor(Message& reply, uid_t caller) {
-  std::visit(Overloaded{[&](JobList& list) { censor_jobs(list.jobs, caller); },
-                        [&](Prospects& prospects) { censor_jobs(prospects.holders, caller); },
-                        [&](Overview& overview) {
-                          censor_jobs(overview.running, caller);
-                          censor_jobs(overview.waiting, caller);
-                        },
-                        [](auto&) {}},
-             reply);
+  reply.visit(Overloaded{[&](JobList& list) { censor_jobs(list.jobs, caller); },
+                         [&](Prospects& prospects) { censor_jobs(prospects.holders, caller); },
+                         [&](Overview& overview) {
+                           censor_jobs(overview.running, caller);
+                           censor_jobs(overview.waiting, caller);
+                         },
+                         [](auto&) {}});
 }
 
 }  // namespace stoker

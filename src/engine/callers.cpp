@@ -87,7 +87,7 @@ void Engine::serve_one(ClientKey key) {
   if (auto request = channel.next()) {
     auto reply = answer(key, *request);
     if (reply && !queue_.is_administrator(client.uid)) censor(*reply, client.uid);
-    if (!reply || !std::holds_alternative<Reconfigure>(*reply))
+    if (!reply || !reply->is<Reconfigure>())
       replies_.emplace_back(key, reply ? *std::move(reply) : Refusal{std::move(reply.error())});
     if (channel.input_burden() > 0 || channel.is_closed()) line_up(key, client);
     return weigh(client);

@@ -42,7 +42,7 @@ Result<Message> EngineClient::exchange(Message& request) {
     if (auto reply = channel_->receive(Steady::now() + kPatience)) return std::move(reply->message);
     if (!channel_->is_closed()) return silence(home_);
     channel_.reset();
-    if (auto* submission = std::get_if<Submit>(&request)) submission->is_repeat = true;
+    if (auto* submission = request.as<Submit>()) submission->is_repeat = true;
   }
   return fail("the engine keeps hanging up")
       .advise("After an upgrade, end the old engine. Otherwise see {}.", home_.log());

@@ -29,9 +29,8 @@ int load_in_child(const Home& home, int output) {
 
 Result<LoadedCluster> answer_in(std::string_view output) {
   auto message = decode<Message>(output);
-  if (auto* loaded = message ? std::get_if<LoadedCluster>(&*message) : nullptr) return std::move(*loaded);
-  if (auto* refusal = message ? std::get_if<Refusal>(&*message) : nullptr)
-    return Failure{std::move(refusal->error)};
+  if (auto* loaded = message ? message->as<LoadedCluster>() : nullptr) return std::move(*loaded);
+  if (auto* refusal = message ? message->as<Refusal>() : nullptr) return Failure{std::move(refusal->error)};
   return fail("the configuration was not read to its end within {} s", kLoadPatience.count())
       .advise("Check that its files can be read, and that group names can be looked up.");
 }

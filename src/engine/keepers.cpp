@@ -188,11 +188,10 @@ void Keepers::listen_to(JobId job) {
   link.flush();
   link.channel.fill();
   while (auto received = link.channel.next()) {
-    if (auto* news = std::get_if<StepNews>(&received->message))
-      queue_.step_changed(job, std::move(news->step));
-    if (std::holds_alternative<GpuLock>(received->message) && !received->fds.empty())
+    if (auto* news = received->message.as<StepNews>()) queue_.step_changed(job, std::move(news->step));
+    if (received->message.is<GpuLock>() && !received->fds.empty())
       gpus_.adopt(std::move(received->fds.front()));
-    if (auto* outcome = std::get_if<Outcome>(&received->message)) return conclude(job, std::move(*outcome));
+    if (auto* outcome = received->message.as<Outcome>()) return conclude(job, std::move(*outcome));
   }
   if (!link.channel.is_closed()) return;
   links_.erase(job);

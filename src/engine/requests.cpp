@@ -11,77 +11,75 @@ Result<Message> Engine::answer(ClientKey key, Received& request) {
   Client& client = clients_.at(key);
   TRY(check_rights(client, request.message));
   using Answer = Result<Message>;
-  return std::visit(
-      Overloaded{
-          [&](Submit& submission) -> Answer { return TRY(submit(client, submission)); },
-          [&](const ListQueue& query) -> Answer { return JobList{queue_.list(query, wall_clock())}; },
-          [&](const ListHistory& query) -> Answer { return TRY(list_history(query)); },
-          [&](const OverviewQuery& query) -> Answer {
-            gpus_.refresh(query.looks_at_gpus);
-            return queue_.overview(query, wall_clock());
-          },
-          [&](const ListFinished& page) -> Answer { return JobList{TRY(ledger_.page_of_finished(page))}; },
-          [&](const AskProspects& query) -> Answer { return queue_.prospects(query.job.id, wall_clock()); },
-          [&](const DescribeCluster& query) -> Answer {
-            if (query.looks_at_gpus && query.rehearsal == 0) gpus_.refresh(true);
-            ClusterStatus status = stage_for(query.rehearsal).status();
-            status.started = started_;
-            return status;
-          },
-          [&](FetchScript query) -> Answer {
-            const Job* job = queue_.jobs().find(query.id);
-            if (job == nullptr || !job->belongings[kScript])
-              return fail("job script retrieval failed: Invalid job id specified")
-                  .advise("A script is kept only while its job is in the queue.");
-            return ScriptText{job->belongings[kScript]->bytes};
-          },
-          [&](const ControlJobs& order) -> Answer { return control(client, order); },
-          [&](const UpdateJob& order) -> Answer {
-            TRY(queue_.update(order, wall_clock()));
-            return Done{};
-          },
-          [&](const DrainNodes& order) -> Answer { return TRY(drain(client, order)); },
-          [&](SetReservation& order) -> Answer {
-            return ReservationSet{TRY(queue_.set_reservation(std::move(order), wall_clock()))};
-          },
-          [&](const DeleteReservation& order) -> Answer {
-            TRY(queue_.delete_reservation(order.name, wall_clock()));
-            return Done{};
-          },
-          [&](Reconfigure order) -> Answer {
-            loader_.ask(key);
-            return order;
-          },
-          [&](DescribeAccounts) -> Answer { return queue_.describe_accounts(wall_clock()); },
-          [&](StoreAccounts& order) -> Answer {
-            return TRY(queue_.change_accounts(std::move(order), client.uid, wall_clock()));
-          },
-          [&](const AskBudgets& query) -> Answer {
-            const JobRequest job{.partitions = {query.partition}, .account = query.account, .qos = query.qos};
-            return BudgetList{queue_.accounts().budgets(query.uid, job, wall_clock())};
-          },
-          [&](const WatchJob& watch) -> Answer {
-            client.cancels_on_hangup = watch.cancel_on_hangup ? std::optional{watch.id} : std::nullopt;
-            const Phase phase = queue_.phase(watch.id);
-            watches_[key] = {watch.id, phase};
-            return Progress{phase};
-          },
-          [&](AskEngine) -> Answer { return describe(); },
-          [&](StopEngine) -> Answer {
-            stopping_ = true;
-            return describe();
-          },
-          [&](LendSpawner& loan) -> Answer {
-            if (request.fds.size() != 1) return fail("a spawner came without its socket");
-            keepers_.borrow({std::move(request.fds.front()), loan.pid, std::move(loan.inheritance)});
-            return Done{};
-          },
-          [](const auto&) -> Answer {
-            return fail("the engine does not understand this request")
-                .advise("After an upgrade, run `stoker engine stop`.");
-          },
+  return request.message.visit(Overloaded{
+      [&](Submit& submission) -> Answer { return TRY(submit(client, submission)); },
+      [&](const ListQueue& query) -> Answer { return JobList{queue_.list(query, wall_clock())}; },
+      [&](const ListHistory& query) -> Answer { return TRY(list_history(query)); },
+      [&](const OverviewQuery& query) -> Answer {
+        gpus_.refresh(query.looks_at_gpus);
+        return queue_.overview(query, wall_clock());
       },
-      request.message);
+      [&](const ListFinished& page) -> Answer { return JobList{TRY(ledger_.page_of_finished(page))}; },
+      [&](const AskProspects& query) -> Answer { return queue_.prospects(query.job.id, wall_clock()); },
+      [&](const DescribeCluster& query) -> Answer {
+        if (query.looks_at_gpus && query.rehearsal == 0) gpus_.refresh(true);
+        ClusterStatus status = stage_for(query.rehearsal).status();
+        status.started = started_;
+        return status;
+      },
+      [&](FetchScript query) -> Answer {
+        const Job* job = queue_.jobs().find(query.id);
+        if (job == nullptr || !job->belongings[kScript])
+          return fail("job script retrieval failed: Invalid job id specified")
+              .advise("A script is kept only while its job is in the queue.");
+        return ScriptText{job->belongings[kScript]->bytes};
+      },
+      [&](const ControlJobs& order) -> Answer { return control(client, order); },
+      [&](const UpdateJob& order) -> Answer {
+        TRY(queue_.update(order, wall_clock()));
+        return Done{};
+      },
+      [&](const DrainNodes& order) -> Answer { return TRY(drain(client, order)); },
+      [&](SetReservation& order) -> Answer {
+        return ReservationSet{TRY(queue_.set_reservation(std::move(order), wall_clock()))};
+      },
+      [&](const DeleteReservation& order) -> Answer {
+        TRY(queue_.delete_reservation(order.name, wall_clock()));
+        return Done{};
+      },
+      [&](Reconfigure order) -> Answer {
+        loader_.ask(key);
+        return order;
+      },
+      [&](DescribeAccounts) -> Answer { return queue_.describe_accounts(wall_clock()); },
+      [&](StoreAccounts& order) -> Answer {
+        return TRY(queue_.change_accounts(std::move(order), client.uid, wall_clock()));
+      },
+      [&](const AskBudgets& query) -> Answer {
+        const JobRequest job{.partitions = {query.partition}, .account = query.account, .qos = query.qos};
+        return BudgetList{queue_.accounts().budgets(query.uid, job, wall_clock())};
+      },
+      [&](const WatchJob& watch) -> Answer {
+        client.cancels_on_hangup = watch.cancel_on_hangup ? std::optional{watch.id} : std::nullopt;
+        const Phase phase = queue_.phase(watch.id);
+        watches_[key] = {watch.id, phase};
+        return Progress{phase};
+      },
+      [&](AskEngine) -> Answer { return describe(); },
+      [&](StopEngine) -> Answer {
+        stopping_ = true;
+        return describe();
+      },
+      [&](LendSpawner& loan) -> Answer {
+        if (request.fds.size() != 1) return fail("a spawner came without its socket");
+        keepers_.borrow({std::move(request.fds.front()), loan.pid, std::move(loan.inheritance)});
+        return Done{};
+      },
+      [](const auto&) -> Answer {
+        return fail("the engine does not understand this request")
+            .advise("After an upgrade, run `stoker engine stop`.");
+      },
+  });
 }
 
 Result<> Engine::check_jobs(const JobSelector& selector,
@@ -98,9 +96,9 @@ Result<> Engine::check_rights(const Client& client, const Message& request) cons
   if (home_.is_shared) TRY(check_well_formed(request));
   if (queue_.is_administrator(client.uid)) return {};
   TRY(check_is_open(request));
-  if (const auto* query = std::get_if<FetchScript>(&request))
+  if (const auto* query = request.as<FetchScript>())
     return check_jobs({query->id}, [&](const JobRecord& job) { return check_owner(job, client.uid); });
-  const auto* order = std::get_if<UpdateJob>(&request);
+  const auto* order = request.as<UpdateJob>();
   if (order == nullptr) return {};
   return check_jobs(order->job, [&](const JobRecord& job) {
     const auto changed = order->job.step ? job : updated_job(job, order->settings, wall_clock());

@@ -106,7 +106,7 @@ Machine look_at_hardware() {
       },
       kDetectionPatience);
   auto message = bytes ? decode<Message>(*bytes) : std::nullopt;
-  if (auto* hardware = message ? std::get_if<Hardware>(&*message) : nullptr) {
+  if (auto* hardware = message ? message->as<Hardware>() : nullptr) {
     return {std::move(hardware->node), std::move(hardware->gpu_files), std::move(hardware->warnings)};
   }
   Machine machine = detect_machine_without_nvidia(MachineRoots::current());

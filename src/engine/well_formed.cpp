@@ -89,7 +89,7 @@ Result<> check_submission(const Submit& order) {
 }  // namespace
 
 Result<> check_well_formed(const Message& request) {
-  return std::visit(
+  return request.visit(
       Overloaded{[](const Submit& order) { return check_submission(order); },
                  [](const ControlJobs& order) -> Result<> {
                    TRY(check_count("jobs", order.jobs.size()));
@@ -105,8 +105,7 @@ Result<> check_well_formed(const Message& request) {
                  [](const ListHistory& query) { return check_count("jobs", query.ids.size()); },
                  [](const OverviewQuery& query) { return check_length("the filter", query.text); },
                  [](const LendSpawner&) -> Result<> { return fail("a shared engine borrows no spawner"); },
-                 [](const auto&) { return Result<>{}; }},
-      request);
+                 [](const auto&) { return Result<>{}; }});
 }
 
 }  // namespace stoker

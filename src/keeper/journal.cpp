@@ -33,8 +33,8 @@ std::optional<JournalContent> read_journal(const std::string& path) {
   if (!exists(path)) return std::nullopt;
   JournalContent content;
   for (Message& entry : read_frames(read_file(path).value_or(""))) {
-    if (const auto* note = std::get_if<ProcessNote>(&entry)) content.processes.push_back(note->process);
-    if (auto* outcome = std::get_if<Outcome>(&entry)) content.outcome = std::move(*outcome);
+    if (const auto* note = entry.as<ProcessNote>()) content.processes.push_back(note->process);
+    if (auto* outcome = entry.as<Outcome>()) content.outcome = std::move(*outcome);
   }
   return content;
 }

@@ -36,7 +36,7 @@ int keep_job(Fd listener, Fd engine_lock) {
   if (!caller) return 1;
   Channel engine{std::move(caller->socket)};
   auto first = engine.receive();
-  auto* launch = first ? std::get_if<Launch>(&first->message) : nullptr;
+  auto* launch = first ? first->message.as<Launch>() : nullptr;
   if (launch == nullptr) return 1;
   auto journal = Journal::claim(launch->journal_path);
   if (!journal) {

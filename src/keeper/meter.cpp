@@ -35,7 +35,7 @@ int serve_as_meter(RecorderPlan plan, int socket) {
   Channel owner{Fd{STDERR_FILENO + 1}};
   std::optional<Recorder> recorder{std::move(plan)};
   while (auto received = owner.receive()) {
-    auto& order = std::get<Sweep>(received->message);
+    auto& order = *received->message.as<Sweep>();
     const auto end = order.exit
                          ? std::optional{Recorder::End{*order.exit, Steady::time_point{order.asked_at}}}
                          : std::nullopt;
@@ -92,8 +92,7 @@ std::optional<Swept> Meter::hear() {
   channel_->flush();
   channel_->fill();
   std::optional<Swept> latest;
-  for (; auto received = channel_->next(); --unanswered_)
-    latest = std::get<Swept>(std::move(received->message));
+  for (; auto received = channel_->next(); --unanswered_) latest = std::move(*received->message.as<Swept>());
   return latest;
 }
 
@@ -102,7 +101,7 @@ std::optional<Swept> Meter::await() {
   for (; channel_ && unanswered_ > 0; --unanswered_) {
     auto received = channel_->receive(asked_at_ + kPatience);
     if (!received) break;
-    latest = std::get<Swept>(std::move(received->message));
+    latest = std::move(*received->message.as<Swept>());
     asked_at_ = Steady::now();
   }
   return latest;

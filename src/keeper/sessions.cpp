@@ -32,51 +32,49 @@ void Keeper::serve(Session& session) {
 }
 
 void Keeper::handle(Session& session, Received& received) {
-  std::visit(Overloaded{
-                 [&](const Orders& orders) {
-                   if (!session.may_give_orders) return;
-                   if (!std::exchange(session.is_engine, true)) {
-                     engine_said_farewell_ = false;
-                     show_gpu_locks(session);
-                     for (const StepRecord& step : outcome_.steps) session.channel.post(StepNews{step});
-                     for (const Step& step : steps_) session.channel.post(StepNews{step.record()});
-                   }
-                   obey(orders);
-                 },
-                 [&](SendSignal order) {
-                   if (session.step != nullptr) order.step = session.step->record().id;
-                   deliver(order);
-                 },
-                 [&](LimitStep order) {
-                   for (Step& step : steps_) {
-                     if (step.record().id == order.step) step.set_time_limit(order.time_limit);
-                   }
-                 },
-                 [&](GpuLock) {
-                   if (session.is_engine) std::ranges::move(received.fds, std::back_inserter(gpu_locks_));
-                 },
-                 [&](Farewell) { engine_said_farewell_ = session.may_give_orders; },
-                 [&](WakeEngine) {
-                   start_engine();
-                   session.channel.post(Done{});
-                 },
-                 [&](Join request) { join(session, request.role); },
-                 [&](ReleaseJob release) {
-                   if (session.is_holder) main_has_ended(release.exit);
-                 },
-                 [&](StartStep& request) {
-                   if (session.request) return;
-                   session.request = std::move(request);
-                   waiting_.push_back(&session);
-                 },
-                 [&](StartTask& task) { launch_task(session, task, received.fds); },
-                 [&](EndStep order) {
-                   if (session.step != nullptr && !kill_at_)
-                     end_step(*session.step, JobState::Cancelled, order.signal);
-                 },
-                 [](const auto&) {},
-             },
-             received.message);
+  received.message.visit(Overloaded{
+      [&](const Orders& orders) {
+        if (!session.may_give_orders) return;
+        if (!std::exchange(session.is_engine, true)) {
+          engine_said_farewell_ = false;
+          show_gpu_locks(session);
+          for (const StepRecord& step : outcome_.steps) session.channel.post(StepNews{step});
+          for (const Step& step : steps_) session.channel.post(StepNews{step.record()});
+        }
+        obey(orders);
+      },
+      [&](SendSignal order) {
+        if (session.step != nullptr) order.step = session.step->record().id;
+        deliver(order);
+      },
+      [&](LimitStep order) {
+        for (Step& step : steps_) {
+          if (step.record().id == order.step) step.set_time_limit(order.time_limit);
+        }
+      },
+      [&](GpuLock) {
+        if (session.is_engine) std::ranges::move(received.fds, std::back_inserter(gpu_locks_));
+      },
+      [&](Farewell) { engine_said_farewell_ = session.may_give_orders; },
+      [&](WakeEngine) {
+        start_engine();
+        session.channel.post(Done{});
+      },
+      [&](Join request) { join(session, request.role); },
+      [&](ReleaseJob release) {
+        if (session.is_holder) main_has_ended(release.exit);
+      },
+      [&](StartStep& request) {
+        if (session.request) return;
+        session.request = std::move(request);
+        waiting_.push_back(&session);
+      },
+      [&](StartTask& task) { launch_task(session, task, received.fds); },
+      [&](EndStep order) {
+        if (session.step != nullptr && !kill_at_) end_step(*session.step, JobState::Cancelled, order.signal);
+      },
+      [](const auto&) {},
+  });
 }
 
 void Keeper::hang_up(Session& session) {

@@ -12,7 +12,7 @@ constexpr auto kTrustedStuckAfter = 15s;
 // Power that is integrated is read at least once a second.
 constexpr auto kOutage = 3s;
 
-ModuleSplit::Pair split(double total, double idle, ModuleSplit::Pair weights) {
+ModuleSplit::Pair split_power(double total, double idle, ModuleSplit::Pair weights) {
   const double even = std::min(total, idle);
   const double sum = weights[0] + weights[1];
   const double first = even / 2 + (total - even) * (sum > 0 ? weights[0] / sum : 0.5);
@@ -69,12 +69,12 @@ void ModuleSplit::add(Elapsed at, double module_joules, Pair activity) {
 
   const double step = module_joules - joules_[0] - joules_[1];
   if (step < 1e-6) return;
-  const Pair shares = split(step, kIdleWatts * std::exchange(seconds_, 0), std::exchange(work_, {}));
+  const Pair shares = split_power(step, kIdleWatts * std::exchange(seconds_, 0), std::exchange(work_, {}));
   for (const int die : {0, 1}) joules_[die] += shares[die];
 }
 
 ModuleSplit::Pair ModuleSplit::watts(double module_watts) const {
-  return split(module_watts, kIdleWatts, activity_);
+  return split_power(module_watts, kIdleWatts, activity_);
 }
 
 bool WrappingCounter::add(Elapsed at, double counter_joules, std::optional<double> range_joules) {

@@ -4,7 +4,7 @@
 namespace stoker {
 namespace {
 
-std::optional<double> from_milli(std::optional<std::int64_t> value) {
+std::optional<double> from_milli_if_sound(std::optional<std::int64_t> value) {
   return value && *value >= 0 ? std::optional{static_cast<double>(*value) / 1000} : std::nullopt;
 }
 
@@ -54,7 +54,7 @@ class NvidiaSensor final : public Sensor {
  private:
   Millis count(const Nvml::Reading& reading) {
     const Elapsed at = clock_.now();
-    tally_.add(at, from_milli(reading.millijoules), from_milli(reading.milliwatts));
+    tally_.add(at, from_milli_if_sound(reading.millijoules), from_milli_if_sound(reading.milliwatts));
     return std::chrono::floor<Millis>(at);
   }
 

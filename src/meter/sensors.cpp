@@ -18,6 +18,12 @@ std::vector<SensorSearch> those_of(std::initializer_list<std::optional<SensorSea
   return present;
 }
 
+bool is_blank(const GpuSample& sample) {
+  return !sample.utilization_percent && !sample.memory_bytes && !sample.millijoules && !sample.celsius;
+}
+
+}  // namespace
+
 // The job's GPUs by key. One is announced as soon as it is known of, and again if a slow driver adds to that.
 class GpuRoll {
  public:
@@ -78,12 +84,6 @@ class GpuRoll {
   std::map<int, Known> gpus_;
   int numbered_ = 0;
 };
-
-bool is_blank(const GpuSample& sample) {
-  return !sample.utilization_percent && !sample.memory_bytes && !sample.millijoules && !sample.celsius;
-}
-
-}  // namespace
 
 struct Sensors::State {
   explicit State(SensorPlan given)

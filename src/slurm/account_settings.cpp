@@ -22,7 +22,7 @@ std::vector<std::string_view> keys_of(Entity entity) {
   return keys;
 }
 
-Failure invalid(const AccountSetting& setting) {
+Failure invalid_setting(const AccountSetting& setting) {
   return fail("Invalid value for {} ({})", setting.name, setting.given.value);
 }
 
@@ -44,7 +44,7 @@ Result<> set_qos_list(Strings& list, const AccountSetting& setting) {
     return {};
   }
   if (!std::ranges::all_of(items, is_qos_change))
-    return invalid(setting).advise("Give a whole list, or + or - before each name.");
+    return invalid_setting(setting).advise("Give a whole list, or + or - before each name.");
   const bool inherits = std::ranges::all_of(list, is_qos_change);
   for (const std::string& item : items) {
     const std::string name = item.substr(1);
@@ -115,7 +115,7 @@ Result<AccountSetting> AccountSetting::read(Assignment given, Entity entity) {
   if (given.change != 0 && setting.name != "QOS" && setting.name != "Flags" && setting.name != "Preempt")
     return fail("{} cannot be changed with {}=", setting.name, given.change).advise("Give its new value.");
   if (setting.target() == Target::Usage && given.value != "0")
-    return invalid(setting).advise("Usage can only be set back to 0.");
+    return invalid_setting(setting).advise("Usage can only be set back to 0.");
   return setting;
 }
 
@@ -140,7 +140,7 @@ Result<> AccountSetting::apply(AccountUser& user) const {
     user.level = level;
     return {};
   }
-  return invalid(*this).advise("Give None, Operator or Admin.");
+  return invalid_setting(*this).advise("Give None, Operator or Admin.");
 }
 
 Result<> AccountSetting::apply(Membership& member) const {
@@ -149,7 +149,8 @@ Result<> AccountSetting::apply(Membership& member) const {
   if (name == "DefaultQOS") member.terms.default_qos = given.value == "-1" ? "" : lower(given.value);
   if (name == "Fairshare") {
     const int shares = parse_number(given.value).value_or(-2);
-    if (shares < -1) return invalid(*this).advise("Give a whole number. \"parent\" is not supported.");
+    if (shares < -1)
+      return invalid_setting(*this).advise("Give a whole number. \"parent\" is not supported.");
     member.shares = shares < 0 ? 1 : shares;
   }
   return {};
@@ -164,19 +165,20 @@ Result<> AccountSetting::apply(Qos& qos) const {
   if (name == "PreemptMode") {
     const bool is_own = value == "requeue" || value == "cancel";
     if (!is_own && value != "cluster" && value != "off")
-      return invalid(*this).advise("Give requeue, cancel or cluster. A suspended job would keep its GPUs.");
+      return invalid_setting(*this).advise(
+          "Give requeue, cancel or cluster. A suspended job would keep its GPUs.");
     qos.preempt_mode = is_own ? value : "";
   } else if (name == "GraceTime") {
     const auto time = parse_grace(value);
-    if (!time) return invalid(*this).advise("Give a number of seconds.");
+    if (!time) return invalid_setting(*this).advise("Give a number of seconds.");
     qos.grace_time = *time;
   } else if (name == "Priority") {
     const auto priority = parse_number<std::uint32_t>(value == "-1" ? "0" : value);
-    if (!priority) return invalid(*this).advise("Give a whole number.");
+    if (!priority) return invalid_setting(*this).advise("Give a whole number.");
     qos.priority = *priority;
   } else if (name == "UsageFactor") {
     const auto factor = parse_number<double>(value == "-1" ? "1" : value);
-    if (!factor) return invalid(*this).advise("Give a number, such as 0.5.");
+    if (!factor) return invalid_setting(*this).advise("Give a number, such as 0.5.");
     qos.usage_factor = *factor;
   }
   return {};

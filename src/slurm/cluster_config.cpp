@@ -101,7 +101,7 @@ void read_licenses(const ConfigSetting& setting, ClusterSettings& settings) {
   }
 }
 
-Result<> apply(const ConfigSetting& setting, ClusterSettings& settings) {
+Result<> apply_to_settings(const ConfigSetting& setting, ClusterSettings& settings) {
   if (setting.is("EnforcePartLimits")) TRY(read_enforcement(setting, settings));
   if (setting.is("JobRequeue")) settings.requeues = TRY(read_yes_or_no(setting));
   if (setting.is("FirstJobId")) settings.first_job_id = TRY(read_number(setting, 1, kMaxJobId));
@@ -139,7 +139,7 @@ Result<bool> selects_whole_nodes(std::span<const ConfigSetting> given) {
 Result<ClusterSettings> read_settings(std::span<const ConfigSetting> given, bool whole_nodes) {
   ClusterSettings settings{
       .shares_out_memory = !whole_nodes, .max_array_size = kSlurmMaxArraySize, .max_jobs = kSlurmMaxJobCount};
-  for (const ConfigSetting& setting : given) TRY(apply(setting, settings));
+  for (const ConfigSetting& setting : given) TRY(apply_to_settings(setting, settings));
   if (const ConfigSetting* parameters = find_setting(given, "SelectTypeParameters")) {
     Strings units = TRY(kSelectParameters.read_list(*parameters));
     std::erase_if(units, [](const std::string& item) { return !kSelectParameters.uses(item); });

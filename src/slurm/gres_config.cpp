@@ -7,8 +7,8 @@
 namespace stoker {
 namespace {
 
-constexpr Vocabulary kKeys{.used = "NodeName Name Type Count File MultipleFiles Flags AutoDetect",
-                           .skipped = "Cores CPUs Link Links UniqueId"};
+constexpr Vocabulary kGresKeys{.used = "NodeName Name Type Count File MultipleFiles Flags AutoDetect",
+                               .skipped = "Cores CPUs Link Links UniqueId"};
 constexpr Vocabulary kFlags{.used = "nvidia_gpu_env amd_gpu_env intel_gpu_env opencl_env no_gpu_env",
                             .skipped = "CountOnly explicit one_sharing all_sharing env_uuid"};
 
@@ -136,7 +136,7 @@ Result<NodeGres> read_node_gres(const ConfigSetting& setting) {
 }
 
 Result<GresConfig::Entry> GresConfig::read_entry(const ConfigLine& line) {
-  TRY(kKeys.check_keys(line));
+  TRY(kGresKeys.check_keys(line));
   Entry entry{.place = line.front().place, .names_nodes = find_setting(line, "NodeName") != nullptr};
   if (const ConfigSetting* method = find_setting(line, "AutoDetect")) {
     entry.detected_variables = TRY(read_auto_detect(*method));

@@ -16,7 +16,7 @@ struct Key {
   bool while_running = false;
 };
 
-constexpr auto kKeys = std::to_array<Key>({
+constexpr auto kUpdateKeys = std::to_array<Key>({
     {"Account", "account"},
     {"ArrayTaskThrottle", "", true},
     {"Comment", "comment", true},
@@ -63,7 +63,7 @@ Result<const Key*> find_key(std::string_view name) {
   const Key* found = nullptr;
   int matches = 0;
   Strings names;
-  for (const Key& key : kKeys) {
+  for (const Key& key : kUpdateKeys) {
     if (equal_ignoring_case(key.name, name)) return &key;
     names.emplace_back(key.name);
     if (!equal_ignoring_case(key.name.substr(0, name.size()), name)) continue;

@@ -10,7 +10,8 @@ constexpr int kMaxPadding = 10;
 // What Slurm puts for %a outside an array task.
 constexpr std::int64_t kNoTask = 4294967294;
 
-std::optional<std::string> substitute(char letter, int width, const JobRecord& job, const LogWriter& writer) {
+std::optional<std::string> expand_letter(char letter, int width, const JobRecord& job,
+                                         const LogWriter& writer) {
   const auto padded = [&](std::int64_t number) { return fmt::format("{:0{}}", number, width); };
   const std::int64_t task = job.array_task() ? *job.array_task() : kNoTask;
   const bool is_batch = writer.step == kBatchStep;
@@ -44,7 +45,7 @@ std::string expand_log_pattern(std::string_view pattern, const JobRecord& job, c
     if (letter != std::string_view::npos) {
       const int width =
           std::clamp(parse_number(pattern.substr(i + 1, letter - i - 1)).value_or(1), 1, kMaxPadding);
-      value = substitute(pattern[letter], width, job, writer);
+      value = expand_letter(pattern[letter], width, job, writer);
     }
     name += value.value_or(std::string(1, pattern[i]));
     if (value) i = letter;

@@ -11,7 +11,7 @@ constexpr Vocabulary kDownKeys{.used = "DownNodes State Reason"};
 // A line of a few bytes could otherwise ask for more memory than the machine has.
 constexpr std::size_t kMaxGpusPerCluster = 1'000'000;
 
-Result<std::string_view> read_state(const ConfigSetting& setting) {
+Result<std::string_view> read_node_state(const ConfigSetting& setting) {
   ConfigSetting plain = setting;
   if (equal_ignoring_case(plain.value, "DRAINED")) plain.value = "DRAIN";
   return read_choice(plain, {"UNKNOWN", "IDLE", "CLOUD", "DOWN", "DRAIN", "FAIL", "FAILING", "FUTURE"});
@@ -29,7 +29,7 @@ Result<std::vector<int>> read_cpu_list(const ConfigSetting& setting) {
   return cpus;
 }
 
-Result<> apply(const ConfigSetting& setting, NodeDeclaration& node) {
+Result<> apply_to_node(const ConfigSetting& setting, NodeDeclaration& node) {
   const auto cpu_count = [&](int least) { return read_number(setting, least, kMaxCpusPerNode); };
   if (setting.is("CPUs") || setting.is("Procs")) node.cpus = TRY(cpu_count(1));
   if (setting.is("Boards")) node.boards = TRY(cpu_count(1));
@@ -43,7 +43,7 @@ Result<> apply(const ConfigSetting& setting, NodeDeclaration& node) {
   if (setting.is("TmpDisk")) node.tmp_disk = TRY(read_memory(setting));
   if (setting.is("Features") || setting.is("Feature")) node.features = words(setting.value, ", ");
   if (setting.is("Gres")) node.gres = TRY(read_node_gres(setting));
-  if (setting.is("State")) node.state = TRY(read_state(setting));
+  if (setting.is("State")) node.state = TRY(read_node_state(setting));
   if (setting.is("Reason")) node.reason = setting.value;
   if (setting.is("Weight")) {
     // Slurm's weights have 32 bits without a sign.
@@ -53,7 +53,7 @@ Result<> apply(const ConfigSetting& setting, NodeDeclaration& node) {
   return {};
 }
 
-Result<Strings> read_names(const ConfigSetting& setting) {
+Result<Strings> read_node_names(const ConfigSetting& setting) {
   Strings names = TRY(read_hostlist(setting));
   if (names.empty()) return setting.refuse("no name").advise("Name a node, such as NodeName=localhost.");
   const auto is_allowed = [](unsigned char c) {
@@ -71,7 +71,7 @@ Result<Strings> read_names(const ConfigSetting& setting) {
 // Adds a node like `model` for each name on the line.
 Result<> add_nodes(const ConfigLine& line, const NodeDeclaration& model,
                    std::vector<NodeDeclaration>& nodes) {
-  const Strings names = TRY(read_names(line.front()));
+  const Strings names = TRY(read_node_names(line.front()));
   if (names.size() > kMaxHostNames - nodes.size()) {
     return line.front()
         .refuse(fmt::format("a cluster may have at most {} nodes", kMaxHostNames))
@@ -110,7 +110,7 @@ Result<> take_down(const ConfigLine& line, std::span<NodeDeclaration> nodes) {
   const ConfigSetting* reason = find_setting(line, "Reason");
   for (const std::string& name : TRY(read_hostlist(line.front()))) {
     NodeDeclaration& node = nodes[TRY(find_node(nodes, name, line.front()))];
-    node.state = state != nullptr ? TRY(read_state(*state)) : "DOWN";
+    node.state = state != nullptr ? TRY(read_node_state(*state)) : "DOWN";
     if (reason != nullptr) node.reason = reason->value;
   }
   return {};
@@ -125,7 +125,7 @@ Result<std::vector<NodeDeclaration>> read_nodes(std::span<const ConfigLine> line
     if (!line.front().is("NodeName")) continue;
     TRY(kNodeKeys.check_keys(line));
     NodeDeclaration model = defaults;
-    for (const ConfigSetting& setting : line) TRY(apply(setting, model));
+    for (const ConfigSetting& setting : line) TRY(apply_to_node(setting, model));
     if (equal_ignoring_case(line.front().value, "DEFAULT")) {
       defaults = std::move(model);
     } else {

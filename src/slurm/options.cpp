@@ -28,7 +28,7 @@ void keep_strongest(Settings& settings, Group group) {
   });
 }
 
-Result<> apply(const Option& option, const Setting& setting, const OptionValue& value) {
+Result<> take_option(const Option& option, const Setting& setting, const OptionValue& value) {
   if (option.support == Support::Refused) {
     return fail("--{} is not available: {}", setting.name, option.flag.help).exit_code(kExitBadOption);
   }
@@ -168,7 +168,7 @@ Result<Options> read_options(Command command, Settings settings, const OptionCon
     const std::string text = setting.value.value_or("");
     const Option* option = find_option(setting.name, command);
     const auto applied = option != nullptr
-                             ? apply(*option, setting, {options, command, setting.name, text, context})
+                             ? take_option(*option, setting, {options, command, setting.name, text, context})
                              : refuse_unknown(command, text);
     if (!applied && context.judge == Judge::Stoker)
       return setting.place.empty() ? Failure{applied.error()}

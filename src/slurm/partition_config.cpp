@@ -117,7 +117,7 @@ Strings read_allowed(const ConfigSetting& setting) {
   return equal_ignoring_case(setting.value, "ALL") ? Strings{} : read_names(setting);
 }
 
-Result<> apply(const ConfigSetting& setting, const NodeIndex& index, Partition& partition) {
+Result<> apply_to_partition(const ConfigSetting& setting, const NodeIndex& index, Partition& partition) {
   if (setting.is("Nodes")) partition.nodes = TRY(index.resolve(setting));
   if (setting.is("Default")) partition.is_default = TRY(read_yes_or_no(setting));
   if (setting.is("Hidden")) partition.hidden = TRY(read_yes_or_no(setting));
@@ -203,7 +203,7 @@ Result<std::vector<Partition>> read_partitions(std::span<const ConfigLine> lines
     if (!line.front().is("PartitionName")) continue;
     TRY(kPartitionKeys.check_keys(line));
     Partition partition = defaults;
-    for (const ConfigSetting& setting : line) TRY(apply(setting, index, partition));
+    for (const ConfigSetting& setting : line) TRY(apply_to_partition(setting, index, partition));
     partition.defaults = TRY(read_job_defaults(line, partition.defaults));
     if (equal_ignoring_case(line.front().value, "DEFAULT")) {
       defaults = std::move(partition);

@@ -24,7 +24,7 @@ Result<Minutes> read_span(const ConfigSetting& setting) {
   return read_time(setting);
 }
 
-Result<> apply(const ConfigSetting& setting, PrioritySettings& priority) {
+Result<> apply_to_priority(const ConfigSetting& setting, PrioritySettings& priority) {
   for (const auto& [key, weight] : kWeights) {
     if (!setting.is(key)) continue;
     const auto number = parse_number<std::uint32_t>(setting.value);
@@ -51,7 +51,7 @@ Result<> apply(const ConfigSetting& setting, PrioritySettings& priority) {
 
 Result<PrioritySettings> read_priority(std::span<const ConfigSetting> given) {
   PrioritySettings priority;
-  for (const ConfigSetting& setting : given) TRY(apply(setting, priority));
+  for (const ConfigSetting& setting : given) TRY(apply_to_priority(setting, priority));
   return priority;
 }
 

@@ -6,7 +6,7 @@
 namespace stoker {
 namespace {
 
-constexpr std::string_view kKeys =
+constexpr std::string_view kOwnKeys =
     "AzureRegion CarbonIntensity CarbonIntensityFile Country PUE "
     "BatchPartitions DebugPartition DebugTime InteractivePartitions "
     "GpuIdleLimit GpuIdleWarning GpuIgnorePrograms "
@@ -42,7 +42,7 @@ Result<> apply_gpu_settings(std::span<const ConfigSetting> settings, Upkeep& upk
 }  // namespace
 
 Result<std::vector<ConfigSetting>> read_settings(const std::string& path, const FileReader& read) {
-  const Strings keys = words(kKeys);
+  const Strings keys = words(kOwnKeys);
   std::vector<ConfigSetting> settings;
   for (ConfigLine& line : TRY(read_config(path, read))) {
     for (ConfigSetting& setting : line) {

@@ -85,7 +85,7 @@ Result<> add_association(const ConfigLine& line, std::vector<Association>& all) 
   return {};
 }
 
-Result<> apply(const ConfigSetting& setting, Cluster& cluster) {
+Result<> apply_to_site(const ConfigSetting& setting, Cluster& cluster) {
   if (setting.is("DefaultAccount")) cluster.accounting.default_account = lower(setting.value);
   if (setting.is("SlurmVersion")) {
     cluster.release = parse_release(setting.value);
@@ -121,7 +121,7 @@ Result<> read_site(std::span<const ConfigLine> lines, Cluster& cluster) {
       TRY(add_association(line, cluster.accounting.associations));
     } else {
       TRY(check_keys(line, "SlurmVersion DefaultAccount ClosedPartitions"));
-      for (const ConfigSetting& setting : line) TRY(apply(setting, cluster));
+      for (const ConfigSetting& setting : line) TRY(apply_to_site(setting, cluster));
     }
   }
   return {};

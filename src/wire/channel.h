@@ -67,8 +67,8 @@ class Channel {
 // The reply of the expected type, or the error of a Refusal.
 template <class Reply>
 Result<Reply> expect(Message message) {
-  if (auto* reply = std::get_if<Reply>(&message)) return std::move(*reply);
-  if (auto* refusal = std::get_if<Refusal>(&message)) return Failure{std::move(refusal->error)};
+  if (auto* reply = message.as<Reply>()) return std::move(*reply);
+  if (auto* refusal = message.as<Refusal>()) return Failure{std::move(refusal->error)};
   return fail("the engine gave an answer that this stoker does not understand")
       .advise("After an upgrade, run `stoker engine stop`.");
 }

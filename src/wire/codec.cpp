@@ -50,8 +50,8 @@ class Writer {
     for (const T& item : items) write(item);
   }
   void write(const Message& message) {
-    write(message.index());
-    std::visit([&](const auto& content) { write(content); }, message);
+    write(message.number());
+    message.visit([&](const auto& content) { write(content); });
   }
   template <Struct T>
   void write(const T& value) {
@@ -109,9 +109,7 @@ class Reader {
     if (count > kMostOnTrust && count > in_.size() * kMostGrowth / sizeof(T)) give_up();
     while (ok_ && items.size() < count) read(items.emplace_back());
   }
-  void read(Message& message) {
-    read_alternative(message, number(), std::make_index_sequence<std::variant_size_v<Message>>{});
-  }
+  void read(Message& message) { read_kind(message, number(), MessageKinds{}); }
   template <Struct T>
   void read(T& value) {
     std::size_t length = 0;
@@ -137,9 +135,16 @@ class Reader {
     return taken;
   }
 
-  template <std::size_t... Index>
-  void read_alternative(Message& message, std::size_t index, std::index_sequence<Index...>) {
-    if (!((index == Index && (read(message.emplace<Index>()), true)) || ...)) give_up();
+  template <class T>
+  void read_as(Message& message) {
+    message = T{};
+    read(*message.as<T>());
+  }
+  template <class... Types>
+  void read_kind(Message& message, std::size_t kind, Kinds<Types...>) {
+    static constexpr std::array kReaders{&Reader::read_as<Types>...};
+    if (kind >= kReaders.size()) return give_up();
+    (this->*kReaders[kind])(message);
   }
 
   std::string_view in_;

@@ -6,24 +6,9 @@
 // talk to the engine that replaced its own. (JSON would cost squeue more than everything else it does.)
 #pragma once
 
-#include <variant>
-
-#include "wire/keeper_messages.h"
-#include "wire/ssh_messages.h"
+#include "wire/message.h"
 
 namespace stoker {
-
-// A message's position here is its number on the wire: append only.
-using Message = std::variant<
-    Done, Refusal, Submit, Submitted, ListQueue, ListHistory, JobList, DescribeCluster, ClusterStatus,
-    ControlJobs, Verdicts, UpdateJob, DrainNodes, WatchJob, Progress, AskEngine, StopEngine, EngineInfo,
-    LendSpawner, Orders, Launch, SendSignal, Farewell, StepNews, Outcome, ProcessNote, Join, Joined,
-    ReleaseJob, StartStep, StepWaits, StepPlaced, StartTask, EndStep, WakeEngine, TaskEnded, StepEnded,
-    Revoked, Hardware, LimitStep, FetchScript, ScriptText, Sweep, Swept, Greeting, Login, AwaitChange, Change,
-    ReadLog, ReadRecording, FilePiece, PrepareFolder, ReadyFolder, BecomeRsync, RunProgram, ProgramAnswer,
-    AskProspects, Prospects, OverviewQuery, Overview, ListFinished, AskShell, ShellCommand, DescribeAccounts,
-    AccountStatus, StoreAccounts, AccountsStored, AskBudgets, BudgetList, SetReservation, ReservationSet,
-    DeleteReservation, Reconfigure, Reconfigured, LoadedCluster, GpuLock, JobNotice>;
 
 // For Message, JobRecord, Cluster, NodeStatus, Reservation, AccountBook, Spending, Environment and
 // Inheritance.

@@ -22,7 +22,7 @@ TEST(Access, OnlyOthersCommandLinesAreTakenOutOfAList) {
   };
   Message reply = Overview{.running = {job_of(1), job_of(2)}};
   censor(reply, 1);
-  const std::vector<JobRecord>& jobs = std::get<Overview>(reply).running;
+  const std::vector<JobRecord>& jobs = reply.as<Overview>()->running;
   EXPECT_EQ(encoded(jobs[0]), encoded(job_of(1)));
   EXPECT_THAT(encoded(jobs[1]),
               testing::AllOf(testing::HasSubstr("train"), testing::Not(testing::HasSubstr("key"))));

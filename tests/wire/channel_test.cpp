@@ -64,7 +64,7 @@ TEST(ChannelTest, KeepsDescriptorsWithTheirMessageBehindALargeOne) {
     while (auto next = receiver.next()) received.push_back(*std::move(next));
   }
   EXPECT_TRUE(received[0].fds.empty());
-  EXPECT_EQ(std::get<StartTask>(received[1].message).rank, 7);
+  EXPECT_EQ(received[1].message.as<StartTask>()->rank, 7);
   must(write_all(received[1].fds.at(0).get(), "through"));
   received.clear();
   EXPECT_EQ(must(read_all(pipe.read.get())), "through");

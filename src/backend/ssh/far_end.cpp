@@ -126,7 +126,7 @@ Message or_refusal(Result<Message> reply) { return reply ? *std::move(reply) : R
 class FarEnd {
  public:
   Result<Message> answer(Message request) {
-    return std::visit([&](auto& content) { return this->on(content); }, request);
+    return request.visit([&](auto& content) { return this->on(content); });
   }
 
  private:

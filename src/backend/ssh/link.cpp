@@ -334,7 +334,7 @@ Result<Message> SshLink::exchange(Message request, const Waiting& waiting) {
     ++unanswered_;
     if (auto reply = TRY(await_reply(waiting))) return *std::move(reply);
     hang_up();
-    if (auto* submission = std::get_if<Submit>(&request)) submission->is_repeat = true;
+    if (auto* submission = request.as<Submit>()) submission->is_repeat = true;
   }
   return fail("{} hangs up without an answer", address_.host)
       .advise("Does the site end your processes there, or limit their memory?")
