@@ -36,7 +36,8 @@ void add_holdings(GpuCensus& census, const JobRecord& job,
   }
 }
 
-// Of the jobs that share a GPU, only the last to leave it.
+}  // namespace
+
 std::vector<GpuHolding> once_for_each_gpu(std::span<const GpuHolding> holdings) {
   std::vector<GpuHolding> all;
   std::map<std::pair<std::string_view, int>, std::size_t> shared;
@@ -49,8 +50,6 @@ std::vector<GpuHolding> once_for_each_gpu(std::span<const GpuHolding> holdings) 
   }
   return all;
 }
-
-}  // namespace
 
 GpuCensus take_census(const Overview& overview, const IdleGpus& idle, std::string_view type,
                       std::string_view partition) {

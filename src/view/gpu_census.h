@@ -25,8 +25,9 @@ struct GpuTotals {
   int idle = 0;      // of the used
   int measured = 0;  // of the used: those of which we can tell
 
+  // Some that are idle are worth telling of, but "none" needs a reading of each.
   std::optional<int> idle_if_known() const {
-    return used > 0 && measured == 0 ? std::nullopt : std::optional{idle};
+    return idle == 0 && measured < used ? std::nullopt : std::optional{idle};
   }
 };
 
@@ -44,6 +45,9 @@ struct GpuCensus {
 // With a type or a partition, of those alone.
 GpuCensus take_census(const Overview& overview, const IdleGpus& idle, std::string_view type = {},
                       std::string_view partition = {});
+
+// Of the jobs that share a GPU, only the last to leave it.
+std::vector<GpuHolding> once_for_each_gpu(std::span<const GpuHolding> holdings);
 
 struct Vacancy {
   std::optional<Time> at;  // absent: now

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import Terminal, Tmux, until
+from test_gpu_box import Rig, outsider
 
 HOSTILE = "<script>\x1b]0;owned\x07\x1b[41m"
 HOSTILE_SHOWN = r"<script>\x1b]0;owned\x07\x1b[41m"
@@ -152,6 +153,23 @@ def test_piped_top_prints_one_snapshot(rig):
     until(lambda: re.search(r"GPU 0 .* 91% [\s\S]*^hello$", rig.out("stoker top"), re.M), "a reading")
     assert rig.out("LC_ALL=C stoker top").isascii()
     assert "there is no job 99" in rig.sh("stoker top 99", check=False).stderr
+
+
+def test_top_names_withheld_gpus_and_counts_shards(box):
+    gpus = Rig(box, 3, "Gres=gpu:a100:3,shard:12")
+    job = start(box, "-J small --gres=shard:2")
+    pid = outsider(box)
+    gpus.state(f"compute 1 {pid} 3000", "script 2 fail=15")
+    screen = (
+        rf"1 of 3 GPUs used, 2 withheld .*\n localhost: GPU 1 is in use outside the queue, by process {pid} \(trainer.*"
+        rf"\n localhost: GPU 2 is lost .*\n.*\n>{job} +small .* 2 shards "
+    )
+    assert re.search(screen, snapshot := box.out("stoker top")), snapshot
+    with Tmux(box) as tmux:
+        tmux.enter("stoker top")
+        tmux.expect(screen)
+        gpus.state()
+        tmux.expect("1 of 3 GPUs used   yours")
 
 
 def test_gpus_names_the_holders_the_idle_and_when_enough_come_free(rig):

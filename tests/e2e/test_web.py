@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from harness import PATIENCE_S, until
 from portal import AS_SHOWN, HOSTILE, Portal, Tab, text_of
+from test_gpu_box import Rig, outsider
 
 AWAIT = 'await() { for _ in $(seq 2400); do [ -e "$1" ] && return; sleep 0.05; done; exit 99; }'
 PAGES = ["/", "/queue", "/history", "/usage", "/jobs/1"]
@@ -191,6 +192,57 @@ def test_virtual_gpus_get_no_figure(lab, portal):
     portal.expect("/", "Running jobs 1 .* GPU power unknown")
     portal.expect("/queue", "2 virtual unknown")
     assert [name for name in portal.metrics("stoker_job_info") if name.startswith("stoker_gpu_")] == []
+
+
+def test_what_fits_is_neither_scrolled_nor_cut(box, tab):
+    submit(box, "await never", "--mem=64M")
+    submit(box, "true", "--mem=64M --hold")
+    with Portal(box) as portal:
+        for path, width, selector in (("/queue", 1200, ".listing"), ("/usage", 360, ".choice")):
+            tab.open(portal.address(path), width=width)
+            until(lambda: tab.count(selector) == 2, selector)  # noqa: B023
+            excess = f"[...document.querySelectorAll('{selector}')].map((one) => one.scrollWidth - one.clientWidth)"
+            assert tab.value(excess) == [0, 0], path
+        assert tab.text(".brand") == "stoker"
+
+
+def test_withheld_gpus_are_named(box):
+    rig = Rig(box, 3)
+    with Portal(box) as portal:
+        portal.expect("/", "Free GPUs 3 of 3")
+        pid = outsider(box)
+        rig.state(f"compute 0 {pid} 3000", "script 2 fail=15")
+        named = rf"GPU 0 is in use outside the queue, by process {pid} \(trainer\).* GPU 2 is lost .* dmesg"
+        portal.expect("/", f"Free GPUs 1 of 3 .* {named}")
+        portal.expect("/", named, q="lost")
+        assert portal.metrics()['stoker_node_gpus_withheld{node="localhost",type="a100",virtual="false"}'] == 2
+
+
+def test_shards_count_as_their_part_of_one_gpu(box):
+    Rig(box, 1, "Gres=gpu:a100:1,shard:4", script="watts=400 busy=50")
+    with Portal(box) as portal:
+        jobs = [submit(box, "await end", f"--gres=shard:{count} --acctg-freq=task=1") for count in (1, 2, 3)]
+        portal.expect("/", "GPU power 300 W of jobs on 1 metered GPU .* a100 1 / 1 Shards 3 / 4")
+        portal.expect("/queue", "1 shard 50% .* 2 shards 50% .* Waiting 1 .* 3 shards")
+        portal.expect(f"/jobs/{jobs[2]}", "Resources .* 3 GPU shards")
+        box.write("end", "")
+        for job in jobs:
+            box.finish(job)
+        portal.expect("/history", "COMPLETED .* 2 shards 50%")
+        reports = json.loads(box.out("stoker report --json --since=1h"))["jobs"]
+        seconds = sum(report["elapsed_s"] * (jobs.index(report["id"]) + 1) / 4 for report in reports)
+        metrics = portal.metrics('stoker_finished_jobs_total{state="completed"} 3')
+        [counted] = [value for name, value in metrics.items() if name.startswith("stoker_gpu_seconds_total")]
+        assert counted == pytest.approx(seconds, rel=1e-2)
+
+
+def test_idleness_is_unknown_while_any_held_gpu_gives_no_reading(box):
+    Rig(box, 2, script="busy=90;fail=3 only=Utilization")
+    with Portal(box) as portal:
+        submit(box, "await never", "--gpus=1 --acctg-freq=task=1")
+        portal.expect("/", "a100 1 1 – – now")
+        submit(box, "await never", "--gpus=1 --acctg-freq=task=1")
+        portal.expect("/", "a100 0 2 unknown –")
 
 
 def test_a_long_log_is_read_from_its_end_and_bars_keep_their_last_state(lab, portal, tab):

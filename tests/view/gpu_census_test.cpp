@@ -71,6 +71,10 @@ TEST(GpuCensus, IdlenessThatWasNotMeasuredIsUnknown) {
   EXPECT_EQ(census.holdings.at(0).idle, std::nullopt);
   EXPECT_EQ(census.by_type.at("a100").idle_if_known(), std::nullopt);
   EXPECT_EQ(census.by_type.at("t4").idle_if_known(), 0);
+
+  hall.hold("a2", 1, 60min);
+  EXPECT_EQ(take_census(hall.overview, {{{2, "a2"}, 0}}).by_type.at("a100").idle_if_known(), std::nullopt);
+  EXPECT_EQ(take_census(hall.overview, {{{2, "a2"}, 1}}).by_type.at("a100").idle_if_known(), 1);
 }
 
 TEST(GpuCensus, ARehearsalHoldsNothingAndAnUntypedGpuIsTheNodes) {

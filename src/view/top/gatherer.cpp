@@ -4,6 +4,7 @@
 
 #include "base/identity.h"
 #include "explain/examine.h"
+#include "model/withheld_gpu.h"
 
 namespace stoker::top {
 namespace {
@@ -37,7 +38,9 @@ Gatherer::Gatherer(Sources sources, std::vector<JobRecord> named, SharedPicture&
 
 Result<> Gatherer::fetch_queue(const Interest& interest) {
   const auto owner = interest.everybody ? std::nullopt : std::optional{backend().own_uid()};
-  Overview fresh = TRY(backend().overview({kMostWaiting, interest.filter, owner}));
+  // Later answers have what the engine saw after the one before, but a snapshot has no later answer.
+  const bool is_first = overview_.nodes.empty();
+  Overview fresh = TRY(backend().overview({kMostWaiting, interest.filter, owner, is_first}));
   const bool has_one_ended = std::ranges::any_of(overview_.running, [&](const JobRecord& job) {
     return job.uid == backend().own_uid() && !contains(fresh.running, job.id, &JobRecord::id);
   });
@@ -112,7 +115,10 @@ Result<> Gatherer::update_list(const Interest& interest) {
   picture_.with([&](Picture& picture) {
     picture.cluster = overview_.cluster;
     picture.gpus = picture.used_gpus = 0;
+    picture.withheld.clear();
     for (const NodeView& node : overview_.nodes) {
+      for (const WithheldGpu& gpu : node.withheld)
+        picture.withheld.push_back(fmt::format("{}: {}", node.name, describe_withheld(gpu)));
       for (const GpuStock& stock : node.gpus) {
         picture.gpus += stock.count;
         picture.used_gpus += stock.used;

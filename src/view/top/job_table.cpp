@@ -38,8 +38,9 @@ std::string running_time(const Row& row, Time now) {
 }
 
 std::string gpu_count(const Row& row, Time) {
-  const int count = (row.job.started ? totals(row.job.allocation) : row.job.requested).gpu_count();
-  return count == 0 ? "-" : std::to_string(count);
+  const Tres size = row.job.started ? totals(row.job.allocation) : row.job.requested;
+  if (size.gpu_count() > 0) return std::to_string(size.gpu_count());
+  return size.shards > 0 ? counted(size.shards, "shard") : "-";
 }
 
 std::vector<Column> columns_for(const Interest& interest, int width) {
@@ -50,7 +51,7 @@ std::vector<Column> columns_for(const Interest& interest, int width) {
       {"PARTITION", 14, false, [](const Row& row, Time) { return join(row.job.request.partitions, ","); }},
       {"STATE", 13, false, [](const Row& row, Time) { return std::string{state_name(row.job.state)}; }},
       {"TIME", 11, true, running_time},
-      {"GPUS", 5, true, gpu_count},
+      {"GPUS", 10, true, gpu_count},
       {"WHERE OR WHY", width, false, place_or_fate}};
   std::erase_if(columns, [&](const Column& column) {
     return (column.heading == "USER" && !interest.everybody) ||

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int kLeastLogRows = 3;
 constexpr int kMostBriefWhyRows = 4;
+constexpr int kRowsForEachWithheld = 12;
 constexpr int kSnapshotLogRows = 10;
 constexpr Seconds kSlowAnswer{4};
 
@@ -73,12 +74,20 @@ Line header(const State& state, const Picture& picture, Time now) {
     parts.push_back(Line{"   filter: ", Style::Faint}.add(state.interest.filter, Style::Warning));
   if (picture.gpus > 0)
     parts.emplace_back(fmt::format("   {} of {} used", picture.used_gpus, counted(picture.gpus, "GPU")));
+  if (!picture.withheld.empty())
+    parts.emplace_back(fmt::format(", {} withheld", picture.withheld.size()), Style::Warning);
   parts.push_back(Line{state.interest.everybody ? "   all: " : "   yours: ", Style::Faint}.add(
       fmt::format("{} running, {} waiting", picture.running, picture.waiting)));
   Line line = what_fits(parts, state.size.columns);
   const std::string clock = format_local(now, " %T");
   const int clock_at = state.size.columns - static_cast<int>(clock.size()) - 1;
   return line.cells() > clock_at ? line : line.fill_to(clock_at).add(clock, Style::Faint);
+}
+
+Lines withheld_lines(const Picture& picture) {
+  Lines lines;
+  for (const std::string& trouble : picture.withheld) lines.emplace_back(" " + trouble, Style::Warning);
+  return lines;
 }
 
 Line key_line(int columns, std::initializer_list<Help> keys) {
@@ -139,7 +148,9 @@ Lines cpus_and_figures(const JobRecord& job, const CloseUp& close_up, const Grap
 // The list takes a quarter, the log what the job's figures leave, and the figures leave it a little.
 Lines jobs_page(const State& state, const Picture& picture, const Look& look, Time now) {
   const auto [columns, rows] = state.size;
-  Lines lines = job_table(picture, state.interest, columns, std::max(rows / 4, 1), now);
+  Lines lines = at_most(withheld_lines(picture), rows / kRowsForEachWithheld,
+                        "`stoker gpus` names all that are withheld");
+  append(lines, job_table(picture, state.interest, columns, std::max(rows / 4, 1), now));
   const Row* row = picture.chosen(state.interest.job);
   if (row == nullptr) return lines;
   const CloseUp& close_up = close_up_of(row->job, picture);
@@ -224,6 +235,7 @@ Lines lay_out(const State& state, const Picture& picture, const Look& look, Time
 Lines lay_out_snapshot(const State& state, const Picture& picture, const Look& look, Time now) {
   const int columns = state.size.columns;
   Lines lines{header(state, picture, now)};
+  append(lines, withheld_lines(picture));
   append(lines, job_table(picture, state.interest, columns, static_cast<int>(picture.rows.size()), now));
   const Row* row = picture.chosen(state.interest.job);
   if (row == nullptr) return lines;

@@ -104,7 +104,8 @@ Lines figure_lines(const JobRecord& job, const CloseUp& close_up, int columns) {
                 describe(report.total_energy) +
                     (report.carbon.grams ? ", " + human_mass(*report.carbon.grams) + " CO2e" : ""),
                 columns);
-  const int count = totals(job.allocation).gpu_count();
+  std::ptrdiff_t count = 0;  // those that it shares too
+  for (const NodeShare& share : job.allocation) count += std::ssize(share.gpus);
   if (const auto unseen = count - std::ssize(close_up.gpus); unseen > 0) {
     const bool are_virtual = contains(report.gpus, true, &GpuReport::is_virtual);
     add_paragraph(lines, "GPUs",

@@ -38,6 +38,7 @@ struct Picture {
   std::string cluster;
   int gpus = 0;
   int used_gpus = 0;
+  Strings withheld;          // what is the matter with each GPU that is not handed out
   std::int64_t running = 0;  // of those that the interest is in
   std::int64_t waiting = 0;
   std::vector<Row> rows;  // running, waiting, finished

@@ -23,9 +23,9 @@ Row history_row(const Visit& visit, const Run& run) {
           {job_link(visit, run.address, run.label), escaped(run.name), state_pill(run.state),
            escaped(run.user), run.account.empty() ? std::string{kNothingHtml} : escaped(run.account),
            moment_html(run.ended, visit.now), run.started ? human_duration(run.elapsed) : missing,
-           gpus_html(run.gpus, run.is_virtual),
+           gpus_html(run.gpus, run.shards, run.is_virtual),
            figures.gpu_percent ? escaped(human_share(*figures.gpu_percent / 100))
-           : run.gpus > 0      ? missing
+           : run.has_gpu()     ? missing
                                : std::string{kNothingHtml},
            run.started ? energy_html(figures.energy) : missing,
            figures.grams ? escaped(human_mass(*figures.grams)) : missing}};
@@ -89,7 +89,9 @@ Page history_page(const Visit& visit) {
                                  : "<p class=empty>No job matches.</p>\n";
   }
   if (state.is_own_only) page.body += note("On Slurm, these are your own jobs of the last year.");
-  if (state.is_cut_short) page.body += note("Older jobs are left out. `stoker sacct` lists them.");
+  if (state.is_cut_short)
+    page.body +=
+        "<p class=quiet>" + prose_html("Older jobs are left out. `stoker sacct` lists them.") + "</p>\n";
   return page;
 }
 

@@ -81,6 +81,7 @@ std::string request_html(const Visit& visit, const JobRecord& job) {
   Strings asked{counted(size.nodes, "node"), counted(size.cpus, "CPU")};
   if (size.memory > 0) asked.push_back(human_memory(size.memory));
   for (const GpuCount& gpus : size.gpus) asked.push_back(counted(gpus.count, trim(gpus.type + " GPU")));
+  if (size.shards > 0) asked.push_back(counted(size.shards, "GPU shard"));
   const Minutes limit = request.time_limit.value_or(kUnlimitedTime);
   const std::pair<std::string_view, std::string> facts[] = {
       {"Resources", join(asked, ", ")},

@@ -68,6 +68,7 @@ void add_node_metrics(Exposition& out, const NodeView& node) {
         {{"node", node.name}, {"type", stock.type}, {"virtual", stock.is_virtual ? "true" : "false"}});
     out.add("node_gpus", "GPUs.", kind, stock.count);
     out.add("node_gpus_used", "GPUs that jobs hold.", kind, stock.used);
+    out.add("node_gpus_withheld", "GPUs that are lost, or in use outside the queue.", kind, stock.withheld);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/identity.h"
+#include "model/withheld_gpu.h"
 #include "report/figures.h"
 #include "slurm/job_ids.h"
 #include "view/gpu_census.h"
@@ -44,6 +45,7 @@ bool node_matches(const NodeView& node, const Strings& wanted) {
   std::string known = fmt::format("{} {} {} {} {}", node.name, join(node.partitions, " "), node.state,
                                   power_text(node), node.reason);
   for (const GpuStock& stock : node.gpus) known += " " + stock.type;
+  for (const WithheldGpu& gpu : node.withheld) known += " " + describe_withheld(gpu);
   known = lower(known);
   return std::ranges::all_of(wanted, [&](const std::string& word) { return known.find(word) != known.npos; });
 }
@@ -56,6 +58,18 @@ IdleGpus idle_among(const RunningJobs& running) {
     }
   }
   return idle;
+}
+
+// One that jobs share counts once.
+int count_metered(const GpuCensus& census, const RunningJobs& running) {
+  std::map<std::pair<JobId, std::string_view>, int> metered;
+  for (const RunningJob& job : running) {
+    for (const GpuReading& gpu : job.gpus) metered[{job.id, gpu.node}] += gpu.watts ? 1 : 0;
+  }
+  int count = 0;
+  for (const GpuHolding& holding : once_for_each_gpu(census.holdings))
+    count += std::exchange(metered[{holding.job->id, holding.node}], 0);
+  return count;
 }
 
 std::string cluster_tiles(const Visit& visit, const Overview& overview, const GpuCensus& census,
@@ -71,12 +85,8 @@ std::string cluster_tiles(const Visit& visit, const Overview& overview, const Gp
   GpuTotals gpus;
   for (const auto& [type, sum] : census.by_type) gpus = {gpus.count + sum.count, 0, gpus.free + sum.free};
   std::optional<double> watts;
-  int metered = 0;
   for (const RunningJob& job : running) {
-    for (const GpuReading& gpu : job.gpus) {
-      add_known(watts, gpu.watts);
-      metered += gpu.watts ? 1 : 0;
-    }
+    for (const GpuReading& gpu : job.gpus) add_known(watts, gpu.watts);
   }
   const auto part_of = [](std::int64_t part, std::int64_t whole) {
     return fmt::format("{} <small>of {}</small>", grouped(part), grouped(whole));
@@ -95,7 +105,8 @@ std::string cluster_tiles(const Visit& visit, const Overview& overview, const Gp
   if (gpus.count > 0) {
     tiles += tile("GPU power",
                   watts ? grouped(std::llround(*watts)) + " <small>W</small>" : std::string{kUnknownHtml},
-                  watts ? fmt::format("of {}", counted(metered, "metered GPU")) : "no job has a metered GPU");
+                  watts ? "of jobs on " + counted(count_metered(census, running), "metered GPU")
+                        : "no job has a metered GPU");
   }
   return "<div class=tiles>\n" + tiles + "</div>\n";
 }
@@ -112,6 +123,12 @@ std::string stacked_bar(const GpuTotals& sum) {
     before += count;
   }
   return "<svg class=stack aria-hidden=true>" + parts + "</svg>";
+}
+
+std::string idle_html(const GpuTotals& sum) {
+  if (!sum.idle_if_known()) return std::string{kUnknownHtml};
+  if (sum.idle == 0) return std::string{kNothingHtml};
+  return (sum.measured < sum.used ? "<small>at least</small> " : "") + grouped(sum.idle);
 }
 
 std::string types_html(const Visit& visit, const GpuCensus& census) {
@@ -132,8 +149,7 @@ std::string types_html(const Visit& visit, const GpuCensus& census) {
     rows.push_back(
         {type,
          {element("b", type_text(type)) + (virtual_types.contains(type) ? " <small>virtual</small>" : ""),
-          stacked_bar(sum), grouped(sum.free), grouped(sum.used),
-          sum.idle_if_known() ? unless_none(sum.idle) : std::string{kUnknownHtml},
+          stacked_bar(sum), grouped(sum.free), grouped(sum.used), idle_html(sum),
           unless_none(sum.count - sum.used - sum.free),
           !vacancy      ? std::string{kUnknownHtml}
           : vacancy->at ? "by " + moment_html(*vacancy->at, visit.now)
@@ -147,7 +163,7 @@ std::string types_html(const Visit& visit, const GpuCensus& census) {
                                       {"Free", "number"},
                                       {"Used", "number"},
                                       {"Held but idle", "number minor"},
-                                      {"Out of service", "number minor"},
+                                      {"Unavailable", "number minor"},
                                       {"Next free"},
                                       {"Partitions", "minor name"}},
                                      rows);
@@ -174,6 +190,16 @@ std::string gpu_gauge(const NodeView& node, const GpuStock& stock, int idle) {
       fmt::format("{} / {}{}", stock.used, stock.count, idle > 0 ? fmt::format(", {} idle", idle) : ""));
 }
 
+std::string troubles_html(const NodeView& node) {
+  std::string troubles = node.reason.empty() ? "" : "<p class=reason>" + escaped(node.reason) + "</p>";
+  for (const WithheldGpu& gpu : node.withheld) {
+    troubles += fmt::format("<p class=withheld><span{}>{}.</span> <small>{}</small></p>",
+                            gpu.is_broken() ? " class=reason" : "", escaped(describe_withheld(gpu)),
+                            prose_html(way_back(gpu)));
+  }
+  return troubles;
+}
+
 std::string node_card(const Visit& visit, const NodeView& node, NodeFacts& facts) {
   const auto share = [](auto part, auto whole) { return whole > 0 ? static_cast<double>(part) / whole : 0; };
   const auto gibibytes = [](MiB size) {
@@ -183,6 +209,9 @@ std::string node_card(const Visit& visit, const NodeView& node, NodeFacts& facts
   std::string gauges;
   for (const GpuStock& stock : node.gpus) {
     if (stock.count > 0) gauges += gpu_gauge(node, stock, facts.idle_by_type[stock.type]);
+    if (stock.used_shards > 0)
+      gauges += gauge("Shards", html::bar(share(stock.used_shards, stock.shards)),
+                      fmt::format("{} / {}", stock.used_shards, stock.shards));
   }
   gauges += gauge("CPUs", html::bar(share(node.used_cpus, node.cpus)),
                   fmt::format("{} / {}", node.used_cpus, node.cpus));
@@ -202,8 +231,7 @@ std::string node_card(const Visit& visit, const NodeView& node, NodeFacts& facts
       "<article class=\"node {}\" data-key=\"{}\"><h3>{} <span "
       "class=state>{}</span></h3>{}{}<dl>{}</dl>{}</article>\n",
       tone_of(node), escaped(node.name), escaped(node.name), escaped(node.state), note(join(remarks, " · ")),
-      node.reason.empty() ? "" : "<p class=reason>" + escaped(node.reason) + "</p>", gauges,
-      jobs.empty() ? "" : "<ul>" + jobs + "</ul>");
+      troubles_html(node), gauges, jobs.empty() ? "" : "<ul>" + jobs + "</ul>");
 }
 
 // For the eye and the pointer. The search reaches the same nodes from the keyboard.
@@ -230,14 +258,14 @@ std::string nodes_html(const Visit& visit, const Overview& overview, const GpuCe
       if (job.rehearsal == 0) facts[share.node].jobs.push_back(&job);
     }
   }
-  for (const GpuHolding& holding : census.holdings)
+  for (const GpuHolding& holding : once_for_each_gpu(census.holdings))
     facts[holding.node].idle_by_type[holding.type] += holding.idle.value_or(0);
 
   const bool is_large = nodes.size() > kMostCards;
   std::string body = fmt::format(
       "<p class=key aria-hidden=true><span><i class=free></i>free</span>{}<span><i class=used></i>used</span>"
       "<span><i class=idle></i>held but idle</span><span><i class=asleep></i>not powered on</span>"
-      "<span><i class=out></i>out of service</span></p>\n",
+      "<span><i class=out></i>unavailable</span></p>\n",
       is_large ? "<span><i class=mixed></i>partly used</span>" : "");
   if (is_large) {
     body += node_map(visit, nodes) +

@@ -79,15 +79,16 @@ Response framed(const Visit& visit, const Page& page) {
   for (const auto& [path, name] : kSections)
     sections += link(visit.address(path), name, path == here ? "aria-current=page" : "");
   const std::string cluster = visit.watch.cluster_name();
-  return {page.status,
-          fmt::format(
-              kFrame, fmt::arg("title", escaped(page.title + " · " + (cluster.empty() ? "stoker" : cluster))),
-              fmt::arg("token", visit.token), fmt::arg("cluster", escaped(cluster)),
-              fmt::arg("sections", sections),
-              fmt::arg("refresh", page.refresh ? fmt::format(" data-refresh={}", page.refresh->count()) : ""),
-              fmt::arg("body", page.body), fmt::arg("version", version()),
-              fmt::arg("zone", escaped(format_local(visit.now, "%Z"))),
-              fmt::arg("metrics", link(visit.address("metrics"), "Metrics")))};
+  return {
+      page.status,
+      fmt::format(
+          kFrame, fmt::arg("title", escaped(page.title + " · " + (cluster.empty() ? "stoker" : cluster))),
+          fmt::arg("token", visit.token), fmt::arg("cluster", cluster == "stoker" ? "" : escaped(cluster)),
+          fmt::arg("sections", sections),
+          fmt::arg("refresh", page.refresh ? fmt::format(" data-refresh={}", page.refresh->count()) : ""),
+          fmt::arg("body", page.body), fmt::arg("version", version()),
+          fmt::arg("zone", escaped(format_local(visit.now, "%Z"))),
+          fmt::arg("metrics", link(visit.address("metrics"), "Metrics")))};
 }
 
 std::string link(std::string_view address, std::string_view text, std::string_view attributes) {
@@ -146,9 +147,10 @@ std::string moment_html(Time time, Time now) {
   return format_local(time, abs(now - time) < kHalfAYear ? "%-d %b %R" : "%-d %b %Y");
 }
 
-std::string gpus_html(int count, bool are_virtual) {
-  if (count == 0) return std::string{kNothingHtml};
-  return grouped(count) + (are_virtual ? " <small>virtual</small>" : "");
+std::string gpus_html(int whole, int shards, bool are_virtual) {
+  if (whole + shards == 0) return std::string{kNothingHtml};
+  return (whole > 0 ? grouped(whole) : counted(shards, "shard")) +
+         (are_virtual ? " <small>virtual</small>" : "");
 }
 
 std::string energy_html(const Energy& energy) {

@@ -55,7 +55,7 @@ std::string state_pill(JobState state);
 // 12,345.
 std::string grouped(std::int64_t number);
 std::string moment_html(Time time, Time now);
-std::string gpus_html(int count, bool are_virtual);
+std::string gpus_html(int whole, int shards, bool are_virtual);
 std::string energy_html(const Energy& energy);
 std::string search_form(const Visit& visit, std::string_view hint, std::string_view more_html = "");
 // For that form. The parameter is empty, or one of `others` in lower case.

@@ -33,7 +33,7 @@ Row queue_row(const Visit& visit, const JobRecord& job, std::initializer_list<st
 }
 
 Row running_row(const Visit& visit, const JobRecord& job, const RunFigures& figures) {
-  const int gpus = totals(job.allocation).gpu_count();
+  const Tres held = totals(job.allocation);
   const auto limit = limit_of(job);
   const std::string time = job.state != JobState::Running
                                ? state_pill(job.state)
@@ -41,19 +41,20 @@ Row running_row(const Visit& visit, const JobRecord& job, const RunFigures& figu
                                      (limit ? " <small>of " + human_duration(*limit) + "</small>" : "");
   return queue_row(
       visit, job,
-      {escaped(fold_hostlist(node_names(job.allocation))), gpus_html(gpus, has_virtual_gpus(job)),
+      {escaped(fold_hostlist(node_names(job.allocation))),
+       gpus_html(held.gpu_count(), held.shards, has_virtual_gpus(job)),
        figures.gpu_percent ? escaped(human_share(*figures.gpu_percent / 100))
-                           : std::string{gpus > 0 ? kUnknownHtml : kNothingHtml},
+                           : std::string{held.gpu_count() + held.shards > 0 ? kUnknownHtml : kNothingHtml},
        energy_html(figures.energy), time});
 }
 
 Row waiting_row(const Visit& visit, const JobRecord& job) {
   const auto limit = limit_of(job);
-  return queue_row(
-      visit, job,
-      {gpus_html(job.requested.gpu_count(), job.rehearsal != 0), limit ? human_duration(*limit) : "none",
-       human_duration(std::chrono::floor<Seconds>(std::max(visit.now - job.submitted, 1000ms))),
-       prose_html(describe_wait(job, visit.now))});
+  return queue_row(visit, job,
+                   {gpus_html(job.requested.gpu_count(), job.requested.shards, job.rehearsal != 0),
+                    limit ? human_duration(*limit) : "none",
+                    human_duration(std::chrono::floor<Seconds>(std::max(visit.now - job.submitted, 1000ms))),
+                    prose_html(describe_wait(job, visit.now))});
 }
 
 std::string part_heading(std::string_view title, std::int64_t count) {

@@ -25,7 +25,13 @@ Run Run::of(const JobRecord& job, Time now) {
           .elapsed = job.elapsed(now),
           .cpus = size.cpus,
           .gpus = size.gpu_count(),
+          .shards = size.shards,
           .is_virtual = has_virtual_gpus(job)};
+  for (const NodeShare& share : job.allocation) {
+    for (const HeldGpu& held : share.gpus) {
+      if (held.shards > 0) run.shared_gpus += 1.0 * held.shards / std::max(held.gpu.shards, held.shards);
+    }
+  }
   run.searched = lower(fmt::format("{} {} {} {} {} {} {}", run.label, run.name, run.user, run.account,
                                    join(job.request.partitions, " "), state_name(job.state),
                                    fold_hostlist(node_names(job.allocation))));

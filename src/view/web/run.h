@@ -27,9 +27,13 @@ struct Run {
   Time ended;  // or when it was last seen running
   Millis elapsed{0};
   int cpus = 0;
-  int gpus = 0;
+  int gpus = 0;  // whole ones
+  int shards = 0;
+  double shared_gpus = 0;  // the part of a GPU that its shards are, on all its nodes
   bool is_virtual = false;
   std::optional<RunFigures> figures;  // absent until its recording has been read
+
+  bool has_gpu() const { return gpus + shards > 0; }
 
   static Run of(const JobRecord& job, Time now);
 };

@@ -9,7 +9,7 @@ namespace stoker::web {
 void Used::add(const Run& run, double share) {
   const double hours = share * std::chrono::duration<double, std::ratio<3600>>{run.elapsed}.count();
   ++jobs;
-  gpu_hours += run.is_virtual ? 0 : run.gpus * hours;
+  gpu_hours += run.is_virtual ? 0 : (run.gpus + run.shared_gpus) * hours;
   cpu_hours += run.cpus * hours;
   if (!run.figures || !run.figures->energy.is_known()) {
     ++unmetered;
@@ -59,7 +59,8 @@ void Tally::add(const Run& run) {
   const auto first = std::max<std::size_t>(std::ranges::upper_bound(bounds, start) - bounds.begin(), 1) - 1;
   for (std::size_t i = first; i < share.by_period.size() && bounds[i] < end; ++i)
     share.by_period[i].add(run, part_between(bounds[i], bounds[i + 1]));
-  has_virtual_gpus |= run.is_virtual && run.gpus > 0;
+  has_virtual_gpus |= run.is_virtual && run.has_gpu();
+  has_shards |= run.shards > 0;
 }
 
 }  // namespace stoker::web

@@ -34,6 +34,7 @@ struct Tally {
   std::string Run::*whose = &Run::user;
   std::map<std::string, Share> shares;
   bool has_virtual_gpus = false;
+  bool has_shards = false;
 
   // What it used is spread evenly over its time, and what lies outside the bounds is left out.
   void add(const Run& run);

@@ -224,6 +224,7 @@ std::string measure_tiles(const Visit& visit, const Measure& chosen, const Used&
 
 std::string usage_notes(const Visit& visit, const Tally& tally, const Used& used, const HistoryState& state) {
   Strings notes{"Hours are those held, used or not."};
+  if (tally.has_shards) notes.emplace_back("Shards count as their part of a GPU.");
   if (tally.has_virtual_gpus) notes.emplace_back("Virtual GPUs count no hours.");
   if (used.energy.is_known()) notes.emplace_back("≈ marks energy that is partly estimated.");
   if (used.unmetered > 0)
