@@ -62,12 +62,10 @@ Result<std::vector<JobSelector>> jobs_named(Arguments words) {
 template <JobAction Action>
 Result<int> control(const Request& request) {
   const std::vector<JobSelector> jobs = TRY(jobs_named(request.words));
-  // As in Slurm, an administrator's hold is not the user's.
-  const JobAction action = Action == JobAction::HoldAsAdmin && geteuid() != 0 ? JobAction::Hold : Action;
   // A job that requeues itself is signalled as fast as we are answered, and submitit takes our death for a
   // failure.
   if (variable("SLURM_JOB_ID")) std::signal(SIGTERM, SIG_IGN);
-  const Verdicts verdicts = TRY(EngineClient{}.ask(ControlJobs{action, jobs}));
+  const Verdicts verdicts = TRY(EngineClient{}.ask(ControlJobs{Action, jobs}));
   int exit_code = 0;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     if (auto error = verdicts.errors[i])

@@ -80,7 +80,7 @@ class Engine {
                       const std::function<Result<>(const JobRecord&)>& check) const;
   Result<Submitted> submit(Client& client, Submit& request);
   Result<JobList> list_history(const ListHistory& query);
-  Verdicts control(const Client& client, const ControlJobs& request);
+  Verdicts control(const Client& client, ControlJobs request);
   Result<Done> drain(const Client& client, const DrainNodes& request);
   Stage& stage_for(JobId rehearsal);
   EngineInfo describe();

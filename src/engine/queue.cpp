@@ -193,6 +193,7 @@ void Queue::review(Job& job, Time now) {
   record.priority = record.request.hold                                               ? 0
                     : stage.cluster().priority.has_weights() && record.rehearsal == 0 ? 1
                                                                                       : priority_of(record);
+  follow_owner(job);
   if (is_kept_back(job, now)) return;
 
   const auto limit = record.request.time_limit;

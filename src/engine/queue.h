@@ -159,10 +159,12 @@ class Queue {
   // Call it at once when the book changes, or the engine's own stage is replaced.
   void apply_accounts(Time now);
   Result<Admission> admit_for(uid_t user, const Stage& stage, const JobRequest& request);
+  void follow_owner(Job& job);
   // Null where jobs go straight to the scheduler.
   WaitingLines* lines_of(const JobRecord& job);
   void enqueue(const JobRecord& job, Stage& stage, const std::vector<Want>& wants, Time now);
   void withdraw(const JobRecord& job, Stage& stage);
+  std::vector<const JobRecord*> promised_jobs(JobId except) const;
   std::optional<Start> next_start(Stage& stage, Time now);
   static void note_limit(JobRecord& job, const Result<Admission>& admission);
 

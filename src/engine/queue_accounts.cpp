@@ -14,6 +14,10 @@ std::string privileges_in(const AccountBook& book) {
   return encoded(privileges);
 }
 
+bool clears_a_qos(const StoreAccounts& order) {
+  return std::ranges::any_of(order.cleared, [&](int id) { return contains(order.book.qos, id, &Qos::id); });
+}
+
 }  // namespace
 
 void Queue::apply_accounts(Time now) {
@@ -49,7 +53,8 @@ Result<AccountsStored> Queue::change_accounts(StoreAccounts order, uid_t caller,
   }
   if (order.book.revision != accounts_.book().revision) return AccountsStored{.is_stale = true};
   TRY(check_book(order.book));
-  if (!is_administrator(caller) && privileges_in(order.book) != privileges_in(accounts_.book()))
+  if (!is_administrator(caller) &&
+      (clears_a_qos(order) || privileges_in(order.book) != privileges_in(accounts_.book())))
     return access_denied().advise("Only an administrator may change a QOS or an AdminLevel.");
   TRY(accounts_.check_removals(order.book));
 
@@ -80,6 +85,20 @@ Result<Admission> Queue::admit_for(uid_t user, const Stage& stage, const JobRequ
                &stage == stages_.at(0).get() ? &accounts_.view_of(user) : nullptr);
 }
 
+// A user in no account charges root. Their jobs follow them to their first account, and take its default QOS.
+void Queue::follow_owner(Job& job) {
+  JobRequest& request = job.record.request;
+  if (request.account != kRootAccount || job.record.rehearsal != 0) return;
+  const Accounting& view = accounts_.view_of(job.record.uid);
+  const auto home = std::ranges::find(view.associations, view.default_account, &Association::account);
+  if (!view.enforces_associations || home == view.associations.end() ||
+      contains(view.associations, kRootAccount, &Association::account))
+    return;
+  request.account = home->account;
+  if (request.qos == kNormalQos) request.qos.clear();
+  touch(job);
+}
+
 WaitingLines* Queue::lines_of(const JobRecord& job) {
   return lines_ && job.rehearsal == 0 ? &*lines_ : nullptr;
 }
@@ -95,16 +114,39 @@ void Queue::withdraw(const JobRecord& job, Stage& stage) {
   if (WaitingLines* lines = lines_of(job)) lines->remove(job.id);
 }
 
+std::vector<const JobRecord*> Queue::promised_jobs(JobId except) const {
+  std::vector<const JobRecord*> jobs;
+  for (const JobId id : stages_.at(0)->scheduler().promised()) {
+    const Job* job = table_.find(id);
+    if (id != except && job != nullptr && job->record.state == JobState::Pending)
+      jobs.push_back(&job->record);
+  }
+  return jobs;
+}
+
 std::optional<Start> Queue::next_start(Stage& stage, Time now) {
   if (!lines_ || &stage != stages_.at(0).get()) return stage.scheduler().next(now);
+  Scheduler& scheduler = stage.scheduler();
+  std::vector<JobId> set_aside;
+  std::optional<Start> next;
   while (true) {
     lines_->settle(now);
-    auto next = stage.scheduler().next(now);
-    if (!next || !next->victims.empty()) return next;
+    next = scheduler.next(now);
+    if (!next) break;
     JobRecord& job = table_.find(next->job)->record;
-    job.priority = lines_->priority(job.id).value_or(job.priority);
-    if (lines_->lets_start(job, *next, now)) return next;
+    if (next->victims.empty()) {
+      job.priority = lines_->priority(job.id).value_or(job.priority);
+      if (lines_->lets_start(job, *next, now)) break;
+      continue;
+    }
+    // Jobs with promised room are in no tally yet. Nobody must give way to a job that they will bar.
+    if (accounts_.fits_after(job, promised_jobs(job.id), now)) break;
+    scheduler.forget_promise(job.id);
+    scheduler.withdraw(job.id);
+    set_aside.push_back(job.id);
   }
+  for (const JobId id : set_aside) lines_->take_back(id);
+  return next;
 }
 
 // Gives Slurm's word to a job that its account or QOS bars by itself.

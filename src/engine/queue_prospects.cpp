@@ -121,6 +121,21 @@ std::vector<Alternative> alternatives_for(const JobRecord& job, std::span<const 
   return std::move(tryouts.found);
 }
 
+// A request is no way out where a limit on all the jobs together would hold it.
+void drop_barred_wants(Admission& admission, const JobRequest& request, uid_t user, const Cluster& cluster,
+                       Accounts& accounts, Time now) {
+  std::erase_if(admission.wants, [&](const Want& want) {
+    const Payer& payer =
+        accounts.payer_of(user, request.account, request.qos, cluster.partitions[want.partition].name);
+    accounts.advance(payer, now);
+    Appetite appetite{amounts_of(admission.requested, request), want.time_limit};
+    appetite.amounts.push_back({std::string{kWallTres}, 1});
+    return std::ranges::any_of(payer.caps, [&](const Cap& cap) {
+      return cap.kind != Cap::Kind::Submitted && cap.room_for(appetite) == 0;
+    });
+  });
+}
+
 }  // namespace
 
 Prospects Queue::prospects(JobId id, Time now) {
@@ -149,9 +164,14 @@ Prospects Queue::prospects(JobId id, Time now) {
 
   Stage& stage = stage_of(*job);
   prospects.withheld = stage.scheduler().withheld_from(id);
-  prospects.alternatives = alternatives_for(
-      record, groups_of(record.gid, job->belongings), stage,
-      [&](const JobRequest& request) { return admit_for(record.uid, stage, request); }, now);
+  const Admitter admitter = [&](const JobRequest& request) {
+    auto admission = admit_for(record.uid, stage, request);
+    if (admission && lines != nullptr)
+      drop_barred_wants(*admission, request, record.uid, stage.cluster(), accounts_, now);
+    return admission;
+  };
+  prospects.alternatives =
+      alternatives_for(record, groups_of(record.gid, job->belongings), stage, admitter, now);
   if (lines != nullptr) lines->take_back(id);
   if (record.reason == Reason::AccountingPolicy) return prospects;
   std::set<std::string_view> nodes;

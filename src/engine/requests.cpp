@@ -171,7 +171,10 @@ Result<JobList> Engine::list_history(const ListHistory& query) {
   return JobList{std::move(jobs)};
 }
 
-Verdicts Engine::control(const Client& client, const ControlJobs& request) {
+Verdicts Engine::control(const Client& client, ControlJobs request) {
+  // As in Slurm, only an administrator's hold is not the user's. A private engine's owner is just its user.
+  const bool holds_as_admin = client.uid == 0 || (home_.is_shared && queue_.is_administrator(client.uid));
+  if (request.action == JobAction::HoldAsAdmin && !holds_as_admin) request.action = JobAction::Hold;
   Verdicts verdicts;
   for (const JobSelector& selector : request.jobs) {
     const auto may_act = [&](const JobRecord& job) { return check_action(job, request.action, client.uid); };

@@ -110,7 +110,8 @@ std::vector<Finding> check_script(const Sources& sources, const JobRecord& job, 
 Evidence gather(const Sources& sources, const JobRecord& job) {
   Evidence evidence{.job = job};
   const auto note_gap = [&](std::string_view what, const Error& error) {
-    evidence.gaps.push_back(fmt::format("{} could not be had: {}.", what, error.message));
+    std::string gap = fmt::format("{} could not be had: {}.", what, error.message);
+    if (!contains(evidence.gaps, gap)) evidence.gaps.push_back(std::move(gap));
   };
   if (job.state == JobState::Pending) {
     auto prospects = sources.backend.prospects(job);

@@ -2,6 +2,7 @@
 #include "base/identity.h"
 #include "explain/evidence.h"
 #include "model/withheld_gpu.h"
+#include "sched/cap.h"
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
 #include "slurm/names.h"
@@ -104,7 +105,9 @@ std::string when(Time time, Time now) {
 
 Time latest_end(const JobRecord& job) {
   const Minutes limit = job.request.time_limit.value_or(kUnlimitedTime);
-  return limit == kUnlimitedTime || !job.started ? Time::max() : *job.started + job.suspended_for + limit;
+  const Time end =
+      limit == kUnlimitedTime || !job.started ? Time::max() : *job.started + job.suspended_for + limit;
+  return job.is_preempted() ? std::min(end, job.preemption->grace_ends) : end;
 }
 
 void name_holders(Diagnosis& diagnosis, std::vector<JobRecord> holders, Time now) {
@@ -151,6 +154,7 @@ Diagnosis diagnose_waiting(const Evidence& evidence) {
     if (is_held_by_others) reason.verdict = Verdict::Waiting;
     if (!is_held_by_others && reason.verdict == Verdict::Waiting)
       reason = {{}, Verdict::Stuck, "it is over a limit of its account or QOS by itself", kSeeLimits};
+    if (holds(job.explanation, kBudgetRefills)) reason.verdict = Verdict::Waiting;
   }
 
   Diagnosis diagnosis{.verdict = reason.verdict, .signature = word};

@@ -30,6 +30,14 @@ std::int64_t task_count(const JobRecord& job) {
   return is_finished(job.state) ? 0 : job.array ? static_cast<std::int64_t>(job.array->tasks.size()) : 1;
 }
 
+Appetite appetite_as_asked(const JobRecord& job) {
+  return {amounts_of(job.requested, job.request), job.request.time_limit.value_or(kUnlimitedTime)};
+}
+
+bool is_charged_to(const Payer& payer, const Tally* tally) {
+  return contains(payer.tallies, tally, [](const auto* entry) { return &entry->second; });
+}
+
 // Those are held against all the jobs together, and must not bar one that is in the queue already.
 void drop_submit_limits(Limits& limits) {
   limits.submitted_per_user = limits.submitted_per_account = limits.submitted_in_all = std::nullopt;
@@ -259,11 +267,9 @@ Result<> Accounts::check_submission(const JobRecord& job, Time now) {
   advance(payer, now);
   const auto before = counted_.find(job.id);
   const auto is_counted_in = [&](const Tally* tally) {
-    return before != counted_.end() &&
-           contains(before->second.payer->tallies, tally, [](const auto* entry) { return &entry->second; });
+    return before != counted_.end() && is_charged_to(*before->second.payer, tally);
   };
-  const Appetite appetite{amounts_of(job.requested, job.request),
-                          job.request.time_limit.value_or(kUnlimitedTime)};
+  const Appetite appetite = appetite_as_asked(job);
   for (const Cap& cap : payer.caps) {
     bool is_refused = cap.kind == Cap::Kind::Submitted && !is_counted_in(cap.tally) &&
                       cap.room_for(appetite) < task_count(job);
@@ -276,6 +282,33 @@ Result<> Accounts::check_submission(const JobRecord& job, Time now) {
     if (is_refused) return Failure{refusal_for(cap.breach_by(appetite))};
   }
   return {};
+}
+
+bool Accounts::fits_after(const JobRecord& job, std::span<const JobRecord* const> others, Time now) {
+  const Payer& payer = payer_of(job);
+  if (payer.caps.empty() || others.empty()) return true;
+  advance(payer, now);
+  std::vector<Held> coming;
+  for (const JobRecord* other : others) {
+    const Payer& theirs = payer_of(*other);
+    const Appetite wanted = appetite_as_asked(*other);
+    coming.push_back({&theirs,
+                      {.job = other->id,
+                       .amounts = wanted.amounts,
+                       .factor = theirs.usage_factor,
+                       .counted_at = now,
+                       .time_left = std::min<Minutes>(wanted.time_limit, kPlanningHorizon)}});
+  }
+  return std::ranges::all_of(payer.caps, [&](Cap cap) {
+    if (cap.kind == Cap::Kind::Submitted) return true;
+    Tally then = *cap.tally;
+    for (const Held& one : coming) {
+      if (is_charged_to(*one.payer, cap.tally)) then.add(one.charge);
+    }
+    if (then.running().size() == cap.tally->running().size()) return true;
+    cap.tally = &then;
+    return cap.room_for(appetite_as_asked(job)) > 0;
+  });
 }
 
 Result<> Accounts::check_removals(const AccountBook& next) const {

@@ -56,6 +56,9 @@ class Accounts {
 
   // For a job that is new, or has changed.
   Result<> check_submission(const JobRecord& job, Time now);
+  // Whether the limits would still have room for a waiting job once those others, which wait too, had
+  // started.
+  bool fits_after(const JobRecord& job, std::span<const JobRecord* const> others, Time now);
   // Refuses to take away what unfinished jobs are charged to.
   Result<> check_removals(const AccountBook& next) const;
 

@@ -63,10 +63,18 @@ Budget Cap::budget() const {
           whole(std::round(tally->booked_seconds(tres) / kSecondsPerMinute))};
 }
 
+// Whether past usage is in the job's way, and it would fit once that is forgotten.
+bool Cap::refills_for(const Appetite& job) const {
+  if (!tally->forgets() || most == 0) return false;
+  if (kind != Kind::Budget) return kind == Kind::Wall || kind == Kind::LaxBudget;
+  const double spare = static_cast<double>(most) - need_of(job);
+  return spare >= 0 && tally->used_seconds(tres) / kSecondsPerMinute > spare;
+}
+
 Breach Cap::breach_by(const Appetite& job) const {
   const auto amount = [&](double count) { return format_tres_counts({{tres, whole(count)}}); };
   const auto said = [&](const std::string& text) {
-    return Breach{reason, fmt::format("{} ({})", text, key)};
+    return Breach{reason, fmt::format("{}{} ({})", text, refills_for(job) ? kBudgetRefills : "", key)};
   };
   const std::string unit = fmt::format("{} minutes", tres);
   switch (kind) {

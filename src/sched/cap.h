@@ -13,6 +13,9 @@ struct Appetite {
   Strings nodes;  // once they are chosen
 };
 
+// In the explanation of a job that waits for a budget which will come to cover it.
+inline constexpr std::string_view kBudgetRefills = "; that refills as past usage is forgotten";
+
 struct Cap {
   // In the order in which Slurm looks at them. Budget is that of AccountingStorageEnforce=safe.
   enum class Kind { Submitted, Jobs, Wall, Budget, LaxBudget, Held, Booked };
@@ -38,6 +41,7 @@ struct Cap {
  private:
   double taken() const;
   double need_of(const Appetite& job) const;
+  bool refills_for(const Appetite& job) const;
 };
 
 // Gathers the caps of a job from its QOS and associations. Of a limit that a QOS sets, the first QOS has the

@@ -62,6 +62,7 @@ class Scheduler {
   // `next` promises by itself. A promise lapses when the job leaves the queue, or the room will not do.
   void promise(JobId job) { promised_.insert(job); }
   void forget_promise(JobId job) { promised_.erase(job); }
+  const std::set<JobId>& promised() const { return promised_; }
   void withhold(int node, std::vector<WithheldGpu> gpus);
   // The withheld GPUs that a queued job could otherwise have, or that any could.
   std::vector<WithheldGpu> withheld_from(JobId job) const;

@@ -49,6 +49,8 @@ class Tally {
   std::int64_t held(std::string_view tres) const;
   bool holds_node(const std::string& name) const { return nodes_.contains(name); }
   double used_seconds(std::string_view tres) const;
+  // Whether usage comes to be forgotten, by decay or at the end of a period.
+  bool forgets() const { return decay_.half_life > 0min || decay_.period_start != Time{}; }
   // What the running jobs will add if they run to their limits.
   double booked_seconds(std::string_view tres) const;
 

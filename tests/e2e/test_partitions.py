@@ -4,6 +4,7 @@ import json
 import os
 import signal
 
+import pytest
 from harness import until
 from server import people, server  # noqa: F401
 
@@ -85,6 +86,35 @@ def test_a_qos_that_is_changed_or_read_back_holds_for_jobs_that_already_run(box)
     box.kill_engine()
     box.sh("srun --qos=high --gpus=2 true")
     assert "QOS high preempts low" in cause(box, older)
+
+
+@pytest.mark.parametrize("limit", ["MaxJobsPU=2", "MaxTRESPU=gres/gpu=2", "GrpTRESMins=gres/gpu=25"])
+def test_nobody_gives_way_to_a_job_that_a_limit_will_hold(box, limit):
+    box.configure(f"{NODE}{MAIN}PreemptType=preempt/qos\nPreemptMode=CANCEL\nAccountingStorageEnforce=safe\n")
+    box.sh(f"stoker sacctmgr -i add qos low GraceTime=600 && stoker sacctmgr -i add qos high Preempt=low {limit}")
+    victims = [box.submit(f"--qos=low --gpus=1 --wrap '{GATE}'") for _ in range(4)]
+    for minutes in range(10, 14):
+        box.submit(f"--qos=high --gpus=1 --time={minutes} --wrap true")
+    assert ["to make room" in why(box, job) for job in victims].count(True) == 2
+    box.write("go", "")
+    until(lambda: not box.out("squeue -h"), "all to have run")
+
+
+def test_an_array_that_preempts_under_a_limit_takes_only_what_it_may_use(box):
+    box.configure(f"{NODE}{MAIN}PreemptType=preempt/qos\nPreemptMode=CANCEL\nAccountingStorageEnforce=limits\n")
+    box.sh("stoker sacctmgr -i add qos low && stoker sacctmgr -i add qos high Preempt=low MaxJobsPU=2")
+    box.submit("--qos=low --array=1-4 --gpus=1 --wrap 'sleep 1000'")
+    box.submit("--qos=high --array=1-6 --gpus=1 --wrap 'sleep 1000'")
+    running = "squeue -h --qos={} -t running -o %K"
+    until(lambda: len(box.out(running.format("high")).split()) == 2)
+    assert len(box.out(running.format("low")).split()) == 2
+
+
+def test_why_names_the_victim_first_among_those_in_the_way(box):
+    box.configure(f"{TIERS} GraceTime=600\n")
+    *_, youngest = (box.submit("-p spot --gpus=1 --wrap 'sleep 1000'") for _ in range(4))
+    details = json.loads(box.out(f"stoker why --json {box.submit('--gpus=1 --wrap true')}", check=False))["details"]
+    assert details[1].startswith(f"Job {youngest} of") and "ends by" in details[1]
 
 
 def test_a_reservation_outlives_the_engine_and_the_configuration(box):

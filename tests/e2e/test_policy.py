@@ -86,6 +86,36 @@ def test_why_names_the_limit_and_who_takes_it_up(funded):
         assert verdict in told and "AssocGrpBillingMinutes" in told and detail in told.lower()
 
 
+def test_why_offers_no_change_that_another_limit_would_hold(funded):
+    manage(funded, "modify account lab set MaxWall=30")
+    job = funded.submit("-t 40 --wrap true")
+    assert "With --time=00:30:00 it would start now" in funded.out(f"stoker why {job}", check=False)
+    funded.submit(f"-t 10 {GATE}")
+    assert "it would start" not in " ".join(funded.out(f"stoker why {job}", check=False).split())
+
+
+@pytest.mark.parametrize(("flags", "verdict"), [("", "The job waits"), ("Flags=NoDecay", "never start")])
+def test_why_knows_whether_a_spent_budget_refills(box, flags, verdict):
+    manage(box, f"add qos grant GrpTRESMins=billing=10 {flags}")
+    box.sh("srun -q grant -t 1 sleep 0.1")
+    job = box.submit("-q grant -t 10 --wrap true")
+    until(lambda: box.out("squeue -ho %A") == str(job))
+    told = " ".join(box.sh(f"stoker why {job}", check=False).stdout.split())
+    assert verdict in told and "QOSGrpBillingMinutes" in told and ("refills" in told) == (not flags)
+
+
+def test_waiting_jobs_follow_their_owner_into_a_first_account(server):  # noqa: F811
+    ann = server.start().ann
+    running = ann.submit(f"--exclusive {GATE}")
+    waiting = ann.submit("--wrap true")
+    manage(server.root, "add qos grant", "add account lab QOS=grant", f"add user {ann.name} account=lab")
+    assert ann.out(f"squeue -h -j {waiting} -o '%a %q %r'") == "lab grant Resources"
+    assert server.bo.out(f"stoker why {running}", check=False).count("Its log could not be had") == 1
+    ann.sh(f"scontrol requeue {running}")
+    ann.write("go", "")
+    assert [ann.finish(job)["state"] for job in (waiting, running)] == ["COMPLETED"] * 2
+
+
 def test_report_shows_what_is_left_of_the_budget(funded):
     job = funded.submit("-t 10 --wrap true")
     funded.finish(job)
@@ -124,9 +154,17 @@ def test_only_those_with_an_admin_level_change_accounts(server):  # noqa: F811
     manage(server.root, "add account lab", f"add user {ann.name} account=lab AdminLevel=Operator")
     manage(ann, f"add user {bo.name} account=lab")
     assert "denied" in ann.sh(f"stoker sacctmgr -i modify user {ann.name} set AdminLevel=Admin", check=False).stderr
+    assert "denied" in ann.sh("stoker sacctmgr -i modify qos normal set RawUsage=0", check=False).stderr
+    manage(ann, "modify account lab set RawUsage=0")
     assert "Invalid account" in cy.sh("sbatch -A lab --wrap true", check=False).stderr
     job = bo.submit("-H --wrap true")
     assert "denied" in ann.sh(f"scancel {job}", check=False).stderr
     manage(server.root, f"modify user {ann.name} set AdminLevel=Admin")
+    ann.sh(f"scontrol hold {job}")
+    assert reason(bo, job) == "PENDING JobHeldAdmin"
+    assert "denied" in bo.sh(f"scontrol release {job}", check=False).stderr
+    ann.sh(f"scontrol uhold {job}")
+    bo.sh(f"scontrol hold {job}")
+    assert reason(bo, job) == "PENDING JobHeldUser"
     ann.sh(f"scancel {job}")
     assert bo.finish(job)["state"] == "CANCELLED"
