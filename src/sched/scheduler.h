@@ -67,6 +67,8 @@ class Scheduler {
   // The withheld GPUs that a queued job could otherwise have, or that any could.
   std::vector<WithheldGpu> withheld_from(JobId job) const;
   bool awaits_withheld() const;
+  // It would not fit the nodes in service even if they were idle.
+  bool is_stranded(const Want& want) const;
 
   // For each of these that is queued: from the same tests that keep it waiting.
   std::unordered_map<JobId, Wait> explain(std::span<const JobId> jobs, Time now);
@@ -84,7 +86,7 @@ class Scheduler {
   struct Group {
     std::set<Rank> waiting;
     std::uint64_t full_at = 0;  // the value of `gains_` when it last found no room
-    bool stranded = false;      // it would not fit the nodes in service even if they were idle
+    bool stranded = false;
   };
   using Groups = std::map<Want, Group>;
   struct Entry {
@@ -102,7 +104,6 @@ class Scheduler {
   bool could_make_room(const Want& want, const Tenants& prey, Time now) const;
   std::optional<Start> try_to_start(JobId job, const Want& want, Plan& plan, Timeline& firm, Time now);
 
-  bool is_stranded(const Want& want) const;
   std::optional<Placement> place_now(const Want& want) const;
   // scheduler_waits.cpp
   Wait explain_one(const Entry& entry, Obstacles& obstacles) const;

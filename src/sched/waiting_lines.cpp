@@ -10,9 +10,10 @@ namespace {
 // that to a small part of the engine's time however fast the events come.
 constexpr std::size_t kWeighedPerMilli = 20;
 // Fair share alone can starve a wide job, while its owner's narrow ones backfill and use up the share. More
-// weight on age would instead let a long backlog outrank everybody. So only one job of a user is ever
-// overdue.
-constexpr Minutes kPatience = 24h;
+// weight on age would instead let a long backlog outrank everybody. So the owner's share is first saved for
+// that one job, which costs the others nothing, and only much later is it overdue.
+constexpr Minutes kSavesShareAfter = 12h;
+constexpr Minutes kPatience = 60h;
 constexpr std::int64_t kHighestPriority = 4'294'967'295;
 
 Appetite appetite_of(Tres size, const std::string& gpu_type, const JobRequest& request, Minutes time_limit) {
@@ -21,6 +22,11 @@ Appetite appetite_of(Tres size, const std::string& gpu_type, const JobRequest& r
   Appetite appetite{amounts_of(size, request), time_limit};
   appetite.amounts.push_back({std::string{kWallTres}, 1});
   return appetite;
+}
+
+bool share_a_partition(const std::vector<Want>& some, const std::vector<Want>& others) {
+  return std::ranges::any_of(
+      some, [&](const Want& want) { return contains(others, want.partition, &Want::partition); });
 }
 
 }  // namespace
@@ -64,7 +70,8 @@ void WaitingLines::add(const JobRecord& job, const std::vector<Want>& wants, Tim
     for (const Want& want : wants) line->second.ways.push_back(make_way(job, want));
   }
   const bool ages = cluster_.priority.has_weights();
-  const Ticket ticket{ages ? job.eligible.value_or(now) : Time{}, -priority_of(job), job.id};
+  const Ticket ticket{ages ? job.eligible.value_or(now) : Time{}, -priority_of(job),
+                      job.array ? job.array->tasks.front() : 0, job.id};
   line->second.waiting.insert(ticket);
   places_[job.id] = {line, ticket};
   changed_.emplace(&line->second, line);
@@ -77,25 +84,47 @@ void WaitingLines::remove(JobId job) {
   line->second.waiting.erase(ticket);
   offered_ -= line->second.offered.erase(job);
   changed_.emplace(&line->second, line);
+  if (const auto elder = elders_.find(line->first.uid); elder != elders_.end())
+    has_stale_elders_ |= elder->second.saves_share && elder->second.ticket.job == job;
 }
 
 void WaitingLines::note_start(const JobRecord& job) {
-  if (const auto elder = elders_.find(job.uid); elder != elders_.end() && elder->second.ticket.job == job.id)
-    elders_.erase(elder);
+  const auto elder = elders_.find(job.uid);
+  if (elder == elders_.end() || elder->second.ticket.job != job.id) return;
+  has_stale_elders_ |= elder->second.saves_share;
+  elders_.erase(elder);
 }
 
 void WaitingLines::find_elders() {
   const std::map<uid_t, Elder> before = std::exchange(elders_, {});
+  const auto is_stranded = [&](const Want& want) { return scheduler_.is_stranded(want); };
   for (const auto& [key, line] : lines_) {
     if (line.room == 0 || key.nice > 0) continue;
-    const Elder head{*line.waiting.begin(), weighed_at_};
-    Elder& elder = elders_.try_emplace(key.uid, head).first->second;
-    if (head.ticket < elder.ticket) elder = head;
+    const Ticket& head = *line.waiting.begin();
+    const auto older = elders_.find(key.uid);
+    if ((older != elders_.end() && older->second.ticket < head) ||
+        std::ranges::all_of(key.wants, is_stranded))
+      continue;
+    elders_[key.uid] = {head, weighed_at_, accounts_.fair_share_of(*line.ways.front().payer), key.wants};
   }
   for (auto& [user, elder] : elders_) {
     if (const auto was = before.find(user); was != before.end() && was->second.ticket == elder.ticket)
       elder.since = was->second.since;
+    const auto outranks = [&mine = elder](const auto& other) {
+      return other.second.fair_share > mine.fair_share && share_a_partition(other.second.wants, mine.wants);
+    };
+    elder.saves_share =
+        weighed_at_ - elder.since >= kSavesShareAfter && std::ranges::any_of(elders_, outranks);
   }
+}
+
+std::optional<JobId> WaitingLines::saved_for(const Key& key, JobId job) const {
+  const auto found = elders_.find(key.uid);
+  if (found == elders_.end()) return std::nullopt;
+  const Elder& elder = found->second;
+  if (!elder.saves_share || elder.ticket.job == job || !share_a_partition(key.wants, elder.wants))
+    return std::nullopt;
+  return elder.ticket.job;
 }
 
 bool WaitingLines::is_overdue(uid_t user, JobId job) const {
@@ -181,7 +210,7 @@ void WaitingLines::offer(const Key& key, Line& line) {
   std::map<JobId, std::int64_t> before = std::exchange(line.offered, {});
   offered_ -= before.size();
   for (const Ticket& ticket : line.waiting) {
-    if (line.offered.size() == line.room) break;
+    if (line.offered.size() == line.room || saved_for(key, ticket.job)) break;
     const std::int64_t priority = priority_in(key, line, ticket);
     auto had = before.extract(ticket.job);
     if (had && had.mapped() == priority) {
@@ -212,7 +241,8 @@ void WaitingLines::settle(Time now) {
 
   const bool has_weights = cluster_.priority.has_weights();
   const Millis rest{1 + (offered_ + lines_.size() + accounts_.size()) / kWeighedPerMilli};
-  const bool is_due = (has_weights && !accounts_.is_ranked()) || now < weighed_at_ ||
+  const bool is_due = std::exchange(has_stale_elders_, false) || (has_weights && !accounts_.is_ranked()) ||
+                      now < weighed_at_ ||
                       now >= weighed_at_ + std::min<Millis>(rest, cluster_.priority.period);
   if (is_due) {
     weighed_at_ = now;
@@ -289,6 +319,13 @@ void WaitingLines::describe(JobRecord& job) {
   if (line.room > 0 || way.barred_by == nullptr) {
     job.reason = Reason::Priority;
     job.explanation = fmt::format("job {} is ahead of it", line.waiting.begin()->job);
+    if (const auto elder = saved_for(key, job.id)) {
+      job.explanation = fmt::format(
+          "its owner's fair share is being saved for job {0}, which has waited long; scontrol update "
+          "JobId={0} "
+          "Nice=1 ends that",
+          *elder);
+    }
     return;
   }
   if (!line.breach) line.breach = way.barred_by->breach_by(way.refused ? *way.refused : way.appetite);

@@ -57,6 +57,7 @@ class WaitingLines {
   struct Ticket {
     Time since;  // from which it ages
     std::int64_t place = 0;
+    int array_task = 0;
     JobId job = 0;
 
     auto operator<=>(const Ticket&) const = default;
@@ -89,9 +90,14 @@ class WaitingLines {
   struct Elder {
     Ticket ticket;
     Time since;
+    double fair_share = 0;
+    std::vector<Want> wants;
+    bool saves_share = false;  // the user's other jobs in its partitions wait for it
   };
 
   void find_elders();
+  // The job for which that one's share is being saved, if any.
+  std::optional<JobId> saved_for(const Key& key, JobId job) const;
   bool is_overdue(uid_t user, JobId job) const;
   Way make_way(const JobRecord& job, const Want& want);
   bool measure_room(Line& line, Time now);
@@ -116,6 +122,7 @@ class WaitingLines {
   std::uint64_t changes_seen_ = 0;
   std::uint64_t releases_seen_ = 0;
   bool waits_for_time_ = false;
+  bool has_stale_elders_ = false;
 };
 
 }  // namespace stoker

@@ -48,6 +48,10 @@ Result<> set_amounts(TresCounts& counts, std::string_view value) {
       return fail("no TRES known by type {}", tres)
           .advise("A limit can be on cpu, mem, node, billing, gres/gpu, gres/gpu:TYPE or license/NAME.");
     }
+    // Any name may be a site's own resource, but a limit on gres/gpus would silently limit nothing.
+    if (const std::string_view plural = cut(tres, ':').before;
+        plural == "gres/gpus" || plural == "gres/shards")
+      return fail("no TRES known by type {}", tres).advise("Write {}.", plural.substr(0, plural.size() - 1));
     std::erase_if(counts, [name = tres](const TresCount& count) { return count.tres == name; });
     if (text == kLifted) continue;
     const auto amount = parse_tres_amount(text.value_or(""), tres == "mem");

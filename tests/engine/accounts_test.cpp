@@ -37,6 +37,47 @@ TEST(Limits, AHeldJobHasNoReservationAndStartsWhenTheLimitAllows) {
   EXPECT_THAT(rig.launched, ElementsAre(first, lengthy, wide));
 }
 
+TEST(Limits, ALimitOnAPluralIsRefused) {
+  AccountsRig rig{gpu_server(kSafe)};
+  EXPECT_THAT(complaint(rig.try_manage("add account lab GrpTRES=gres/gpus:a100=2")),
+              HasSubstr("Write gres/gpu."));
+  rig.manage({"add account lab GrpTRES=gres/tpu=2"});
+}
+
+TEST(Limits, TasksOfAnArrayKeepTheirOrderAfterAHold) {
+  AccountsRig rig{gpu_server("PriorityType=priority/basic")};
+  rig.manage({"add account lab", "add user ann,bo account=lab MaxJobs=5"});
+  const JobId full = rig.submit_as(kBo, "-G 8");
+  const JobId array = rig.submit_as(kAnn, "-G 8 --array=1-3");
+  for (const JobAction action : {JobAction::Hold, JobAction::Release})
+    must(rig.control(action, fmt::format("{}_1", array)));
+  rig.end(full);
+  EXPECT_EQ(rig.record(rig.launched.back()).array_task(), 1);
+}
+
+TEST(FairShare, IsSavedForAJobThatHasWaitedLongBehindOthers) {
+  AccountsRig rig{gpu_server("PartitionName=quick Nodes=ALL")};
+  rig.submit_as(kAnn, "-G 4 -t 3-0");
+  rig.pass(1h);
+  const JobId others = rig.submit_as(kBo, "-G 8 -t 60");
+  const JobId wide = rig.submit_as(kAnn, "-G 8 -t 60");
+  rig.pass(1h);
+  const JobId early = rig.submit_as(kAnn, "-G 1 -t 10");
+  EXPECT_EQ(rig.why(early), "RUNNING None");
+  rig.end(early);
+
+  rig.pass(12h);
+  const JobId late = rig.submit_as(kAnn, "-G 1 -t 10");
+  EXPECT_EQ(rig.why(late), "PENDING Priority");
+  EXPECT_THAT(rig.record(late).explanation, HasSubstr(fmt::format("saved for job {}", wide)));
+  EXPECT_EQ(rig.why(rig.submit_as(kAnn, "-G 1 -t 10 -p quick")), "RUNNING None");
+
+  // With nobody ahead of its owner, there is nothing to save for.
+  must(rig.control(JobAction::Cancel, std::to_string(others)));
+  rig.pass(1s);
+  EXPECT_EQ(rig.why(late), "RUNNING None");
+}
+
 TEST(Limits, AskingWhyLetsNoJobPastALimit) {
   AccountsRig rig{gpu_server(kSafe)};
   rig.manage({"add account lab GrpJobs=1", "add account other", "add user ann account=lab",

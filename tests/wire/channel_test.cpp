@@ -27,13 +27,13 @@ TEST(Codec, RefusesEveryTruncation) {
     EXPECT_FALSE(decode<JobRecord>(bytes.substr(0, size))) << size;
 }
 
-// Inheritance is umask, nice, limits; a struct's first byte is its length.
+// Inheritance is umask, nice, limits, groups; a struct's first byte is its length.
 TEST(Codec, ReadsWhatOlderAndNewerReleasesWrite) {
   using namespace std::string_literals;
   const auto older = decode<Inheritance>("\x01\0\0\0\x0e"s);
   EXPECT_EQ(older.value().umask, 7U);
   EXPECT_EQ(older.value().nice, 0);
-  EXPECT_EQ(decode<Inheritance>("\x05\0\0\0\x0e\x0a\0\x7f\x7f"s).value().nice, 5);
+  EXPECT_EQ(decode<Inheritance>("\x06\0\0\0\x0e\x0a\0\0\x7f\x7f"s).value().nice, 5);
 }
 
 TEST(Frames, StopAtATornTail) {

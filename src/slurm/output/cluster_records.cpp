@@ -219,7 +219,7 @@ std::string show_config(const ClusterStatus& status, const Host& host, const Sty
       {"PreemptExemptTime", format_duration(cluster.preemption.exempt_time)},
       {"PriorityCalcPeriod", format_limit(priority.period)},
       {"PriorityDecayHalfLife", format_limit(priority.half_life)},
-      {"PriorityFavorSmall", priority.favors_small ? "Yes" : "No"},
+      {"PriorityFavorSmall", priority.favors_small ? "yes" : "no"},
       {"PriorityFlags", priority_flags(settings.billing_rule)},
       {"PriorityMaxAge", format_limit(priority.max_age)},
       {"PriorityType", priority.has_weights() ? "priority/multifactor" : "priority/basic"},
