@@ -4,8 +4,8 @@
 # are each compiled as one unit. Names private to a file must be unique in them (scripts/check-private-names).
 # While working on one, take it out: cmake -DSTOKER_APART=check build
 set(one_unit backend backend/slurm backend/ssh base check check/rules check/shell cli commands commands/mpi container
-    engine explain explain/log keeper launch meter model report sched site slurm slurm/answers view view/top view/web
-    view/web/http wire)
+    engine explain explain/log keeper launch meter model report sched site site/azure site/fabric site/setup slurm
+    slurm/answers view view/top view/web view/web/http wire)
 # These have flags of their own.
 set(alone base/version.cpp report/canvas.cpp)
 set(STOKER_APART "" CACHE STRING "Folders of src/ to compile file by file")
