@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "site/backup.h"
 #include "slurm/cluster_config.h"
 #include "slurm/hostlist.h"
 #include "slurm/site_config.h"
@@ -182,13 +183,8 @@ std::string site_conf(const Survey& survey) {
   return text;
 }
 
-// A broken link is someone's file too.
-bool is_taken(const std::string& path) { return exists(path) || read_link(path); }
-
 Result<std::string> set_aside(const std::string& path) {
-  std::string backup;
-  for (int number = 1; backup.empty() || is_taken(backup); ++number)
-    backup = fmt::format("{}.~{}~", path, number);
+  std::string backup = backup_path(path);
   if (std::rename(path.c_str(), backup.c_str()) != 0) return fail_errno("cannot rename {}", path);
   return backup;
 }

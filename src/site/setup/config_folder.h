@@ -13,10 +13,16 @@ struct FolderUpdate {
   Strings remarks;        // such as a hand edit that overrides a value of ours that has changed
 };
 
-// Writes nothing.
-Result<FolderUpdate> plan_update(const std::string& folder, const ConfigFiles& generated);
+enum class HandEdits { Keep, Discard };
 
-// Keeps each file that changes as NAME.~N~ first, and returns those paths.
+// Writes nothing. Hand edits are told by a copy of what was generated last, in the folder's .generated.
+Result<FolderUpdate> plan_update(const std::string& folder, const ConfigFiles& generated,
+                                 HandEdits edits = HandEdits::Keep);
+
+// The paths of those files that someone else wrote from the start. All that they hold is a hand edit.
+Strings foreign_files(const std::string& folder, const ConfigFiles& generated);
+
+// Keeps each file that changes as NAME.~N~ first, and returns those paths. A new script is executable.
 Result<Strings> apply_update(const std::string& folder, const FolderUpdate& update);
 
 }  // namespace stoker

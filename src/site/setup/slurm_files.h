@@ -13,6 +13,8 @@ struct GpuSet {
   std::string files;  // /dev/nvidia[0-3]
   int count = 0;
   std::string cores;  // 0-23; empty: unknown
+
+  bool operator==(const GpuSet&) const = default;
 };
 
 // Nodes that are alike.
@@ -24,6 +26,8 @@ struct NodeGroup {
   MiB memory = 0;  // for jobs: the system's part is taken off already
   std::vector<GpuSet> gpus;
   bool is_elastic = false;  // State=CLOUD
+
+  bool operator==(const NodeGroup&) const = default;
 };
 
 struct PlannedPartition {
@@ -48,5 +52,8 @@ using ConfigFiles = std::map<std::string, std::string>;  // by name
 
 // slurm.conf, gres.conf and cgroup.conf.
 ConfigFiles slurm_files(const SitePlan& plan);
+
+// What is left of the memory that a kernel reports, once the system has its part.
+MiB memory_for_jobs(MiB installed);
 
 }  // namespace stoker

@@ -1,0 +1,14 @@
+// Where a file goes before we write over it.
+#pragma once
+
+#include <string>
+
+namespace stoker {
+
+// A broken link is someone's file too.
+bool is_taken(const std::string& path);
+
+// The first PATH.~N~ that is free.
+std::string backup_path(const std::string& path);
+
+}  // namespace stoker
