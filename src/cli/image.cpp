@@ -104,13 +104,9 @@ Result<int> remove_some(const CommandLine& line, Arguments) {
   const ImageStore store = own_store();
   for (const std::string& name : line.operands) TRY(store.rootfs(name));
   for (const std::string& name : line.operands) {
-    std::string answer = line.has("force") ? "y" : "";
-    if (answer.empty())
-      std::ignore = write_all(STDERR_FILENO, fmt::format("Remove {}, with all that was written in it? [y/N] ",
-                                                         printable(*store.rootfs(name))));
-    for (char typed = 0; !line.has("force") && read(STDIN_FILENO, &typed, 1) == 1 && typed != '\n';)
-      answer += typed;
-    if (!lower(trim(answer)).starts_with('y'))
+    const std::string question =
+        fmt::format("Remove {}, with all that was written in it? [y/N] ", printable(*store.rootfs(name)));
+    if (!line.has("force") && !lower(ask_line(question)).starts_with('y'))
       return fail("{} was not removed", name).advise("With -f it is removed unasked.");
     TRY(store.remove(name));
   }

@@ -1,9 +1,17 @@
 #include "cli/verbs.h"
 
 #include "base/console.h"
+#include "base/fd.h"
 #include "slurm/options.h"
 
 namespace stoker {
+
+std::string ask_line(std::string_view question) {
+  std::ignore = write_all(STDERR_FILENO, question);
+  std::string answer;
+  for (char typed = 0; read(STDIN_FILENO, &typed, 1) == 1 && typed != '\n';) answer += typed;
+  return std::string{trim(answer)};
+}
 
 Result<int> run_verb(const Verb& verb, Arguments arguments) {
   std::vector<Flag> flags{verb.flags.begin(), verb.flags.end()};

@@ -22,6 +22,9 @@ struct Verb {
 // Reads its flags, and answers --help.
 Result<int> run_verb(const Verb& verb, Arguments arguments);
 
+// Asks on stderr, and takes no more of stdin than the one line.
+std::string ask_line(std::string_view question);
+
 inline constexpr Flag kOnFlag{"on", 0, "BACKEND",
                               "where jobs run: local, slurm or ssh://HOST (or set STOKER_ON)"};
 
@@ -43,6 +46,7 @@ extern const Verb kLaunchVerb;
 extern const Verb kImageVerb;
 extern const Verb kSandboxVerb;
 extern const Verb kClusterVerb;
+extern const Verb kCloudVerb;
 extern const Verb kEngineVerb;
 extern const Verb kLinkVerb;
 

@@ -10,7 +10,15 @@ constexpr std::string_view kOwnKeys =
     "AzureRegion CarbonIntensity CarbonIntensityFile Country PUE "
     "BatchPartitions DebugPartition DebugTime InteractivePartitions "
     "GpuIdleLimit GpuIdleWarning GpuIgnorePrograms "
-    "JobScratch ";
+    "JobScratch "
+    "AzureIdentity AzureLoginUrl AzureManagementUrl AzureMetadataUrl AzureResourceGroup AzureSubscription "
+    "Bastion CloudImage CloudName CloudNetwork CloudPartition CloudUser HomeGiB LoginSize RetryTime "
+    "SchedulerSize SlurmSetting SshFrom SuspendTime ";
+
+// These begin a line whose other keys are their own.
+bool is_heading(const ConfigSetting& setting) {
+  return setting.is("CloudPartition") || setting.is("CloudUser");
+}
 
 Result<> check_key(const ConfigSetting& setting, const Strings& keys) {
   if (contains(keys, lower(setting.key), lower)) return {};
@@ -45,8 +53,11 @@ Result<std::vector<ConfigSetting>> read_settings(const std::string& path, const 
   const Strings keys = words(kOwnKeys);
   std::vector<ConfigSetting> settings;
   for (ConfigLine& line : TRY(read_config(path, read))) {
+    if (is_heading(line.front())) line.resize(1);
     for (ConfigSetting& setting : line) {
       TRY(check_key(setting, keys));
+      if (is_heading(setting) && line.size() > 1)
+        return setting.refuse("is not at the start of its line").advise("Give it a line of its own.");
       settings.push_back(std::move(setting));
     }
   }
