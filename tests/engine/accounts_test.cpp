@@ -44,9 +44,9 @@ TEST(Limits, ALimitOnAPluralIsRefused) {
   rig.manage({"add account lab GrpTRES=gres/tpu=2"});
 }
 
-TEST(Limits, TasksOfAnArrayKeepTheirOrderAfterAHold) {
+TEST(Limits, LetTheTasksOfAnArrayInByTheirIndices) {
   AccountsRig rig{gpu_server("PriorityType=priority/basic")};
-  rig.manage({"add account lab", "add user ann,bo account=lab MaxJobs=5"});
+  rig.manage({"add account lab", "add user ann,bo account=lab MaxJobs=1"});
   const JobId full = rig.submit_as(kBo, "-G 8");
   const JobId array = rig.submit_as(kAnn, "-G 8 --array=1-3");
   for (const JobAction action : {JobAction::Hold, JobAction::Release})
