@@ -15,7 +15,7 @@ namespace stoker {
 struct Surroundings {
   std::function<std::optional<std::string>(const std::string& path)> read_script;  // one that the job starts
   std::function<bool(const std::string& path)> has_folder;
-  bool opens_amd_gpus = false;
+  std::function<bool()> opens_amd_gpus = [] { return false; };  // it may wait for a directory service
 };
 
 struct Subject {

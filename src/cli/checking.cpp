@@ -59,7 +59,7 @@ Subject Checker::subject(std::string name, std::string text, Settings options) {
           .text = std::move(text),
           .overrides = std::move(options),
           .cluster = cluster_ ? &*cluster_ : nullptr,
-          .surroundings = {read_plain_file, is_folder, opens_amd_gpus()}};
+          .surroundings = {read_plain_file, is_folder, opens_amd_gpus}};
 }
 
 Review Checker::review(const Subject& subject) {

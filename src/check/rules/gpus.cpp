@@ -243,7 +243,7 @@ void check_versions(const Script& script, const Action& load, std::string_view s
 void check_amd_groups(const Script& script, std::string_view small_text, Findings& found) {
   const bool is_amd =
       has_nvidia_gpus(script.job) == false || has_text(small_text, "rccl") || has_text(small_text, "rocm");
-  if (!is_amd || !script.job.shape.has_gpus || script.subject.surroundings.opens_amd_gpus) return;
+  if (!is_amd || !script.job.shape.has_gpus || script.subject.surroundings.opens_amd_gpus()) return;
   found
       .add(Level::Hint, "gpu-groups", script.job.place_of({"gres", "gpus-per-node", "gpus", "gpus-per-task"}),
            "on many sites AMD GPUs open only for the groups video and render, and others get \"No HIP GPUs "
