@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "slurm/config_syntax.h"
+#include "site/setup/setting_value.h"
 #include "slurm/hostlist.h"
 
 namespace stoker {
@@ -29,11 +29,6 @@ struct ParsedVersion {
     return found == by_topic.end() ? nullptr : found->second;
   }
 };
-
-std::string value_in(const ConfigLine& line, std::string_view key) {
-  const ConfigSetting* setting = find_setting(line, key);
-  return setting != nullptr ? setting->value : "";
-}
 
 // The same for lines that only their order tells apart, such as a node's several lines in gres.conf.
 std::string subject_of(const Statement& statement) {
