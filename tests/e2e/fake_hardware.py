@@ -110,3 +110,16 @@ def mi300x_node(sys, cards=8, mode="SPX"):
         for partition in range(partitions):
             node[-1].add_kfd_node(2 + card * partitions + partition, partition)
     return node
+
+
+def two_sockets(sys, cores=4):
+    """Without threads. Returns each socket's CPUs, as a device's local_cpulist has them."""
+    put(Path(sys) / "devices/system/cpu/online", f"0-{2 * cores - 1}")
+    for cpu in range(2 * cores):
+        put(Path(sys) / f"devices/system/cpu/cpu{cpu}/topology/physical_package_id", cpu // cores)
+    return [f"0-{cores - 1}", f"{cores}-{2 * cores - 1}"]
+
+
+def infiniband_port(sys, adapter, state="4: ACTIVE", link_layer="InfiniBand"):
+    for name, value in (("state", state), ("rate", "400 Gb/sec (4X NDR)"), ("link_layer", link_layer)):
+        put(Path(sys) / f"class/infiniband/{adapter}/ports/1/{name}", value)

@@ -110,7 +110,7 @@ void check_device_files(Checkup check, const NodeDeclaration& node, const Examin
   check.pass(counted(std::ssize(seen.devices), "file"));
 }
 
-void check_groups(Checkup check, std::span<const DeviceFile> devices) {
+void check_groups(Checkup check, std::span<const DeviceFile> devices, const Strings& asked_about) {
   constexpr mode_t kReadWrite = 06;
   std::map<std::string, Strings> groups_by_user;
   Strings closed;
@@ -136,7 +136,8 @@ void check_groups(Checkup check, std::span<const DeviceFile> devices) {
                fmt::format("On every GPU node: usermod -aG {} {}", groups,
                            users.size() == 1 ? shell_quote(users.front()) : "USER"));
   }
-  check.pass("no user is shut out of the GPUs");
+  if (asked_about.empty() && closed.empty()) return check.skip("no user to check; name some with --user");
+  check.pass(fmt::format("{} can open the GPUs", counted(std::ssize(asked_about), "user")));
 }
 
 void check_nvidia_driver(Checkup& check, const Examination& seen) {
@@ -298,7 +299,7 @@ std::vector<HealthFinding> judge_node(const Examination& seen) {
     check_size({findings, "size"}, *node, seen.machine.node);
     check_gpu_count({findings, "gpus"}, *node, seen.machine);
     check_device_files({findings, "devices"}, *node, seen);
-    check_groups({findings, "groups"}, seen.devices);
+    check_groups({findings, "groups"}, seen.devices, seen.users);
     check_drivers({findings, "driver"}, *node, seen);
     check_infiniband({findings, "infiniband"}, seen);
     check_locked_memory({findings, "memlock"}, seen);

@@ -195,7 +195,7 @@ Strings ordinary_users() {
 
 Examination examine(NodeConfiguration configuration, const Strings& users) {
   const MachineRoots roots = MachineRoots::current();
-  Examination seen{.configuration = std::move(configuration)};
+  Examination seen{.configuration = std::move(configuration), .users = users};
   const std::optional<NodeDeclaration>& node = seen.configuration.node;
   const ConfigLine& settings = seen.configuration.settings;
   if (node) {

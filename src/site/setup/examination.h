@@ -37,6 +37,7 @@ struct Resolution {
 
 struct Examination {
   NodeConfiguration configuration;
+  Strings users;
   int wanted_ports = 0;
 
   Machine machine;
