@@ -138,7 +138,8 @@ def test_the_doctor_finds_what_ails_an_nvidia_node(admin):
     assert troubles(admin) == {}
     assert admin.out("stoker cluster doctor --cluster c --node localhost").endswith("localhost: 0 faults, 0 warnings.")
 
-    assert "1 GPU found, 2 declared: NVIDIA GPU 1 is lost" in troubles(admin, FAKE_NVML_GPUS=f"{A100};!15")["fault gpus"]
+    lost = troubles(admin, FAKE_NVML_GPUS=f"{A100};!15")
+    assert "1 GPU found, 2 declared: NVIDIA GPU 1 is lost" in lost["fault gpus"]
     assert "version mismatch" in troubles(admin, FAKE_NVML_INIT="18")["warning driver"]
     assert list(troubles(admin, LEAD="-600")) == ["fault clock"]
     put(admin.sys / "module/nvidia/version", "535.1")

@@ -23,10 +23,10 @@ INIT = "stoker cluster init --hosts head,amd1 --health-check /etc/slurm"
 BOOT = """
 hostname "$NAME"
 ip link set lo up
+for file in hosts resolv.conf group; do mount --bind "$SITE/$file" "/etc/$file"; done
 for folder in /dev /run /root /etc/slurm /etc/munge /usr/local/bin /sys/fs/cgroup /var/{lib,log}/{slurm,munge}; do
   mount -t tmpfs -o mode=755 none "$folder"
 done
-for file in hosts resolv.conf group; do mount --bind "$SITE/$file" "/etc/$file"; done
 mount --bind "$SITE/slurm" /etc/slurm
 mkdir /dev/{dri,shm} /run/{munge,sshd} /var/lib/slurm/slurm{ctld,d} /root/.ssh
 ln -s /proc/self/fd /dev/fd
@@ -116,7 +116,7 @@ class Site:
             machine.sh(f"ip address add 10.9.0.{number}/24 dev eth0 && ip link set eth0 up")
 
     def start(self):
-        self.head.sh("slurmctld -c && slurmd")
+        self.head.sh("slurmctld && slurmd")
         self.amd.sh("slurmd")
         until(lambda: self.head.state("head,amd1") == "idle none", "both nodes to register")
 
@@ -195,6 +195,13 @@ def test_slurm_binds_gpus_to_the_sockets_that_a_second_run_found(site):
     assert site.head.sh("sinfo -h -n amd1 -o %G") == "gpu:mi300x:8(S:1)"
     job = "srun --gpus=mi300x:1 -c2 --gres-flags=enforce-binding sh -c 'scontrol -d show job $SLURM_JOB_ID'"
     assert "CPU_IDs=4-5" in site.head.sh(job)
+
+
+def test_nothing_is_written_unless_every_host_answers(site):
+    said = site.head.sh("! stoker cluster init --hosts root@amd1:22,head:2222 c 2>&1 && test ! -e c")
+    assert "head port 2222: Connection refused" in said
+    said = site.head.sh("! stoker cluster init --hosts amd1,10.9.0.2 c 2>&1 && test ! -e c")
+    assert "two of the hosts call themselves amd1" in said
 
 
 def test_the_controller_takes_the_files_of_a_cloud_size(site):

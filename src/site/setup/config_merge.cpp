@@ -55,15 +55,15 @@ Result<ParsedVersion> parse_version(const std::string& path, std::string_view co
     version.statements.back().text += fmt::format("{}\n", line);
     continues = trim(cut(line, '#').before).ends_with('\\');
   }
-  std::map<std::string, int> seen;
+  std::map<std::pair<std::string, std::string>, int> seen;
   for (Statement& statement : version.statements) {
     if (!statement.settings.empty() && statement.settings.front().is("NodeName"))
       statement.nodes = expand_hostlist(statement.settings.front().value).value_or(Strings{});
     if (statement.nodes.empty()) statement.nodes.emplace_back();
     const std::string subject = subject_of(statement);
-    statement.kind = fmt::format("{}\n{}", subject, seen[subject + '\n' + statement.nodes.front()]);
+    statement.kind = fmt::format("{}\n{}", subject, seen[{subject, statement.nodes.front()}]);
     for (const std::string& node : statement.nodes) {
-      ++seen[subject + '\n' + node];
+      ++seen[{subject, node}];
       version.by_topic.emplace(statement.topic(node), &statement);
     }
   }
