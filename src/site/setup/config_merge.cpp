@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "slurm/config_syntax.h"
+#include "site/setup/setting_value.h"
 #include "slurm/hostlist.h"
 
 namespace stoker {
@@ -30,11 +30,6 @@ struct ParsedVersion {
   }
 };
 
-std::string value_in(const ConfigLine& line, std::string_view key) {
-  const ConfigSetting* setting = find_setting(line, key);
-  return setting != nullptr ? setting->value : "";
-}
-
 // The same for lines that only their order tells apart, such as a node's several lines in gres.conf.
 std::string subject_of(const Statement& statement) {
   if (statement.settings.empty()) return join(words(statement.text), " ");
@@ -60,15 +55,15 @@ Result<ParsedVersion> parse_version(const std::string& path, std::string_view co
     version.statements.back().text += fmt::format("{}\n", line);
     continues = trim(cut(line, '#').before).ends_with('\\');
   }
-  std::map<std::string, int> seen;
+  std::map<std::pair<std::string, std::string>, int> seen;
   for (Statement& statement : version.statements) {
     if (!statement.settings.empty() && statement.settings.front().is("NodeName"))
       statement.nodes = expand_hostlist(statement.settings.front().value).value_or(Strings{});
     if (statement.nodes.empty()) statement.nodes.emplace_back();
     const std::string subject = subject_of(statement);
-    statement.kind = fmt::format("{}\n{}", subject, seen[subject + '\n' + statement.nodes.front()]);
+    statement.kind = fmt::format("{}\n{}", subject, seen[{subject, statement.nodes.front()}]);
     for (const std::string& node : statement.nodes) {
-      ++seen[subject + '\n' + node];
+      ++seen[{subject, node}];
       version.by_topic.emplace(statement.topic(node), &statement);
     }
   }
