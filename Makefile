@@ -18,11 +18,11 @@ dist:
 	@scripts/install-packages build dist
 	@packaging/dist
 
-# What every suite runs: the binary, and the stand-in for NVIDIA's library.
+# What every suite runs: the binary, and the stand-ins for the GPUs' libraries.
 test-build:
 	@scripts/install-packages build demo test
 	@cmake --preset release -DSTOKER_TESTS=ON --log-level=WARNING >/dev/null
-	@cmake --build --preset release --target stoker fake_nvml
+	@cmake --build --preset release --target stoker fake_nvml fake_fabric
 
 test: test-build
 	@cmake --build --preset release

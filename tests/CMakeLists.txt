@@ -17,3 +17,21 @@ set_target_properties(fake_nvml PROPERTIES
 add_dependencies(unit_tests fake_nvml)
 set_source_files_properties(meter/machine_test.cpp meter/sensors_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FAKE_NVML_LIBRARY="$<TARGET_FILE:fake_nvml>")
+
+# For `stoker fabric`. Each is in a folder of its own under fakes/, so that a test chooses which are found.
+add_custom_target(fake_fabric)
+function(fake_library name version source)
+  add_library(fake_${name} SHARED fakes/${source}.cpp)
+  set_target_properties(fake_${name} PROPERTIES
+    OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes/${name})
+  target_compile_definitions(fake_${name} PRIVATE ${ARGN})
+  target_compile_options(fake_${name} PRIVATE -fno-sanitize=all)
+  target_link_libraries(fake_${name} PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(fake_fabric fake_${name})
+endfunction()
+fake_library(cudart 12 fake_gpu_runtime)
+fake_library(cuda 1 fake_gpu_runtime FAKE_DRIVER)
+fake_library(amdhip64 6 fake_gpu_runtime FAKE_HIP)
+fake_library(nccl 2 fake_nccl)
+fake_library(rccl 1 fake_nccl)
+fake_library(clock 1 fake_clock)

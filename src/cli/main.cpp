@@ -52,7 +52,7 @@ static_assert(std::ranges::equal(kCommands, kSlurmCommands, {}, &SlurmCommand::n
 constexpr std::array kVerbs{&kRunVerb,     &kCheckVerb,   &kJobsVerb,   &kLogsVerb,   &kWhyVerb,
                             &kCancelVerb,  &kTopVerb,     &kGpusVerb,   &kShellVerb,  &kWebVerb,
                             &kReportVerb,  &kTrialVerb,   &kRecordVerb, &kLaunchVerb, &kImageVerb,
-                            &kSandboxVerb, &kClusterVerb, &kEngineVerb, &kLinkVerb};
+                            &kSandboxVerb, &kClusterVerb, &kFabricVerb, &kEngineVerb, &kLinkVerb};
 
 // Beside kSiteCommands.
 constexpr std::array kSiteVerbs{&kImageVerb, &kGpusVerb, &kShellVerb, &kProfilePlotVerb, &kReportVerb};

@@ -43,6 +43,7 @@ extern const Verb kLaunchVerb;
 extern const Verb kImageVerb;
 extern const Verb kSandboxVerb;
 extern const Verb kClusterVerb;
+extern const Verb kFabricVerb;
 extern const Verb kEngineVerb;
 extern const Verb kLinkVerb;
 

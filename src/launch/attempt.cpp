@@ -61,7 +61,8 @@ void Attempt::process_failed(const LaunchMessage& report) {
   const std::string what =
       fmt::format("{} on {} {}", who, plan_.nodes[report.node].name, describe_exit(report.exit));
   // Said now and at the end, since the others may take long to go and print much as they do.
-  if (plan_.world_size() > 1 && stop_signal_ == 0) remarks_.push_back(what + "; ending the others");
+  if (plan_.world_size() > 1 && stop_signal_ == 0 && report.exit.code != plan_.request.explained_status)
+    remarks_.push_back(what + "; ending the others");
   is_programs_fault_ = true;
   failure_followed_stop_ = stop_signal_ != 0;
   give_up(fail("{}", what).exit_code(report.exit.shell_code()), report.node, report.exit);

@@ -15,7 +15,8 @@ struct LaunchRequest {
   int max_restarts = 0;
   Seconds grace{30};  // from SIGTERM to SIGKILL
   bool torchrun = false;
-  Strings container;  // --container-* flags, for the agents to act on
+  Strings container;                    // --container-* flags, for the agents to act on
+  std::optional<int> explained_status;  // a rank that exits with it has said why, and is not to blame
 };
 
 struct LaunchNode {

@@ -12,7 +12,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${src}/check/*.cpp ${src}/explain/lo
 file(GLOB flat CONFIGURE_DEPENDS ${src}/model/*.cpp ${src}/slurm/*.cpp ${src}/sched/*.cpp)
 set(few base/clock base/console base/environment base/fd base/files base/flags base/fmt base/identity base/result
   base/text container/mount container/reference container/request container/settings explain/render report/cells report/facts
-  report/figures report/screen report/summary report/text_table)
+  report/figures report/screen report/summary report/text_table site/fabric/judgement site/fabric/marks
+  site/fabric/render site/fabric/run site/fabric/table_reader)
 list(TRANSFORM few REPLACE ".+" "${src}/\\0.cpp")
 add_library(readers STATIC ${sources} ${flat} ${few})
 target_include_directories(readers PUBLIC ${src})
