@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kLongestHello = 1024;
 constexpr std::size_t kLongestMessage = 1 << 20;
-constexpr std::size_t kMostUnknownCallers = 512;
+constexpr std::size_t kMostUnknownCallers = 4096;
 constexpr int kStream = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
 
 using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
