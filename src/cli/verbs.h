@@ -47,6 +47,7 @@ extern const Verb kImageVerb;
 extern const Verb kSandboxVerb;
 extern const Verb kClusterVerb;
 extern const Verb kCloudVerb;
+extern const Verb kFabricVerb;
 extern const Verb kEngineVerb;
 extern const Verb kLinkVerb;
 
