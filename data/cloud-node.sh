@@ -123,7 +123,7 @@ take_slurm_files() {
   for file in "$parcel"/slurm/*; do
     if renew "$file" "/etc/slurm/${file##*/}" -m 644; then is_changed=yes; fi
   done
-  [[ -e /etc/slurm/keep-alive.conf ]] || install -m 644 -o slurm /dev/null /etc/slurm/keep-alive.conf
+  [[ -e /etc/slurm/keep-alive.conf ]] || install -m 644 -o slurm <(echo '# none') /etc/slurm/keep-alive.conf
 }
 
 restart() {

@@ -114,7 +114,8 @@ Result<Strings> keep_alive(Fleet& fleet, const Strings& names, Keeping keeping) 
   std::erase_if(kept, [&](const std::string& name) { return contains(names, name); });
   if (keeping == Keeping::Add) kept.insert(kept.end(), names.begin(), names.end());
   std::ranges::sort(kept, natural_less);
-  TRY(write_file(path, kept.empty() ? "" : fmt::format("SuspendExcNodes={}\n", fold_hostlist(kept))));
+  // Slurm logs an error for an empty file.
+  TRY(write_file(path, kept.empty() ? "# none\n" : fmt::format("SuspendExcNodes={}\n", fold_hostlist(kept))));
   TRY(fleet.scontrol({"reconfigure"}));
   return kept;
 }

@@ -102,17 +102,33 @@ std::string planned_slurm_conf(const SitePlan& plan) {
   return text;
 }
 
+// Without it Slurm sets both vendors' variables, and ROCm would apply the one on top of the other.
+std::string_view variables_flag(const GpuSet& set) {
+  return base_name(set.files).starts_with("renderD") ? " Flags=amd_gpu_env" : " Flags=nvidia_gpu_env";
+}
+
+// The controller reads the lines of elastic nodes itself, and will not start if their flags differ.
+bool mixes_elastic_vendors(const SitePlan& plan) {
+  std::set<std::string_view> flags;
+  for (const NodeGroup& group : plan.groups) {
+    for (const GpuSet& set : group.gpus) {
+      if (group.is_elastic && set.count > 0) flags.insert(variables_flag(set));
+    }
+  }
+  return flags.size() > 1;
+}
+
 // AutoDetect would need a Slurm built against the vendor's library, and cannot serve cloud nodes.
 std::string planned_gres_conf(const SitePlan& plan) {
+  const bool is_mixed = mixes_elastic_vendors(plan);
   std::string text{kHeading};
   for (const NodeGroup& group : plan.groups) {
     for (const GpuSet& set : group.gpus) {
       if (set.count == 0) continue;
-      // ROCm would apply CUDA_VISIBLE_DEVICES on top of its own variable.
-      const bool is_amd = base_name(set.files).starts_with("renderD");
-      text += fmt::format("NodeName={} Name=gpu{}{} File={}{}{} Flags={}_gpu_env\n", group.names,
+      text += fmt::format("NodeName={} Name=gpu{}{} File={}{}{}{}\n", group.names,
                           set.type.empty() ? "" : " Type=", set.type, set.files,
-                          set.cores.empty() ? "" : " Cores=", set.cores, is_amd ? "amd" : "nvidia");
+                          set.cores.empty() ? "" : " Cores=", set.cores,
+                          is_mixed && group.is_elastic ? "" : variables_flag(set));
     }
   }
   return text;
