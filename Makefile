@@ -1,5 +1,5 @@
 # A short way to the CMake presets. Each target first installs the packages that it lacks.
-.PHONY: all demo dist test-build test test-slurm test-clients test-dist fuzz bench lint install clean
+.PHONY: all demo dist test-build test test-slurm test-clients test-cloud test-dist fuzz bench lint install clean
 
 PREFIX ?= $(HOME)/.local
 SECONDS_EACH ?= 600
@@ -38,6 +38,11 @@ test-slurm: test-build
 test-clients: test-build
 	@tests/clients/install >/dev/null
 	tests/pytest tests/clients
+
+test-cloud: test-build
+	@scripts/install-packages test-cloud
+	@tests/cloud/install >/dev/null
+	tests/pytest -n0 tests/cloud
 
 test-dist: dist
 	@scripts/install-packages test test-dist

@@ -11,6 +11,9 @@ namespace stoker {
 struct CaughtSignal {
   int number = 0;
   bool from_terminal = false;  // so the whole foreground group got it too
+
+  // Whether a command that we run must hear of it from us. A hang-up goes only to the leader of a session.
+  bool needs_passing_on() const { return number != SIGCHLD && (!from_terminal || number == SIGHUP); }
 };
 
 // Turns signals into a readable descriptor, for as long as it lives.

@@ -1,3 +1,5 @@
+#include <sys/wait.h>
+
 #include <array>
 
 #include "base/console.h"
@@ -45,9 +47,11 @@ Result<int> cloud_plan(Cloud& cloud, const CommandLine& line) {
   const azure::Preflight checked = TRY(azure::preflight(cloud, azure::Terms::MustBeAccepted));
   cloud.roster.accelerated_sizes = checked.accelerated_sizes;
   cloud.roster.purchases = checked.purchases;
-  const auto resources =
-      azure::standing_resources(cloud, cloud.public_key().value_or("(made by stoker cloud up)"));
-  print_text((line.has("json") ? azure::plan_json : azure::plan_text)(checked, resources, cloud.blueprint));
+  const std::string key = cloud.public_key().value_or("(made by stoker cloud up)");
+  const auto resources = azure::standing_resources(cloud, key);
+  print_text(line.has("json")
+                 ? azure::plan_json(checked, resources, azure::first_nodes(cloud, key), cloud.blueprint)
+                 : azure::plan_text(checked, resources, cloud.blueprint));
   return checked.passes() ? 0 : 1;
 }
 
@@ -92,13 +96,17 @@ Result<int> cloud_down(Cloud& cloud, const CommandLine& line) {
 
 // The tunnel lasts as long as we do, so this waits rather than execs.
 Result<int> run_attached(const Strings& argv) {
-  const SignalSource for_ssh{SIGINT, SIGQUIT};
+  SignalSource signals{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD};
   const pid_t child = TRY(fork_child([&] {
-    for_ssh.unblock();
+    signals.unblock();
     return complain(
         fail("cannot run {}", argv.front()).because(exec_command(argv, Environment::current())).error());
   }));
-  return wait_for(child).shell_code();
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) != child) {
+    if (const CaughtSignal caught = signals.wait(); caught.needs_passing_on()) kill(child, caught.number);
+  }
+  return ExitStatus::from_wait(status).shell_code();
 }
 
 Result<int> cloud_ssh(Cloud& cloud, const CommandLine& line) {

@@ -91,9 +91,7 @@ Result<ExitStatus> supervise(const Strings& command, Meter& meter) {
   }));
   const auto attend = [&] {
     while (const auto caught = signals.next()) {
-      // A terminal has signalled the command too, but a hang-up goes only to the leader of its session.
-      if (caught->number != SIGCHLD && (!caught->from_terminal || caught->number == SIGHUP))
-        kill(child, caught->number);
+      if (caught->needs_passing_on()) kill(child, caught->number);
     }
     int status = 0;
     rusage counted{};

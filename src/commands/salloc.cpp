@@ -21,8 +21,7 @@ ExitStatus supervise(pid_t command, JoinedJob& job, int revocation_signal, Signa
     if (!is_revoked) poller.on(job.keeper.fd(), POLLIN, [&] { job.keeper.fill(); });
     poller.on(signals.fd(), POLLIN, [&] {
       while (const auto caught = signals.next()) {
-        if (caught->number != SIGCHLD && !caught->from_terminal) kill(command, caught->number);
-        if (caught->number == SIGHUP && caught->from_terminal) kill(command, SIGHUP);
+        if (caught->needs_passing_on()) kill(command, caught->number);
       }
     });
     poller.wait();

@@ -26,8 +26,7 @@ int wait_and_forward(pid_t child, SignalSource& signals) {
   while (true) {
     const CaughtSignal caught = signals.wait();
     if (caught.number == kOrphaned) return 1;
-    if (caught.number != SIGCHLD && (!caught.from_terminal || caught.number == SIGHUP))
-      kill(child, caught.number);
+    if (caught.needs_passing_on()) kill(child, caught.number);
     int status = 0;
     for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
       if (ended == child) return ExitStatus::from_wait(status).shell_code();

@@ -38,6 +38,16 @@ IMAGES = {
     "acme:hpc:paid": PAID_PLAN,
     "acme:hpc:old": None,
 }
+# For `ssh`, where machines are only records: each has booted and takes what it is sent.
+SSH = """#!/bin/bash
+echo "$*" >>"$HOME/ssh.log"
+case ${!#} in
+  "cat "*outcome) echo "slurm-wlm 23.11.4" ;;
+  *"stoker-node"*) cat >/dev/null ;;
+  *sinfo*) printf 'lab-gpu-%s|idle+cloud+powered_down|Unknown|none\\n' 1 2 ;;
+  wait) echo $$ >"$HOME/ssh.pid"; exec sleep 600 ;;
+esac
+"""
 
 
 class Refusal(Exception):

@@ -14,8 +14,7 @@ constexpr int kMostNodes = 4000;
 constexpr int kMostMpiNodes = 200;
 constexpr std::string_view kSystemUsers =
     "root daemon bin sys sync games man lp mail news uucp proxy www-data backup list irc nobody sshd syslog "
-    "slurm "
-    "munge stoker video render sudo users staff admin adm";
+    "slurm munge stoker video render sudo users staff admin adm";
 
 bool is_made_of(std::string_view text, std::string_view others) {
   return !text.empty() && std::ranges::all_of(text, [&](unsigned char c) {

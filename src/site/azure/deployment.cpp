@@ -149,6 +149,16 @@ std::vector<Resource> standing_resources(const Cloud& cloud, std::string_view pu
   return all;
 }
 
+std::vector<Resource> first_nodes(const Cloud& cloud, std::string_view public_key) {
+  std::vector<Resource> machines;
+  const Pool* last = nullptr;
+  for (const Host& host : cloud.blueprint.hosts()) {
+    if (host.pool != std::exchange(last, host.pool))
+      machines.push_back(machine_of(host, cloud.blueprint, cloud.roster, public_key));
+  }
+  return machines;
+}
+
 Result<> deploy(Cloud& cloud, const Preflight& checked, OnFailure on_failure) {
   if (cloud.roster.identity.empty() && checked.has(kMachine, cloud.blueprint.scheduler().name)) {
     return fail("the cluster {} was made from another folder, which has its keys", cloud.blueprint.name)

@@ -95,7 +95,7 @@ std::string plan_text(const Preflight& checked, std::span<const Resource> resour
 }
 
 std::string plan_json(const Preflight& checked, std::span<const Resource> resources,
-                      const Blueprint& blueprint) {
+                      std::span<const Resource> first_nodes, const Blueprint& blueprint) {
   Json plan;
   plan["ok"] = checked.passes();
   for (const Assurance& one : checked.assurances) {
@@ -113,12 +113,14 @@ std::string plan_json(const Preflight& checked, std::span<const Resource> resour
     item["exists"] = is_made(resource, checked);
     item["body"] = parse_document(resource.body);
   }
-  for (const Pool& pool : blueprint.pools) {
+  for (std::size_t i = 0; i < blueprint.pools.size(); ++i) {
+    const Pool& pool = blueprint.pools[i];
     Json& item = plan["partitions"].emplace_back();
     item["name"] = pool.name;
     item["nodes"] = blueprint.hostlist_of(pool);
     item["size"] = pool.size;
     item["image"] = pool.image;
+    item["body"] = parse_document(first_nodes[i].body);
   }
   return json_text(plan);
 }

@@ -11,8 +11,9 @@ std::string assurance_lines(std::span<const Assurance> assurances);
 
 std::string plan_text(const Preflight& checked, std::span<const Resource> resources,
                       const Blueprint& blueprint);
+// `first_nodes` has the machine of each partition's first node.
 std::string plan_json(const Preflight& checked, std::span<const Resource> resources,
-                      const Blueprint& blueprint);
+                      std::span<const Resource> first_nodes, const Blueprint& blueprint);
 
 struct CloudStatus {
   Time now;
