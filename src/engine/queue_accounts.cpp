@@ -105,7 +105,8 @@ WaitingLines* Queue::lines_of(const JobRecord& job) {
 
 void Queue::enqueue(const JobRecord& job, Stage& stage, const std::vector<Want>& wants, Time now) {
   WaitingLines* lines = lines_of(job);
-  if (lines == nullptr) return stage.scheduler().enqueue(job.id, priority_of(job), wants);
+  if (lines == nullptr)
+    return stage.scheduler().enqueue(job.id, priority_of(job), wants, array_place_of(job));
   if (!wants.empty()) lines->add(job, wants, now);
 }
 

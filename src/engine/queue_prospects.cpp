@@ -51,7 +51,8 @@ class Tryouts {
  private:
   void enqueue(const JobRequest& request) {
     const auto admission = admitter_(request);
-    stage_.scheduler().enqueue(job_.id, job_.priority, admission ? admission->wants : std::vector<Want>{});
+    stage_.scheduler().enqueue(job_.id, job_.priority, admission ? admission->wants : std::vector<Want>{},
+                               array_place_of(job_));
   }
 
   Time start_of(const JobRequest& request) {

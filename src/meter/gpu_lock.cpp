@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include "base/files.h"
+#include "base/fingerprint.h"
 
 namespace stoker {
 namespace {
@@ -13,12 +14,6 @@ constexpr int kMostCallers = 128;
 constexpr std::size_t kNameOffset = offsetof(sockaddr_un, sun_path) + 1;
 
 // FNV-1a, which unlike std::hash is the same in every build.
-std::uint64_t fingerprint(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
-  return hash;
-}
-
 // `call` is bind or connect. On failure, errno says why.
 Fd socket_at(const std::string& name, int (*call)(int, const sockaddr*, socklen_t)) {
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -40,8 +35,7 @@ std::string gpu_lock_name(const Gpu& gpu, const MachineRoots& roots) {
                          : gpu.uuid.empty()                ? std::to_string(gpu.visible_index)
                                                            : gpu.uuid;
   const std::string sys = roots.sys.substr(0, roots.sys.find_last_not_of('/') + 1);
-  return fmt::format("stoker/{}/{:.80}", sys == "/sys" ? "gpu" : fmt::format("{:016x}", fingerprint(sys)),
-                     id);
+  return fmt::format("stoker/{}/{:.80}", sys == "/sys" ? "gpu" : fingerprint(sys), id);
 }
 
 std::string name_of_gpu_lock(const Fd& lock) {

@@ -22,10 +22,11 @@ void Scheduler::Plan::reserve_before(std::optional<Rank> rank) {
   }
 }
 
-void Scheduler::enqueue(JobId job, std::int64_t priority, const std::vector<Want>& wants) {
+void Scheduler::enqueue(JobId job, std::int64_t priority, const std::vector<Want>& wants, ArrayPlace place) {
   withdraw(job);
+  if (place.array == 0) place.array = job;
   for (const Want& want : wants) {
-    const Rank rank{-want.tier, -priority, job, want.partition};
+    const Rank rank{-want.tier, -priority, place, job, want.partition};
     const auto [group, is_new] = groups_.try_emplace(want);
     if (is_new) group->second.stranded = is_stranded(want);
     group->second.waiting.insert(rank);

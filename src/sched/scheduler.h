@@ -33,6 +33,14 @@ struct Wait {
   Strings nodes;
 };
 
+// Orders jobs of equal priority: an array's tasks go by their indices, whatever ids they were given.
+struct ArrayPlace {
+  JobId array = 0;  // for a job that is in none, 0 or its own id
+  int task = 0;
+
+  auto operator<=>(const ArrayPlace&) const = default;
+};
+
 class Scheduler {
  public:
   // How many waiting jobs get a slot.
@@ -44,7 +52,7 @@ class Scheduler {
   const Bookings& bookings() const { return bookings_; }
 
   // Each of `wants` must fit the idle cluster.
-  void enqueue(JobId job, std::int64_t priority, const std::vector<Want>& wants);
+  void enqueue(JobId job, std::int64_t priority, const std::vector<Want>& wants, ArrayPlace place = {});
   void withdraw(JobId job);
 
   // The next job to start, if any. Nothing changes until the caller has it `occupy` its allocation and
@@ -77,6 +85,7 @@ class Scheduler {
   struct Rank {
     int tier_descending = 0;
     std::int64_t priority_descending = 0;
+    ArrayPlace place;
     JobId job = 0;
     int partition = 0;
 

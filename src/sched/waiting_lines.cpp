@@ -36,6 +36,10 @@ std::int64_t priority_of(const JobRecord& job) {
   return std::max<std::int64_t>(1, kFirstPriority - job.named_id() - job.request.nice);
 }
 
+ArrayPlace array_place_of(const JobRecord& job) {
+  return {job.named_id(), job.array ? job.array->tasks.front() : 0};
+}
+
 WaitingLines::WaitingLines(const Cluster& cluster, Scheduler& scheduler, Accounts& accounts)
     : cluster_(cluster), scheduler_(scheduler), accounts_(accounts) {
   for (const Node& node : cluster.nodes) total_cpus_ += node.cpus;
@@ -70,8 +74,8 @@ void WaitingLines::add(const JobRecord& job, const std::vector<Want>& wants, Tim
     for (const Want& want : wants) line->second.ways.push_back(make_way(job, want));
   }
   const bool ages = cluster_.priority.has_weights();
-  const Ticket ticket{ages ? job.eligible.value_or(now) : Time{}, -priority_of(job),
-                      job.array ? job.array->tasks.front() : 0, job.id};
+  const Ticket ticket{ages ? job.eligible.value_or(now) : Time{}, -priority_of(job), array_place_of(job),
+                      job.id};
   line->second.waiting.insert(ticket);
   places_[job.id] = {line, ticket};
   changed_.emplace(&line->second, line);
@@ -223,7 +227,7 @@ void WaitingLines::offer(const Key& key, Line& line) {
         if (line.ways[way].barred_by == nullptr) open->push_back(key.wants[way]);
       }
     }
-    scheduler_.enqueue(ticket.job, priority, *open);
+    scheduler_.enqueue(ticket.job, priority, *open, ticket.in_array);
     line.offered.emplace(ticket.job, priority);
   }
   for (const auto& [job, priority] : before) scheduler_.withdraw(job);

@@ -14,6 +14,7 @@ namespace stoker {
 
 // First come, first served, as under Slurm's priority/basic: --nice=N lets the next N jobs pass.
 std::int64_t priority_of(const JobRecord& job);
+ArrayPlace array_place_of(const JobRecord& job);
 
 class WaitingLines {
  public:
@@ -57,7 +58,7 @@ class WaitingLines {
   struct Ticket {
     Time since;  // from which it ages
     std::int64_t place = 0;
-    int array_task = 0;
+    ArrayPlace in_array;
     JobId job = 0;
 
     auto operator<=>(const Ticket&) const = default;

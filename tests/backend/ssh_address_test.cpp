@@ -1,6 +1,7 @@
 #include "backend/ssh/address.h"
 
 #include <gmock/gmock.h>
+#include "base/fingerprint.h"
 
 namespace stoker {
 namespace {

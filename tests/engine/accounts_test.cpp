@@ -45,14 +45,16 @@ TEST(Limits, ALimitOnAPluralIsRefused) {
 }
 
 TEST(Limits, LetTheTasksOfAnArrayInByTheirIndices) {
-  AccountsRig rig{gpu_server("PriorityType=priority/basic")};
-  rig.manage({"add account lab", "add user ann,bo account=lab MaxJobs=1"});
-  const JobId full = rig.submit_as(kBo, "-G 8");
-  const JobId array = rig.submit_as(kAnn, "-G 8 --array=1-3");
-  for (const JobAction action : {JobAction::Hold, JobAction::Release})
-    must(rig.control(action, fmt::format("{}_1", array)));
-  rig.end(full);
-  EXPECT_EQ(rig.record(rig.launched.back()).array_task(), 1);
+  for (const std::string_view settings : {kSafe, std::string_view{"PriorityType=priority/basic"}}) {
+    AccountsRig rig{gpu_server(settings)};
+    rig.manage({"add account lab", "add user ann,bo account=lab MaxJobs=1"});
+    const JobId full = rig.submit_as(kBo, "-G 8");
+    const JobId array = rig.submit_as(kAnn, "-G 8 --array=1-3");
+    for (const JobAction action : {JobAction::Hold, JobAction::Release})
+      must(rig.control(action, fmt::format("{}_1", array)));
+    rig.end(full);
+    EXPECT_EQ(rig.record(rig.launched.back()).array_task(), 1) << settings;
+  }
 }
 
 TEST(FairShare, IsSavedForAJobThatHasWaitedLongBehindOthers) {

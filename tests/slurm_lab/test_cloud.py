@@ -167,7 +167,7 @@ def test_up_goes_on_after_being_killed(site):
     assert "lab is ready, with Slurm 2" in site.desk("stoker cloud up")
     assert site.login("sinfo -h -o '%P %D %T %G'").splitlines() == ["gpu* 2 idle~ gpu:mi300x:8", "spot 1 idle~ gpu:1"]
     assert site.login("id -nG; pwd; sudo id -u").split() == ["ada", "video", "render", "/shared/home/ada", "0"]
-    assert "slurmctld" in site.scheduler("cat /var/log/apt-get.asked")
+    assert "nfs-kernel-server" in site.scheduler("cat /var/log/apt-get.asked")
     assert site.desk("stoker cloud ssh scheduler hostname") == "lab-scheduler"
 
 

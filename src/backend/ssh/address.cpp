@@ -1,6 +1,7 @@
 #include "backend/ssh/address.h"
 
 #include <map>
+#include "base/fingerprint.h"
 
 namespace stoker {
 namespace {
@@ -107,12 +108,6 @@ Strings connection_options(std::string_view configuration, std::string_view sock
   if (is_off("serveraliveinterval")) set("ServerAliveInterval=15");
   if (!is_off("remotecommand")) set("RemoteCommand=none");
   return options;
-}
-
-std::string fingerprint(std::string_view bytes) {
-  std::uint64_t hash = 0xCBF29CE484222325;  // FNV-1a
-  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-  return fmt::format("{:016x}", hash);
 }
 
 std::optional<std::string> path_within(std::string_view folder, std::string_view path) {

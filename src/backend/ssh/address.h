@@ -24,9 +24,6 @@ struct SshAddress {
 // `configuration` is the output of `ssh -G`.
 Strings connection_options(std::string_view configuration, std::string_view socket_folder);
 
-// Sixteen hexadecimal digits, the same in every build. It tells things apart, and proves nothing.
-std::string fingerprint(std::string_view bytes);
-
 // What leads from `folder` down to `path`, by their names alone: empty for the folder itself, and absent for
 // a path outside it. Both are absolute.
 std::optional<std::string> path_within(std::string_view folder, std::string_view path);

@@ -8,6 +8,7 @@
 #include "backend/ssh/far_end.h"
 #include "base/console.h"
 #include "base/files.h"
+#include "base/fingerprint.h"
 #include "base/identity.h"
 #include "base/process.h"
 #include "base/signals.h"

@@ -10,6 +10,7 @@
 #include "backend/ssh/link.h"
 #include "base/console.h"
 #include "base/files.h"
+#include "base/fingerprint.h"
 #include "base/identity.h"
 #include "base/process.h"
 #include "model/sizes.h"

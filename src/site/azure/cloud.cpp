@@ -47,6 +47,7 @@ Result<std::unique_ptr<Cloud>> Cloud::open(const std::optional<std::string>& nam
   const std::string root = TRY(real_path(folder));
   if (root == scheduler_folder) {
     TRY(become_owner_of(root));
+    umask(077);
     if (chdir(root.c_str()) != 0) return fail_errno("cannot enter {}", root);
   }
   Blueprint blueprint = TRY(

@@ -1,6 +1,6 @@
 #include "site/azure/resources.h"
 
-#include "backend/ssh/address.h"
+#include "base/fingerprint.h"
 #include "base/json.h"
 #include "site/azure/parcel.h"
 

@@ -1,5 +1,6 @@
 #include "site/fabric/seat.h"
 
+#include "base/fingerprint.h"
 #include "engine/home.h"
 #include "meter/visible_gpus.h"
 #include "site/fabric/network.h"
@@ -53,7 +54,9 @@ Result<Seat> seat_from(const Environment& environment, bool is_launched) {
   seat.ports = is_launched ? std::vector{number("MASTER_PORT")}
                            : ports_for(parse_number<std::uint32_t>(job).value_or(0), number("SLURM_STEP_ID"));
   // Launch may start several steps, whose tasks share nothing else that tells them from the job's others.
-  seat.greeting = fmt::format("stoker fabric 1 {} {} {}", text("SLURM_CLUSTER_NAME"), job,
+  // Engines on one machine, such as sandboxes, give out the same ids.
+  seat.greeting = fmt::format("stoker fabric 1 {} {} {} {}", text("SLURM_CLUSTER_NAME"),
+                              fingerprint(text(kEngineVariable)), job,
                               text(is_launched ? "MASTER_PORT" : "SLURM_STEP_ID"));
   seat.key = fmt::format("{} {} {}", seat.greeting, text("SLURM_JOB_UID"), text(kKeyVariable));
   return seat;
