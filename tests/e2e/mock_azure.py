@@ -238,7 +238,11 @@ class Azure:
             if method == "PUT":
                 terms = json.loads(body)["properties"]
                 self.has_accepted_terms = terms["accepted"] is True and terms["signature"] == "signed"
-            terms = {"accepted": self.has_accepted_terms, "signature": "signed", "licenseTextLink": "https://terms.test"}
+            terms = {
+                "accepted": self.has_accepted_terms,
+                "signature": "signed",
+                "licenseTextLink": "https://terms.test",
+            }
             return 200, {"properties": terms}, {}
         image = re.search(r"publishers/(.+)/artifacttypes/vmimage/offers/(.+)/skus/(.+)/versions(/1\.0\.0)?$", path)
         if not image or (urn := ":".join(image.groups()[:3]).lower()) not in IMAGES:
@@ -345,7 +349,9 @@ class Azure:
         key = path.lower()
         if not (resource := self.resources.get(key)):
             return 204, None, {}
-        if any(key == used.split("/subnets/")[0] for one in self.resources.values() for used in ids_in(one["properties"])):
+        if any(
+            key == used.split("/subnets/")[0] for one in self.resources.values() for used in ids_in(one["properties"])
+        ):
             raise Refusal(400, "InUseCannotBeDeleted", path)
         if key in self.reserved:
             self.reserved.remove(key)
@@ -362,7 +368,9 @@ class Azure:
                     going.append(f"{key.split('/virtualmachines/')[0]}/disks/{disk['name']}")
                 for interface in facts.get("networkProfile", {}).get("networkInterfaces", []):
                     at = interface["id"].lower()
-                    going += [at] if interface["properties"]["deleteOption"] == "Delete" and at not in self.reserved else []
+                    going += (
+                        [at] if interface["properties"]["deleteOption"] == "Delete" and at not in self.reserved else []
+                    )
             for at in going:
                 self.resources.pop(at, None)
 

@@ -102,7 +102,10 @@ def test_a_size_that_is_closed_and_a_role_that_is_too_weak(box, azure):
 
 @pytest.mark.parametrize(
     "old, new, message",
-    [("westus3", "westus9", 'no machines in "westus9"'), (SUBSCRIPTION, "9" + SUBSCRIPTION[1:], "no such subscription")],
+    [
+        ("westus3", "westus9", 'no machines in "westus9"'),
+        (SUBSCRIPTION, "9" + SUBSCRIPTION[1:], "no such subscription"),
+    ],
 )
 def test_a_wrong_place_is_not_taken_for_an_empty_one(box, azure, old, new, message):
     edit(box, old, new)
@@ -157,7 +160,7 @@ def test_a_wrong_secret_is_not_repeated(box, azure):
 def test_no_secret_is_on_a_command_line_or_goes_to_the_scheduler(box, azure):
     box.sh("stoker cloud up")
     assert "stoker-node" in box.read("ssh.log") and "token-" not in box.read("ssh.log")
-    assert box.sh("grep -rlF -- \"$AZURE_CLIENT_SECRET\" .", check=False).returncode == 1
+    assert box.sh('grep -rlF -- "$AZURE_CLIENT_SECRET" .', check=False).returncode == 1
 
 
 def test_a_create_that_fails_leaves_nothing_unless_it_is_to_be_kept(box, azure):

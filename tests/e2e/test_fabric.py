@@ -22,7 +22,9 @@ def load(box, *libraries):
 
 def cluster(box, *libraries, gpus=1):
     gres = f"Gres=gpu:{gpus}" if gpus else ""
-    box.configure(f"KillWait=1\nNodeName=n[1-8] CPUs=8 RealMemory=8000 {gres}\nPartitionName=gpu Nodes=ALL Default=YES\n")
+    box.configure(
+        f"KillWait=1\nNodeName=n[1-8] CPUs=8 RealMemory=8000 {gres}\nPartitionName=gpu Nodes=ALL Default=YES\n"
+    )
     load(box, *libraries)
 
 
@@ -190,7 +192,9 @@ def test_reading_judges_and_plots_without_an_engine(box):
     assert "Peak 310.29 GB/s" in prose(shown) and "Verdict healthy" in prose(shown)
     assert re.search(r"2 GiB +310.29  █{56}$", shown, re.M)
     assert (box.folder / "plot.png").read_bytes().startswith(b"\x89PNG")
-    both = box.sh(f"sed s/MI300X/H100/ {box.tree}/{TABLE} | stoker fabric --json --read - {box.tree}/{TABLE}", check=False)
+    both = box.sh(
+        f"sed s/MI300X/H100/ {box.tree}/{TABLE} | stoker fabric --json --read - {box.tree}/{TABLE}", check=False
+    )
     assert (both.returncode, [run["verdict"] for run in json.loads(both.stdout)["runs"]]) == (1, ["slow", "healthy"])
     assert not (box.folder / "home").exists()
 

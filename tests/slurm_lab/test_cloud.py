@@ -33,7 +33,9 @@ SLURM_SETTINGS = [
     EAGER,
     "SlurmctldParameters=cloud_dns,idle_on_node_suspend,power_save_interval=1",
     "SuspendTimeout=2",
-    "AuthInfo=cred_expire=5",
+    # The wait before a requeued job restarts. Any shorter, and the order to end its first run, which Slurm repeats
+    # for a dozen seconds, reaches the new machine.
+    "AuthInfo=cred_expire=20",
     "KillWait=1",
 ]
 CLUSTER = """CloudName=lab
@@ -87,7 +89,9 @@ class Site:
     def logs(self):
         text = "".join(path.read_text() for path in self.top.glob("machines/*/console"))
         if "lab-scheduler" in self.machines.running:
-            text += self.scheduler("tail -n 25 /var/log/slurm/*.log; sinfo -N -O NodeList,StateComplete:50,Reason; squeue")
+            text += self.scheduler(
+                "tail -n 25 /var/log/slurm/*.log; sinfo -N -O NodeList,StateComplete:50,Reason; squeue"
+            )
         return text
 
     def edit(self, name, old, new):
@@ -108,7 +112,9 @@ class Site:
         """The scheduler's cron job, as cron would start it."""
         path, line = self.scheduler("cat /etc/cron.d/stoker-cloud").splitlines()
         user, command = line.split(maxsplit=6)[5:]
-        self.scheduler(f"setpriv --reuid {user} --regid {user} --init-groups env -i {path} sh -c {shlex.quote(command)}")
+        self.scheduler(
+            f"setpriv --reuid {user} --regid {user} --init-groups env -i {path} sh -c {shlex.quote(command)}"
+        )
 
     def submit(self, options, command="hostname"):
         return self.login(f"sbatch --parsable {options} --wrap {shlex.quote(command)}")
@@ -183,7 +189,9 @@ def test_a_job_brings_up_two_nodes_which_go_when_it_has_run(site):
     job = site.submit("-N 2 --gpus-per-node=8", f"srun sh -c '{report}' | sort")
     assert site.finish(job).splitlines() == [f"lab-gpu-{n} 0,1,2,3,4,5,6,7 ada video render stoker" for n in (1, 2)]
     site.await_rest()
-    nodes = [body["properties"] for kind, _, body in site.azure.bodies if "hardwareProfile" in body.get("properties", {})]
+    nodes = [
+        body["properties"] for kind, _, body in site.azure.bodies if "hardwareProfile" in body.get("properties", {})
+    ]
     assert [node["availabilitySet"]["id"].split("/")[-1] for node in nodes[-2:]] == ["lab-gpu"] * 2
     assert site.status()["node_hours"]["deleted"] > 0
 
@@ -192,7 +200,9 @@ def test_no_secret_is_in_a_request_or_a_log(site):
     sent = json.dumps(site.azure.bodies).encode()
     for _, _, body in site.azure.bodies:
         sent += base64.b64decode(body.get("properties", {}).get("osProfile", {}).get("customData", ""))
-    logs = site.scheduler("cat /var/log/stoker-node.log /var/log/slurm/*.log /var/lib/stoker-cloud/stoker.conf").encode()
+    logs = site.scheduler(
+        "cat /var/log/stoker-node.log /var/log/slurm/*.log /var/lib/stoker-cloud/stoker.conf"
+    ).encode()
     assert b"stoker-node prepare" in sent and b"lab-gpu-1: deleted" in logs
     munge = (site.folder / "private/munge.key").read_bytes()
     ssh_key = (site.folder / "private/ssh-key").read_bytes().splitlines()[-3]
@@ -368,7 +378,8 @@ def test_through_a_bastion(site):
 
     az = site.top / "bin/az"
     az.write_text(
-        '#!/bin/bash\n[[ "${*:1:3}" == "network bastion tunnel" && $* =~ resource-id\\ ([^ ]+).*--port\\ ([0-9]+) ]] || exit 2\n'
+        '#!/bin/bash\n[[ "${*:1:3}" == "network bastion tunnel" ]] || exit 2\n'
+        '[[ $* =~ resource-id\\ ([^ ]+).*--port\\ ([0-9]+) ]] || exit 2\n'
         f"curl -s {site.azure.url}/tunnel${{BASH_REMATCH[1]}}/${{BASH_REMATCH[2]}}\nsleep 600\n"
     )
     az.chmod(0o755)
