@@ -22,15 +22,27 @@ install_packages() {
   case $role in
     scheduler) wanted+=(nfs-kernel-server cron curl) slurm+=(slurmctld) ;;
     login) wanted+=(nfs-common skopeo umoci) ;;
-    node) wanted+=(nfs-common libpmix-dev skopeo umoci) slurm+=(slurmd) ;;
+    node) wanted+=(nfs-common skopeo umoci) slurm+=(slurmd) ;;
   esac
   # An image may bring a Slurm of its own.
   command -v sinfo >/dev/null || wanted+=("${slurm[@]}")
+  # Azure's HPC images forbid Ubuntu's Slurm, in a file that is read after this one.
+  printf 'Package: slurm*\nPin: origin *ubuntu.com*\nPin-Priority: 500\n' >/etc/apt/preferences.d/00-stoker
   for pause in 5 20 60 0; do
-    apt-get update -q && apt-get -o DPkg::Lock::Timeout=600 install -yq --no-install-recommends "${wanted[@]}" && return
+    apt-get update -q && get "${wanted[@]}" && return
     sleep "$pause"
   done
   return 1
+}
+get() { apt-get -o DPkg::Lock::Timeout=600 install -yq --no-install-recommends "$@"; }
+
+prepare_node() {
+  # For srun --mpi=pmix. An image may hold a PMIx of its own.
+  get libpmix-dev || true
+  # After a reboot slurmd may start before the GPUs' driver, and give up.
+  mkdir -p /etc/systemd/system/slurmd.service.d
+  printf '[Service]\nRestart=on-failure\nRestartSec=20\n' >/etc/systemd/system/slurmd.service.d/stoker.conf
+  [[ ! -d /run/systemd/system ]] || systemctl daemon-reload
 }
 
 add_users() {
@@ -41,8 +53,8 @@ add_users() {
     getent group "$name" >/dev/null || groupadd -g "$uid" "$name"
     # A password of * matches none, and unlike useradd's ! does not lock keys out.
     getent passwd "$name" >/dev/null || useradd -u "$uid" -g "$name" -M -d "/shared/home/$name" -s /bin/bash -p '*' "$name"
-    if [[ $(id -u "$name") != "$uid" ]]; then
-      echo "the image has a user $name already: choose another name for CloudUser" >&2
+    if [[ $(id -u "$name"):$(id -g "$name") != "$uid:$uid" ]]; then
+      echo "the image has a user or group $name already: choose another name for CloudUser" >&2
       return 1
     fi
     usermod -aG video,render "$name"
@@ -56,6 +68,7 @@ prepare() {
   exec >>/var/log/stoker-node.log 2>&1
   trap 'report "failed: $(tail -n 5 /var/log/stoker-node.log)"' EXIT
   install_packages
+  [[ $role != node ]] || prepare_node
   add_users
   printf 'ClusterName=none\nSlurmctldHost=localhost\n' >"$settings/least.conf"
   version=$(SLURM_CONF=$settings/least.conf sinfo -V)
@@ -121,7 +134,8 @@ take_slurm_files() {
   cp -a /etc/slurm "$inbox/earlier"
   is_changed=
   for file in "$parcel"/slurm/*; do
-    if renew "$file" "/etc/slurm/${file##*/}" -m 644; then is_changed=yes; fi
+    if [[ $file == *.conf ]]; then mode=644; else mode=755; fi
+    if renew "$file" "/etc/slurm/${file##*/}" -m "$mode"; then is_changed=yes; fi
   done
   [[ -e /etc/slurm/keep-alive.conf ]] || install -m 644 -o slurm <(echo '# none') /etc/slurm/keep-alive.conf
 }
@@ -166,10 +180,28 @@ END
   return 1
 }
 
+gpu_files() {
+  sed -nE 's/^NodeName=(\S+).* File=(\S+).*/\1 \2/Ip' /etc/slurm/gres.conf | while read -r nodes files; do
+    if grep -qx "$(hostname -s)" <(scontrol show hostnames "$nodes"); then scontrol show hostnames "$files"; fi
+  done
+}
+
+# slurmd waits only 20 s for them, and the ROCm image loads its driver two minutes after boot.
+await_gpus() {
+  for file in $(gpu_files); do
+    [[ -e $file ]] || echo "waiting for $file" >>/var/log/stoker-node.log
+    until [[ -e $file ]]; do
+      ((SECONDS < 480)) || { echo "there is no $file: the image lacks the GPUs' driver, or gres.conf is wrong"; return 1; }
+      # NVIDIA's appear when the driver is first used.
+      nvidia-smi >/dev/null 2>&1 || true
+      sleep 1
+    done
+  done
+}
+
 start_node() {
-  # NVIDIA's device files appear when the driver is first used.
-  ! command -v nvidia-smi >/dev/null || nvidia-smi >/dev/null || true
   if [[ $1 == new ]]; then
+    await_gpus
     # Slurm takes a node only if it booted after it was asked for, and the machine may be from an earlier try.
     echo 'SLURMD_OPTIONS="-b"' >/etc/default/slurmd
     restart slurmd

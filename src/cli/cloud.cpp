@@ -73,7 +73,8 @@ Result<int> cloud_up(Cloud& cloud, const CommandLine& line) {
 }
 
 Result<int> cloud_scale(Cloud& cloud, const CommandLine& line) {
-  if (!cloud.roster.was_ready && !cloud.is_on_scheduler())
+  const bool is_up = cloud.roster.was_ready && !TRY(cloud.estate.machinery()).empty();
+  if (!is_up && !cloud.is_on_scheduler())
     return fail("the cluster {} is not up", cloud.blueprint.name).advise("`stoker cloud up` makes it.");
   return cloud_up(cloud, line);
 }

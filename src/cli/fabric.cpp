@@ -34,6 +34,10 @@ constexpr auto kFabricFlags = std::to_array<Flag>({
     {"launched", 0, "", ""},
 });
 
+constexpr std::string_view kOwnLetters =
+    "Of all_reduce_perf's letters, only -b -e -f -g -n and -O are taken. The others are sbatch's: see "
+    "--help.";
+
 bool is_fabric_flag(const GivenFlag& flag) { return contains(kFabricFlags, flag.name, &Flag::name); }
 
 Strings fabric_words(const CommandLine& line) {
@@ -50,8 +54,13 @@ Result<> refuse_job_options(const CommandLine& line, std::string_view because) {
   if (other == line.flags.end()) return {};
   if (other->name.empty())
     return misuse("unrecognized option '{}'", *other->value).advise("--help lists the options.");
-  return misuse("--{} is an option of sbatch, and {}", other->name, because)
-      .advise("Of all_reduce_perf's letters, only -b -e -f -g -n and -O are taken: see --help.");
+  return misuse("--{} is an option of sbatch, and {}", other->name, because).advise("{}", kOwnLetters);
+}
+
+// -c, -d and -w mean something else to all_reduce_perf.
+Failure with_hint(const Error& refusal, const CommandLine& line) {
+  if (!line.has("cpus-per-task") && !line.has("dependency") && !line.has("nodelist")) return Failure{refusal};
+  return Failure{refusal}.advise("{}", kOwnLetters);
 }
 
 Result<Submission> fabric_job(CommandLine line, Arguments arguments, Judge judge) {
@@ -76,7 +85,8 @@ Result<Submission> fabric_job(CommandLine line, Arguments arguments, Judge judge
   }
   line.flags.push_back({"wrap", script});
   auto job = prepare_batch_job(line, ScriptReading::AsMeant, judge);
-  if (!job) return Failure{job.error()}.exit_code(job.error().exit_code == kExitBadOption ? kExitMisuse : 1);
+  if (!job)
+    return with_hint(job.error(), line).exit_code(job.error().exit_code == kExitBadOption ? kExitMisuse : 1);
   job->submission.request.submit_line = submit_line("stoker fabric", arguments);
   return std::move(job->submission);
 }
@@ -85,7 +95,9 @@ Result<int> submit_fabric(const CommandLine& line, Arguments arguments) {
   const std::unique_ptr<Backend> backend = TRY(open_backend(line.value("on")));
   Submission job = TRY(fabric_job(line, arguments, backend->judge()));
   SignalSource signals{SIGINT, SIGTERM, SIGHUP};
-  const Accepted accepted = TRY(backend->submit(std::move(job), std::nullopt));
+  const Result<Accepted> answer = backend->submit(std::move(job), std::nullopt);
+  if (!answer) return with_hint(answer.error(), line);
+  const Accepted& accepted = *answer;
   for (const std::string& text : accepted.remarks) remark("{}", text);
   remark("submitted job {}", accepted.id);
   Follower follower{*backend, {accepted.id}};

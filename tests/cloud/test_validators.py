@@ -9,14 +9,15 @@ from pathlib import Path
 
 import pytest
 from harness import Box
-from mock_azure import CREDENTIALS, SSH, Azure
+from mock_azure import CREDENTIALS, SSH, SUBSCRIPTION, Azure
 
 MACHINE = "Microsoft.Compute/virtualMachines"
-CLUSTER = """CloudName=lab
+IMAGE = f"/subscriptions/{SUBSCRIPTION}/resourceGroups/g/providers/Microsoft.Compute/images/i"
+CLUSTER = f"""CloudName=lab
 SshFrom=192.0.2.0/24
 CloudPartition=mpi Size=ND96isr_MI300X_v5 MaxNodes=2 Mpi=yes
 CloudPartition=spot Size=NC4as_T4_v3 MaxNodes=1 Spot=yes Image=acme:hpc:paid:latest
-CloudPartition=own Size=D4as_v5 MaxNodes=1 Image=/subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/images/i
+CloudPartition=own Size=D4as_v5 MaxNodes=1 Image={IMAGE}
 CloudUser=ada Key=ada.pub Admin=yes
 """
 
@@ -31,6 +32,8 @@ def sent(tree):
     """(type, api-version, body) of what `up` sends, and of the nodes that the scheduler would make."""
     azure = Azure()
     azure.listen()
+    azure.plant("g", "", "g")
+    azure.plant("g", "Microsoft.Compute/images", "i")
     with Box(tree, None) as box:
         box.env |= CREDENTIALS
         box.write("bin/ssh", SSH)

@@ -292,7 +292,7 @@ class Azure:
 
     def put(self, path, version, body):
         key, parts = path.lower(), path.split("/")
-        kind = "/".join(parts[6:8]) or "resourceGroups"
+        kind = "/".join(parts[-3:-1]) if "providers" in parts else "resourceGroups"
         self.bodies.append((kind, version, copy.deepcopy(body)))
         if kind != "resourceGroups" and "/".join(parts[:5]).lower() not in self.resources:
             raise Refusal(404, "ResourceGroupNotFound")

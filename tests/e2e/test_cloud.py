@@ -10,6 +10,7 @@ from harness import until
 from mock_azure import CONTRIBUTOR, CREDENTIALS, SSH, SUBSCRIPTION, Azure, Refusal
 from test_docs import CHECKOUT, blocks
 
+OWN_IMAGE = f"/subscriptions/{SUBSCRIPTION}/resourceGroups/images/providers/Microsoft.Compute/images/ours"
 CLUSTER = """CloudName=lab
 CloudPartition=gpu Size=Standard_ND96isr_MI300X_v5 MaxNodes=2 Mpi=yes
 CloudUser=ada Key=ada.pub Admin=yes
@@ -73,6 +74,7 @@ def test_the_manuals_example_passes_its_plan(box, azure):
         ("Mpi=yes", "Image=acme:hpc:paid:latest", "Read https://terms.test, then: stoker cloud up --accept-terms"),
         ("Mpi=yes", "Image=acme:hpc:none:latest", "westus3 has no image acme:hpc:none:latest"),
         ("Mpi=yes", "Image=microsoft-dsvm:ubuntu-hpc:2204-rocm:22.04.2025030701", "Slurm older than 22.05"),
+        ("Mpi=yes", f"Image={OWN_IMAGE}", "this subscription has no /subscriptions/"),
         ("Key=ada.pub", "Key=bin/ssh", "is not a public key"),
         ("Key=ada.pub", "Key=lost.pub", "lost.pub"),
     ],
@@ -228,6 +230,67 @@ def test_down_asks_and_spares_what_is_not_ours(box, azure):
     assert "the group lab stays" in box.sh("stoker cloud down", input="lab\n").stderr
     assert azure.names() == ["lab", "lab-gpu-1", "thesis"]
     assert box.out("stoker cloud down; stoker cloud status").splitlines() == ["lab has nothing in Azure."] * 2
+
+
+def test_a_backup_that_has_copied_the_tag_outlives_the_cluster(box, azure):
+    box.sh("stoker cloud up")
+    azure.plant("lab", "Microsoft.Compute/snapshots", "homes", tags={"stoker-cluster": "lab"})
+    box.sh("stoker cloud down --yes")
+    assert azure.names() == ["homes", "lab"]
+
+
+@pytest.mark.parametrize("stuck, left", [("roleAssignments", []), ("virtualMachines/lab-scheduler", ["lab-scheduler"])])
+def test_what_cannot_be_deleted_keeps_no_other_machine(box, azure, stuck, left):
+    def refuse(method, path):
+        if method == "DELETE" and stuck in path:
+            raise Refusal(403, "AuthorizationFailed")
+
+    box.sh("stoker cloud up")
+    azure.plant("lab", "Microsoft.Compute/virtualMachines", "lab-gpu-1", tags={"stoker-cluster": "lab"})
+    azure.before = refuse
+    done = box.sh("stoker cloud down --yes", check=False)
+    assert (azure.names("virtualMachines"), done.returncode) == (left, len(left)) and "not permitted" in done.stderr
+
+
+def test_the_scheduler_may_read_an_image_of_ones_own(box, azure):
+    azure.plant("images", "", "images")
+    azure.plant("images", "Microsoft.Compute/images", "ours")
+    edit(box, "Mpi=yes", f"Image={OWN_IMAGE}")
+    box.sh("stoker cloud up")
+    roles = [azure.named(name, "roleAssignments") for name in azure.names("roleAssignments")]
+    [reader] = [role["properties"] for role in roles if role["id"].startswith(OWN_IMAGE)]
+    assert reader["principalId"] == azure.named("lab-scheduler")["identity"]["principalId"]
+    box.sh("stoker cloud down --yes")
+    assert azure.names() == ["images", "ours"]
+
+
+def test_a_stale_folder_neither_harms_the_new_cluster_nor_leaks_its_own(box, azure):
+    box.sh(
+        "mkdir new; cp stoker.conf ada.pub new; stoker cloud up; stoker cloud down -y -C new; stoker cloud up -C new"
+    )
+    before = azure.names()
+    assert "was made from another folder" in box.sh("! stoker cloud up").stderr
+    assert azure.names() == before
+    assert "is not up" in box.sh("stoker cloud down -y -C new && ! stoker cloud scale").stderr
+    azure.lacks_capacity = lambda name: name == "lab-login"
+    box.sh("! stoker cloud up")
+    assert azure.names() == []
+
+
+def test_scale_delivers_the_programs_that_slurm_conf_names_and_no_secret(box, azure):
+    box.sh("stoker cloud up; touch ada slurmdbd.conf jwt.key")
+    box.sh("printf 'Prolog=/etc/slurm/prolog\\nAuthAltParameters=jwt_key=/etc/slurm/jwt.key\\n' >>slurm.conf")
+    assert "prolog" in box.sh("! stoker cloud scale").stderr
+    box.write("prolog", codecs.BOM_UTF8 + b"#!/bin/sh\r\ntrue\r\n")
+    box.sh("stoker cloud scale")
+    assert box.out("ls private/parcel/slurm").split() == ["cgroup.conf", "gres.conf", "prolog", "slurm.conf"]
+    assert (box.folder / "private/parcel/slurm/prolog").read_bytes() == b"#!/bin/sh\ntrue\n"
+
+
+def test_a_list_of_slurms_parameters_is_added_to_ours(box, azure):
+    edit(box, "CloudName=lab", "CloudName=lab\nSlurmSetting=SlurmctldParameters=enable_configless")
+    box.sh("stoker cloud up")
+    assert "SlurmctldParameters=cloud_dns,idle_on_node_suspend,enable_configless\n" in box.read("slurm.conf")
 
 
 def test_a_namesake_and_its_group_are_left_alone(box, azure):

@@ -81,6 +81,7 @@ class Machines:
         self.running = {}
         self.listeners = {}
         self.started = 0
+        self.has_drivers = True
         (folder / "nfs/shared").mkdir(parents=True)
         self.desk, self.network = Space(), Space()
         self.network.ip("link add bridge0 up type bridge")
@@ -93,7 +94,7 @@ class Machines:
         cloud_init(facts["osProfile"], folder / "files")
         size = facts["hardwareProfile"]["vmSize"]
         gpus = [f"dri/renderD{128 + 8 * i}" if "MI300X" in size else f"nvidia{i}" for i in range(SIZES[size][3])]
-        (folder / "gpus").write_text("".join(f"/dev/{gpu}\n" for gpu in gpus))
+        (folder / "gpus").write_text("".join(f"/dev/{gpu}\n" for gpu in gpus if self.has_drivers))
         if facts["storageProfile"]["imageReference"]["sku"] == "old":
             (sinfo := folder / "files/usr/local/sbin/sinfo").write_text("#!/bin/sh\necho slurm-wlm 21.08.5\n")
             sinfo.chmod(0o755)

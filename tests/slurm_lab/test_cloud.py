@@ -31,7 +31,7 @@ SLURM_SETTINGS = [
     "ProctrackType=proctrack/linuxproc",
     "SlurmdParameters=config_overrides",
     EAGER,
-    "SlurmctldParameters=cloud_dns,idle_on_node_suspend,power_save_interval=1",
+    "SlurmctldParameters=power_save_interval=1",
     "SuspendTimeout=2",
     # The wait before a requeued job restarts. Any shorter, and the order to end its first run, which Slurm repeats
     # for a dozen seconds, reaches the new machine.
@@ -330,6 +330,33 @@ def test_a_bad_edit_leaves_slurm_running(site):
     assert "is UP" in site.login("scontrol ping")
 
 
+def test_slurmd_waits_for_a_driver_that_loads_late_and_the_prolog_is_there(site):
+    site.machines.has_drivers = False
+    site.edit("slurm.conf", "PartitionName=spot", "Prolog=/etc/slurm/prolog\nPartitionName=spot")
+    (site.folder / "prolog").write_text("#!/bin/sh\r\necho ran >/tmp/prolog\r\n")
+    site.desk("stoker cloud scale && stoker cloud resume --no-wait -w lab-spot-1")
+    site.until(lambda: "lab-spot-1" in site.machines.listeners, "the machine")
+    site.until(lambda: "/dev/nvidia0" in site.machines.sh("lab-spot-1", "cat /var/log/stoker-node.log").stdout, "it")
+    assert site.machines.sh("lab-spot-1", "pidof slurmd; mknod /dev/nvidia0 c 240 0").stdout == ""
+    site.machines.has_drivers = True
+    site.desk("stoker cloud resume -w lab-spot-1")
+    assert site.login("srun -p spot cat /tmp/prolog") == "ran"
+
+
+def test_a_node_whose_machines_never_join_is_not_bought_for_ever(site):
+    site.edit(
+        "stoker.conf",
+        "CloudUser=ada",
+        "CloudPartition=old Size=D4as_v5 MaxNodes=1 Image=acme:hpc:old:latest\nCloudUser=ada",
+    )
+    site.desk("stoker cloud scale")
+    started = site.machines.started
+    for reason in ["has Slurm 21.08.5"] * 3 + ["its last machines did not join"]:
+        site.desk("stoker cloud resume -w lab-old-1", status=1)
+        assert reason in site.said
+    assert site.machines.started == started + 3
+
+
 def test_the_folder_runs_in_a_sandbox(site):
     assert site.desk("stoker sandbox --cluster . -- srun -G 8 hostname") == "lab-gpu-1"
 
@@ -379,7 +406,7 @@ def test_through_a_bastion(site):
     az = site.top / "bin/az"
     az.write_text(
         '#!/bin/bash\n[[ "${*:1:3}" == "network bastion tunnel" ]] || exit 2\n'
-        '[[ $* =~ resource-id\\ ([^ ]+).*--port\\ ([0-9]+) ]] || exit 2\n'
+        "[[ $* =~ resource-id\\ ([^ ]+).*--port\\ ([0-9]+) ]] || exit 2\n"
         f"curl -s {site.azure.url}/tunnel${{BASH_REMATCH[1]}}/${{BASH_REMATCH[2]}}\nsleep 600\n"
     )
     az.chmod(0o755)

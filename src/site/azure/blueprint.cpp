@@ -14,7 +14,7 @@ constexpr int kMostNodes = 4000;
 constexpr int kMostMpiNodes = 200;
 constexpr std::string_view kSystemUsers =
     "root daemon bin sys sync games man lp mail news uucp proxy www-data backup list irc nobody sshd syslog "
-    "slurm munge stoker video render sudo users staff admin adm";
+    "slurm munge stoker video render sudo users staff admin adm docker lxd netdev";
 
 bool is_made_of(std::string_view text, std::string_view others) {
   return !text.empty() && std::ranges::all_of(text, [&](unsigned char c) {
@@ -56,7 +56,10 @@ std::optional<std::vector<int>> parse_range(std::string_view text) {
   numbers.push_back(parse_number(length.value_or("32")).value_or(-1));
   const bool is_sound = numbers.size() == 5 && std::ranges::min(numbers) >= 0 &&
                         std::ranges::max(numbers) <= 255 && numbers.back() <= 32;
-  return is_sound ? std::optional{numbers} : std::nullopt;
+  if (!is_sound) return std::nullopt;
+  std::uint64_t first = 0;
+  for (const int number : std::span{numbers}.first(4)) first = first << 8 | number;
+  return first % (1ULL << (32 - numbers.back())) == 0 ? std::optional{numbers} : std::nullopt;
 }
 
 Result<std::string> read_network(const ConfigSetting& setting) {
@@ -116,6 +119,8 @@ Result<Pool> read_pool(const ConfigLine& line, const Blueprint& blueprint) {
         .refuse("cannot be both Mpi and Spot")
         .advise("InfiniBand needs an availability set, which takes no spot machines. Drop one of them.");
   }
+  if (pool.is_default && contains(blueprint.pools, true, &Pool::is_default))
+    return line.front().refuse("is a second default").advise("Give only one partition Default=yes.");
   if (pool.image.empty()) pool.image = usual_image(pool, blueprint);
   return pool;
 }
@@ -169,7 +174,8 @@ Result<> read_place(const ConfigSetting& setting, Blueprint& blueprint) {
   if (setting.is("SshFrom")) {
     blueprint.ssh_from = setting.value;
     if (!parse_range(setting.value))
-      return setting.refuse("is not a range of addresses").advise("Write one such as 192.0.2.0/24.");
+      return setting.refuse("is not a range of addresses")
+          .advise("Write its first address and its prefix, as in 192.0.2.0/24.");
   }
   return {};
 }

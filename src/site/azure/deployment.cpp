@@ -43,9 +43,14 @@ Result<> pack_parcel(const Cloud& cloud) {
   ConfigFiles parcel = TRY(parcel_files(cloud.blueprint, cloud.roster, key, read_whole));
   parcel["munge.key"] = TRY(read_file(cloud.private_path("munge.key")));
   parcel["stoker"] = TRY(read_file("/proc/self/exe"));
-  for (const std::string& name : list_folder(cloud.folder)) {
-    if (name.ends_with(".conf") && name != kSettingsFile && name != kKeepAliveFile)
-      parcel["slurm/" + name] = TRY(read_file(resolve(cloud.folder, name)));
+  const std::string slurm_conf = TRY(read_file(resolve(cloud.folder, "slurm.conf")));
+  for (const std::string& name : files_for_slurm(list_folder(cloud.folder), slurm_conf)) {
+    if (const auto text = read_file(resolve(cloud.folder, name))) {
+      parcel["slurm/" + name] = as_unix_text(*text);
+    } else {
+      return Failure{text.error()}.advise(
+          "slurm.conf names it in /etc/slurm, which is filled from this folder.");
+    }
   }
   TRY(write_tree(cloud.private_path("parcel"), parcel));
 
@@ -79,7 +84,10 @@ Result<> provide_resources(Cloud& cloud, const Preflight& checked) {
   TRY(provide_head(cloud, blueprint.scheduler()));
   TRY(provide_head(cloud, blueprint.login()));
   const Holding scheduler = TRY(cloud.estate.find(kMachine, blueprint.scheduler().name)).value_or(Holding{});
-  TRY(cloud.estate.make(role_of(scheduler.principal, blueprint)));
+  for (const Grant& grant : grants_for(scheduler.principal, blueprint)) {
+    if (const Result<> given = cloud.azure.put(grant.path, grant.body); !given)
+      return Failure{given.error()}.within("cannot give the scheduler its role");
+  }
   const std::string door = fmt::format("{}{}", blueprint.login().name, kAddressSuffix);
   cloud.roster.public_address = blueprint.has_bastion
                                     ? std::string{kThroughBastion}
@@ -160,10 +168,15 @@ std::vector<Resource> first_nodes(const Cloud& cloud, std::string_view public_ke
 }
 
 Result<> deploy(Cloud& cloud, const Preflight& checked, OnFailure on_failure) {
-  if (cloud.roster.identity.empty() && checked.has(kMachine, cloud.blueprint.scheduler().name)) {
+  const std::string key = cloud.public_key().value_or("");
+  const auto has_another_key = [&](const Holding& holding) {
+    return holding.kind == &kMachine && cloud.blueprint.is_head(holding.name) && holding.public_key != key;
+  };
+  if (std::ranges::any_of(checked.holdings, has_another_key)) {
     return fail("the cluster {} was made from another folder, which has its keys", cloud.blueprint.name)
         .advise("Use that folder, or another CloudName. `stoker cloud down` works from here too.");
   }
+  if (checked.holdings.empty()) cloud.roster.was_ready = false;  // it was deleted from elsewhere
   TRY(cloud.provide_keys());
   cloud.roster.identity = cloud.blueprint.identity();
   cloud.roster.accelerated_sizes = checked.accelerated_sizes;

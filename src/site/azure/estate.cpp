@@ -2,6 +2,7 @@
 
 #include <ctime>
 
+#include "base/console.h"
 #include "base/json.h"
 
 namespace stoker::azure {
@@ -33,6 +34,7 @@ std::string Holding::host() const {
 }
 
 Holding Estate::holding_in(const Json& document, const Kind& kind) const {
+  const Json& keys = items_of(document, "properties.osProfile.linuxConfiguration.ssh.publicKeys");
   return {.kind = &kind,
           .name = text_of(document, "name"),
           .is_ours = text_of(document, fmt::format("tags.{}", kOwnerTag)) == blueprint_.name,
@@ -40,6 +42,7 @@ Holding Estate::holding_in(const Json& document, const Kind& kind) const {
           .size = text_of(document, "properties.hardwareProfile.vmSize"),
           .created = parse_moment(text_of(document, "properties.timeCreated")),
           .principal = text_of(document, "identity.principalId"),
+          .public_key = keys.empty() ? "" : std::string{trim(text_of(keys.front(), "keyData"))},
           .address = text_of(document, "properties.ipAddress")};
 }
 
@@ -78,7 +81,7 @@ Result<bool> Estate::is_running(std::string_view host) {
 }
 
 Result<> Estate::make(const Resource& resource) {
-  const auto found = resource.kind == &kRole ? std::nullopt : TRY(find(*resource.kind, resource.name));
+  const auto found = TRY(find(*resource.kind, resource.name));
   if (found && resource.kind == &kGroup) return {};
   if (found && !found->is_ours) return not_ours(*found, blueprint_);
   // Nothing of a Bastion ever changes, and Azure takes minutes to see that.
@@ -92,9 +95,14 @@ Result<> Estate::make(const Resource& resource) {
 Result<> Estate::remove(const Kind& kind, std::string_view name) {
   const auto found = TRY(find(kind, name));
   if (!found || !found->is_ours) return {};
-  // A role outlives its identity, and nothing else remembers its name.
-  if (!found->principal.empty())
-    TRY(azure_.remove(path_of(blueprint_, kRole, role_of(found->principal, blueprint_).name)));
+  // A role outlives its identity, and nothing else remembers its name. But it does not bill, and the machine
+  // does.
+  if (name == blueprint_.scheduler().name && !found->principal.empty()) {
+    for (const Grant& grant : grants_for(found->principal, blueprint_)) {
+      if (const Result<> revoked = azure_.remove(grant.path); !revoked)
+        remark("a role of the scheduler's stays, with nobody to use it: {}", revoked.error().message);
+    }
+  }
   auto removed = azure_.remove(path_of(blueprint_, kind, name));
   if (removed) return {};
   return Failure{removed.error()}.within(fmt::format("cannot delete the {} {}", kind.noun, name));
@@ -116,14 +124,15 @@ Result<> Estate::raze(std::string_view host) {
 Result<Strings> Estate::raze_all(const std::function<void(const Holding&)>& announce) {
   // The scheduler goes first, or it would bring nodes back.
   const std::string scheduler = blueprint_.scheduler().name;
-  if (const auto found = TRY(find(kMachine, scheduler)); found && found->is_ours) {
-    announce(*found);
-    TRY(remove(kMachine, scheduler));
-  }
   // One that will not go must not keep the others billing.
   std::optional<Error> trouble;
+  if (const auto found = TRY(find(kMachine, scheduler)); found && found->is_ours) {
+    announce(*found);
+    if (auto removed = remove(kMachine, scheduler); !removed) trouble = removed.error();
+  }
   for (const Kind* kind : kTaggedKinds) {
     for (const Holding& holding : TRY(list(std::array{kind}))) {
+      if (kind == &kMachine && holding.name == scheduler) continue;
       announce(holding);
       if (auto removed = remove(*kind, holding.name); !removed && !trouble) trouble = removed.error();
     }
@@ -133,9 +142,13 @@ Result<Strings> Estate::raze_all(const std::function<void(const Holding&)>& anno
   Strings others;
   const std::string contents =
       fmt::format("/resourceGroups/{}/resources?api-version={}", blueprint_.group, kGroup.version);
-  // This list lags behind, and may still name what is gone.
+  // This list lags behind, and may still name what is gone. A backup may have copied the tag from a disk.
   for (const Json& item : TRY(azure_.list(contents))) {
-    if (!holding_in(item, kGroup).is_ours) others.push_back(text_of(item, "name"));
+    const auto is_its_kind = [&](const Kind* kind) {
+      return equal_ignoring_case(kind->type, text_of(item, "type"));
+    };
+    if (!holding_in(item, kGroup).is_ours || std::ranges::none_of(kTaggedKinds, is_its_kind))
+      others.push_back(text_of(item, "name"));
   }
   if (others.empty()) TRY(remove(kGroup, blueprint_.group));
   return others;

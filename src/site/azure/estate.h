@@ -15,6 +15,7 @@ struct Holding {
   std::string size;
   std::optional<Time> created;
   std::string principal;
+  std::string public_key;
   // Of a public address.
   std::string address;
 

@@ -64,11 +64,11 @@ Result<> Fleet::scontrol(const Strings& arguments) const {
 
 Result<double> Fleet::hours_of_deleted_machines() const {
   return past_hours(
-      TRY(route_.run_on_scheduler({"cat", fmt::format("{}/private/hours", kSchedulerFolder)})).output);
+      TRY(route_.run_on_scheduler({"cat", fmt::format("{}/private/events", kSchedulerFolder)})).output);
 }
 
-void Fleet::note_hours(std::string_view event, const std::string& name) const {
-  if (const auto log = open_log(cloud_.private_path("hours"), false, 0600))
+void Fleet::note(std::string_view event, const std::string& name) const {
+  if (const auto log = open_log(cloud_.private_path("events"), false, 0600))
     std::ignore = write_all(log->get(), fmt::format("{} {} {}\n", unix_seconds(wall_clock()), event, name));
 }
 
@@ -99,7 +99,7 @@ Result<> Fleet::set_down(const std::string& name, std::string_view why) const {
 
 Result<> Fleet::delete_machine(const std::string& name) {
   TRY(cloud_.estate.raze(name));
-  note_hours("down", name);
+  note("down", name);
   log_for(name, "deleted");
   return {};
 }
@@ -107,10 +107,22 @@ Result<> Fleet::delete_machine(const std::string& name) {
 Result<> Fleet::start(const std::string& name) {
   const std::optional<Host> host = cloud_.blueprint.find_host(name);
   if (!host) return fail("stoker.conf has no such node");
+  const auto barred = barred_until(read_file(cloud_.private_path("events")).value_or(""), name);
+  if (barred > wall_clock()) {
+    return fail(
+        "its last machines did not join, as the log says. The next try is after {}, or `stoker cloud scale`",
+        format_date(*barred));
+  }
   log_for(name, "starting");
   if (!TRY(cloud_.estate.has_machine(name))) TRY(cloud_.build(*host));
-  note_hours("up", name);
+  note("up", name);
+  Result<> joined = join_to_slurm(*host);
+  note(joined ? "pardon" : "dud", name);
+  return joined;
+}
 
+Result<> Fleet::join_to_slurm(const Host& host) {
+  const std::string& name = host.name;
   std::optional<SlurmNode> node;
   // A controller that is being restarted is no reason to give up.
   const auto is_awaited = [&] {
@@ -118,13 +130,13 @@ Result<> Fleet::start(const std::string& name) {
     if (seen) node = *seen;
     return !seen || (node && node->is("powering_up") && !node->is("down"));
   };
-  TRY(route_.await_first_boot(*host, [&]() -> Result<> {
+  TRY(route_.await_first_boot(host, [&]() -> Result<> {
     if (!is_awaited()) return fail("Slurm no longer waits for it");
     if (!cloud_.estate.is_running(name).value_or(true))
       return fail("Azure took the machine back while it booted");
     return {};
   }));
-  TRY(route_.deliver_parcel(*host, Route::Arrival::New));
+  TRY(route_.deliver_parcel(host, Route::Arrival::New));
   if (!TRY(keep_trying(kJoinPatience, [&] { return !is_awaited(); }))) {
     Strings argv = route_.ssh(name);
     argv.emplace_back("sudo tail -n 2 /var/log/slurm/slurmd.log");
@@ -196,6 +208,7 @@ Result<> Fleet::reconcile(const Strings& names) {
 }
 
 Result<> Fleet::refresh() {
+  note("pardon", "*");
   Strings running;
   for (const NodeStanding& node : TRY(survey(TRY(slurm_nodes())))) {
     if (node.machine() != nullptr && node.slurm && !node.slurm->is_off()) running.push_back(node.name);

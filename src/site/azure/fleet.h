@@ -30,9 +30,10 @@ class Fleet {
   Result<NodeStanding> look_at(const std::string& name);
   Result<> mend(const std::string& name, Cloud::Queueing queueing);
   Result<> start(const std::string& name);
+  Result<> join_to_slurm(const Host& host);
   Result<> delete_machine(const std::string& name);
   Result<> set_down(const std::string& name, std::string_view why) const;
-  void note_hours(std::string_view event, const std::string& name) const;
+  void note(std::string_view event, const std::string& name) const;
 
   Cloud& cloud_;
   const Route& route_;

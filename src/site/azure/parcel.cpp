@@ -1,6 +1,7 @@
 #include "site/azure/parcel.h"
 
 #include "base/json.h"
+#include "slurm/settings.h"
 #include "slurm/site_config.h"
 
 namespace stoker::embedded {
@@ -75,6 +76,33 @@ Result<ConfigFiles> parcel_files(const Blueprint& blueprint, const Roster& roste
   return files;
 }
 
+// Every user can read them, so no file that may hold a secret is among them.
+Strings files_for_slurm(Strings names, std::string_view slurm_conf) {
+  constexpr std::string_view kFolder = "/etc/slurm/";
+  std::erase_if(names, [](const std::string& name) {
+    return (!name.ends_with(".conf") && !name.ends_with(".lua")) || name == kSettingsFile ||
+           name == kKeepAliveFile || name == "slurmdbd.conf";
+  });
+  for (const std::string_view line : split(slurm_conf, '\n')) {
+    for (const std::string& setting : words(replace_all(cut(line, '#').before, "\"", ""))) {
+      const auto [key, path] = cut(setting, '=');
+      const auto is_in_key = [said = lower(key)](const std::string& part) {
+        return said.find(part) != std::string::npos;
+      };
+      if (path && path->starts_with(kFolder) && std::ranges::any_of(words("prolog epilog prog"), is_in_key) &&
+          path->find_first_of("/*", kFolder.size()) == std::string_view::npos)
+        names.emplace_back(path->substr(kFolder.size()));
+    }
+  }
+  return names;
+}
+
+std::string as_unix_text(std::string_view bytes) {
+  if (contains(bytes, '\0')) return std::string{bytes};
+  return replace_all(bytes.substr(bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0), "\r\n",
+                     "\n");
+}
+
 SitePlan site_plan(const Blueprint& blueprint, const std::map<std::string, CloudSize>& sizes,
                    SlurmRelease release) {
   SitePlan plan{.name = blueprint.name, .controller = blueprint.scheduler().name, .release = release};
@@ -95,12 +123,20 @@ SitePlan site_plan(const Blueprint& blueprint, const std::map<std::string, Cloud
   settings.push_back(fmt::format("SuspendTime={}", blueprint.suspend_seconds));
   if (release < SlurmRelease{23, 2})
     settings.emplace_back("PrivateData=cloud");  // or sinfo hides what is off
+  Strings added;
   for (const std::string& theirs : blueprint.slurm_settings) {
     const auto key_of = [](const std::string& setting) { return lower(cut(setting, '=').before); };
-    std::erase_if(settings, [&](const std::string& ours) { return key_of(ours) == key_of(theirs); });
+    const auto ours = std::ranges::find(settings, key_of(theirs), key_of);
+    if (ours == settings.end()) {
+      added.push_back(theirs);
+    } else if (contains(words("slurmctldparameters debugflags privatedata"), key_of(theirs))) {
+      *ours += fmt::format(",{}", cut(theirs, '=').after.value_or(""));
+    } else {
+      *ours = theirs;
+    }
     if (equal_ignoring_case(theirs, "ProctrackType=proctrack/linuxproc")) plan.has_cgroups = false;
   }
-  settings.insert(settings.end(), blueprint.slurm_settings.begin(), blueprint.slurm_settings.end());
+  settings.insert(settings.end(), added.begin(), added.end());
   settings.push_back(fmt::format("Include {}", kKeepAliveFile));
   return plan;
 }

@@ -22,6 +22,11 @@ std::string cloud_config(const Blueprint& blueprint, const Roster& roster);
 Result<ConfigFiles> parcel_files(const Blueprint& blueprint, const Roster& roster,
                                  std::string_view public_key, const FileReader& read);
 
+// What goes to /etc/slurm: of the folder's files, Slurm's own, and the programs that slurm.conf has there.
+Strings files_for_slurm(Strings names, std::string_view slurm_conf);
+// Without what Windows adds. A binary stays as it is.
+std::string as_unix_text(std::string_view bytes);
+
 // `sizes` has each pool's, by its name in lower case.
 SitePlan site_plan(const Blueprint& blueprint, const std::map<std::string, CloudSize>& sizes,
                    SlurmRelease release);

@@ -209,11 +209,21 @@ class Inspector {
     return {};
   }
 
+  Result<> check_own_image(const std::string& image) {
+    constexpr std::string_view kGalleryVersion = "2023-07-03";
+    const bool is_in_gallery = lower(image).find("/galleries/") != std::string::npos;
+    const auto path = own_image_path(image, blueprint_);
+    const std::string query =
+        fmt::format("?api-version={}", is_in_gallery ? kGalleryVersion : kMachine.version);
+    const bool is_there = path && !TRY(cloud_.azure.find(*path + query)).is_null();
+    say(is_there ? Level::Ok : Level::Error, "image",
+        is_there ? image + " is your own, and is checked when it boots" : "this subscription has no " + image,
+        "Check the id. An image of another subscription must be copied into this one.");
+    return {};
+  }
+
   Result<> check_image(const std::string& image) {
-    if (image.starts_with('/')) {
-      say(Level::Ok, "image", image + " is your own, and is checked when it boots");
-      return {};
-    }
+    if (image.starts_with('/')) return check_own_image(image);
     const Strings urn = words(image, ":");
     const auto is_in_sku = [&](const std::string& system) {
       return urn[2].find(system) != std::string::npos;

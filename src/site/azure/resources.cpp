@@ -8,6 +8,7 @@ namespace stoker::azure {
 namespace {
 
 constexpr std::string_view kMachineContributor = "9980e02c-c2be-4d73-94e8-173b1dc7cf3c";
+constexpr std::string_view kReader = "acdd72a7-3385-48ef-bd42-f606fba81ae7";
 constexpr std::string_view kSubnet = "cluster";
 constexpr std::string_view kBastionSubnet = "AzureBastionSubnet";
 
@@ -207,18 +208,34 @@ Resource machine_of(const Host& host, const Blueprint& blueprint, const Roster& 
   return body.as(kMachine, host.name);
 }
 
-Resource role_of(std::string_view principal, const Blueprint& blueprint) {
-  // Its name must be a UUID, and the same each time so that making it can be repeated.
-  const std::string high = fingerprint(principal);
-  const std::string low = fingerprint(id_of(blueprint, kGroup, blueprint.group));
-  return Body{}
-      .property("roleDefinitionId",
-                fmt::format("/subscriptions/{}/providers/Microsoft.Authorization/roleDefinitions/{}",
-                            blueprint.sign_in.subscription, kMachineContributor))
-      .property("principalId", principal)
-      .property("principalType", "ServicePrincipal")
-      .as(kRole, fmt::format("{}-{}-{}-{}-{}", high.substr(0, 8), high.substr(8, 4), high.substr(12),
-                             low.substr(0, 4), low.substr(4)));
+std::optional<std::string> own_image_path(std::string_view image, const Blueprint& blueprint) {
+  const std::string subscription = "/subscriptions/" + blueprint.sign_in.subscription;
+  if (!lower(image).starts_with(subscription + "/")) return std::nullopt;
+  return std::string{image.substr(subscription.size())};
+}
+
+std::vector<Grant> grants_for(std::string_view principal, const Blueprint& blueprint) {
+  std::vector<Grant> grants;
+  const auto grant = [&](std::string_view role, const std::string& scope) {
+    Body body;
+    body.property("roleDefinitionId",
+                  fmt::format("/subscriptions/{}/providers/Microsoft.Authorization/roleDefinitions/{}",
+                              blueprint.sign_in.subscription, role))
+        .property("principalId", principal)
+        .property("principalType", "ServicePrincipal");
+    // Its name must be a UUID, and the same each time so that making it can be repeated.
+    const std::string high = fingerprint(principal);
+    const std::string low = fingerprint(lower(scope));
+    grants.push_back(
+        {fmt::format("{}/providers/{}/{}-{}-{}-{}-{}?api-version={}", scope, kRole.type, high.substr(0, 8),
+                     high.substr(8, 4), high.substr(12), low.substr(0, 4), low.substr(4), kRole.version),
+         json_text(body.json())});
+  };
+  grant(kMachineContributor, "/resourceGroups/" + blueprint.group);
+  for (const Pool& pool : blueprint.pools) {
+    if (const auto image = own_image_path(pool.image, blueprint)) grant(kReader, *image);
+  }
+  return grants;
 }
 
 }  // namespace stoker::azure

@@ -52,7 +52,16 @@ std::vector<Resource> groundwork(const Blueprint& blueprint, const Roster& roste
 Resource interface_of(const Host& host, const Blueprint& blueprint, const Roster& roster);
 Resource machine_of(const Host& host, const Blueprint& blueprint, const Roster& roster,
                     std::string_view public_key);
-// Lets that identity make and delete machines in the cluster's group.
-Resource role_of(std::string_view principal, const Blueprint& blueprint);
+
+// A role assignment, which has no tag, and which may be outside the cluster's group.
+struct Grant {
+  std::string path;
+  std::string body;
+};
+// They let that identity make and delete machines in the group, and read the partitions' own images.
+std::vector<Grant> grants_for(std::string_view principal, const Blueprint& blueprint);
+
+// Within the subscription. Nothing for one of the marketplace, or of another subscription.
+std::optional<std::string> own_image_path(std::string_view image, const Blueprint& blueprint);
 
 }  // namespace stoker::azure

@@ -88,11 +88,29 @@ double past_hours(std::string_view log) {
     if (!time) continue;
     if (event[1] == "up") {
       up_since.try_emplace(event[2], *time);
-    } else if (const auto start = up_since.extract(event[2])) {
-      seconds += std::max<std::int64_t>(0, *time - start.mapped());
+    } else if (event[1] == "down") {
+      if (const auto start = up_since.extract(event[2]))
+        seconds += std::max<std::int64_t>(0, *time - start.mapped());
     }
   }
   return static_cast<double>(seconds) / 3600;
+}
+
+std::optional<Time> barred_until(std::string_view log, std::string_view host) {
+  constexpr int kDudsAtOnce = 3;
+  constexpr int kMostDoublings = 4;
+  int duds = 0;
+  Time last;
+  for (const std::string& line : words(log, "\n")) {
+    const Strings event = words(line);
+    if (event.size() != 3 || (event[2] != host && event[2] != "*")) continue;
+    if (event[1] == "pardon") duds = 0;
+    if (event[1] != "dud") continue;
+    ++duds;
+    last = Time{Seconds{parse_number<std::uint32_t>(event[0]).value_or(0)}};
+  }
+  if (duds < kDudsAtOnce) return std::nullopt;
+  return last + 1h * (1 << std::min(duds - kDudsAtOnce, kMostDoublings));
 }
 
 }  // namespace stoker::azure

@@ -51,7 +51,10 @@ enum class Repair {
 
 Repair repair_for(const NodeStanding& node, Time now, Seconds retry_time);
 
-// The hours of deleted machines, from a log of lines "UNIX-TIME up|down HOST".
+// These read a log of lines "UNIX-TIME EVENT HOST". A machine comes `up` and goes `down`; it is a `dud` if it
+// never joined. A `pardon`, also of the host *, forgets the duds.
 double past_hours(std::string_view log);
+// A fault of the image would buy a machine every few minutes, so after three duds the pauses grow.
+std::optional<Time> barred_until(std::string_view log, std::string_view host);
 
 }  // namespace stoker::azure

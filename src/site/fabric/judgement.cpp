@@ -84,6 +84,18 @@ void judge_sums(Judgement& judgement) {
   }
 }
 
+// The faster half is the one that is judged.
+void compare_halves(Run& run) {
+  const Row* peak = run.peak();
+  if (peak == nullptr || !peak->out_of_place || !peak->in_place || peak->bytes < kLargeBytes) return;
+  const double out = peak->out_of_place->bus_bandwidth;
+  const double in = peak->in_place->bus_bandwidth;
+  if (2 * std::min(out, in) < std::max(out, in)) {
+    run.notes.push_back(fmt::format(
+        "The halves disagree: {:.2f} GB/s out of place, and {:.2f} in place. Run it again.", out, in));
+  }
+}
+
 Verdict verdict_for(Fault fault) {
   if (fault == Fault::Slow) return Verdict::Slow;
   return fault == Fault::WrongSums ? Verdict::WrongSums : Verdict::Failed;
@@ -155,6 +167,7 @@ Judgement judge_run(Run run, std::optional<double> expected, Search search) {
                  reach));
   }
   judge_sums(judgement);
+  compare_halves(judgement.run);
   name_culprits(judgement);
   if (!rows.empty()) judge_speed(judgement, expected);
   describe_the_rest(judgement);

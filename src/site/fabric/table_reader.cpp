@@ -69,11 +69,29 @@ Rank rank_in(const Strings& fields) {
   return rank;
 }
 
-// Without a byte order mark, and without the "12: " of srun --label.
+// Of what a launcher or a logger has put first: srun's "12:", mpirun's "[1,0]<stdout>:", a date or a time.
+std::size_t label_length(std::string_view line) {
+  if (line.starts_with('[')) {
+    const std::size_t end = line.find(']') + 1;
+    return line.substr(end).starts_with('<') ? line.find(':', end) + 1 : end;
+  }
+  const std::string_view word = cut(line, ' ').before;
+  const bool is_label = word.find_first_of(":-") != std::string_view::npos &&
+                        word.find_first_not_of("0123456789:-+.,TZ") == std::string_view::npos;
+  return is_label ? word.size() : 0;
+}
+
 std::string bare_line(std::string_view line) {
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
-  const auto [label, rest] = cut(line, ':');
-  return replace_all(rest && count_in(trim(label)) ? *rest : line, kNoBreakSpace, " ");
+  for (line = trim(line); label_length(line) > 0;) line = trim(line.substr(label_length(line)));
+  return replace_all(line, kNoBreakSpace, " ");
+}
+
+// Whether a size that the heading promises comes after this one. `step` is as in 2(factor) or 1024(bytes).
+bool goes_beyond(std::int64_t bytes, std::optional<std::int64_t> last_bytes, std::string_view step) {
+  const double size = figure_in(cut(step, '(').before).value_or(1);
+  const double next = step.ends_with("(factor)") ? bytes * size : bytes + size;
+  return last_bytes > bytes && next <= static_cast<double>(*last_bytes);
 }
 
 }  // namespace
@@ -119,6 +137,7 @@ void TableReader::read_comment(const Strings& fields, const Strings& lowered) {
   if (lowered[0] == "nthread") {
     close_run();
     draft().last_bytes = count_in(word_after(fields, "maxBytes"));
+    draft().step = word_after(lowered, "step:");
   } else if (lowered[0] == "rank" && contains(lowered, "pid")) {
     if (has_rows) close_run();
     draft().run.ranks.push_back(rank_in(fields));
@@ -158,7 +177,9 @@ void TableReader::close_run() {
                                     counted(draft_->unread_rows, "row")));
   }
   // A table that was pasted without its last lines is whole if it reaches the size that it set out for.
-  run.is_cut_short = run.rows.empty() || (!draft_->has_footer && draft_->last_bytes > run.rows.back().bytes);
+  const bool may_lack_rows = !draft_->has_footer || draft_->unread_rows > 0;
+  run.is_cut_short = run.rows.empty() ||
+                     (may_lack_rows && goes_beyond(run.rows.back().bytes, draft_->last_bytes, draft_->step));
   if (!draft_->has_footer && !run.is_cut_short)
     run.notes.emplace_back("The table's closing lines are missing.");
   // Every rank of a run that has failed says so.

@@ -19,6 +19,7 @@ class TableReader {
     Run run;
     Strings columns;
     std::optional<std::int64_t> last_bytes;
+    std::string step;
     std::int64_t unread_rows = 0;
     bool has_footer = false;
   };

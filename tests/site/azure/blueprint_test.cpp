@@ -39,6 +39,7 @@ TEST(Blueprint, NamesTheLineThatIsWrong) {
       {"CloudUser=\"a;b\" Key=a", "is not a name"},
       {"CloudNetwork=172.16.0.0/16", "InfiniBand"},
       {"SshFrom=anywhere", "is not a range"},
+      {"SshFrom=192.0.2.4/24", "its first address"},
       {"AzureManagementUrl=http://arm.test", "https://"},
   };
   for (const auto& [line, message] : cases)

@@ -47,9 +47,24 @@ TEST(FabricTable, LineEndsCaseLabelsAndLogsChangeNothing) {
   for (const std::string& text :
        {std::string{kByteOrderMark} + published(), replace_all(published(), "\n", "\r\n"),
         replace_all(published(), "\n", "\n\n"), replace_all(published(), "\n", "\n 0: "),
+        replace_all(published(), "\n", "\n[1,0]<stdout>:"), replace_all(published(), "\n", "\n[12:00:01] "),
+        replace_all(published(), "\n", "\n2026-01-02 12:00:01,500 0: "),
         replace_all(published(), "busbw", "BUSBW"),
         replace_all(published(), "\n", "\nn1:7:7 [0] NCCL INFO x\n")})
     EXPECT_EQ(judgements_as_json(std::vector{judged(text)}), clean);
+}
+
+TEST(FabricTable, IsWholeIfItHasTheLastSizeThatItsStepsReach) {
+  const std::string without_footer = published_up_to("# Out of bounds");
+  EXPECT_EQ(judged(replace_all(without_footer, "maxBytes 8589934592", "maxBytes 10737418240")).verdict,
+            Verdict::Healthy);
+  const std::string broken = replace_all(published(), " 310.29", " n1:7:7 [0] NCCL INFO x\n");
+  EXPECT_EQ(judged(broken).verdict, Verdict::Incomplete);
+}
+
+TEST(FabricTable, HalvesThatDisagreeAreNoted) {
+  EXPECT_THAT(judged("1073741824 268435456 float sum -1 9 13 23 0 1 134 235 0\n").run.notes,
+              Contains(HasSubstr("23.00 GB/s out of place, and 235.00 in place")));
 }
 
 TEST(FabricTable, EachLayoutIsReadByItsHeading) {
