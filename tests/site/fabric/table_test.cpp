@@ -58,7 +58,7 @@ TEST(FabricTable, IsWholeIfItHasTheLastSizeThatItsStepsReach) {
   const std::string without_footer = published_up_to("# Out of bounds");
   EXPECT_EQ(judged(replace_all(without_footer, "maxBytes 8589934592", "maxBytes 10737418240")).verdict,
             Verdict::Healthy);
-  const std::string broken = replace_all(published(), " 310.29", " n1:7:7 [0] NCCL INFO x\n");
+  const std::string broken = replace_all(published(), " 309.26", " n1:7:7 [0] NCCL INFO x\n");
   EXPECT_EQ(judged(broken).verdict, Verdict::Incomplete);
 }
 
