@@ -136,16 +136,21 @@ Result<std::string> cluster_banner(const CommandLine& line, const Cluster& clust
   return names.empty() || line.has("noheader") ? "" : fmt::format("CLUSTER: {}\n", cluster.name);
 }
 
-Result<std::vector<JobRecord>> fetch_jobs(const output::JobFilter& filter, bool with_steps) {
+Result<JobList> fetch_list(const output::JobFilter& filter, ListQueue query) {
   const bool is_lone = filter.jobs.size() == 1;
-  const bool with_finished = is_lone || !filter.states || std::ranges::any_of(*filter.states, is_finished);
-  auto jobs =
-      TRY(list_queue({.ids = filter.ids(), .with_finished = with_finished, .with_steps = with_steps}));
-  if (is_lone && jobs.empty()) {
+  query.ids = filter.ids();
+  query.with_finished = is_lone || !filter.states || std::ranges::any_of(*filter.states, is_finished);
+  JobList list = TRY(EngineClient{}.ask(query));
+  if (is_lone && list.jobs.empty()) {
     return fail("Invalid job id specified")
         .advise("A job leaves the queue some minutes after it ends; sacct -j {} remembers it.",
                 filter.jobs.front().id);
   }
+  return list;
+}
+
+Result<std::vector<JobRecord>> fetch_jobs(const output::JobFilter& filter, bool with_steps) {
+  std::vector<JobRecord> jobs = TRY(fetch_list(filter, {.with_steps = with_steps})).jobs;
   keep_matching(jobs, filter);
   return jobs;
 }

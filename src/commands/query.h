@@ -6,6 +6,7 @@
 #include "slurm/output/job_filter.h"
 #include "slurm/output/listing.h"
 #include "slurm/output/report.h"
+#include "wire/engine_messages.h"
 
 namespace stoker::query {
 
@@ -55,6 +56,8 @@ Result<std::string> cluster_banner(const CommandLine& line, const Cluster& clust
 
 // The queue's jobs that match. It fails when the filter names one job only and the queue does not know it.
 Result<std::vector<JobRecord>> fetch_jobs(const output::JobFilter& filter, bool with_steps);
+// The same before they are filtered. The filter fills in which jobs `query` is about.
+Result<JobList> fetch_list(const output::JobFilter& filter, ListQueue query);
 
 // Complaints to stderr, then the text to stdout in one write.
 void show(const output::Listing& listing);

@@ -11,6 +11,7 @@
 #include "slurm/hostlist.h"
 #include "slurm/output/job_listing.h"
 #include "slurm/output/step_listing.h"
+#include "wire/packing.h"
 
 namespace stoker {
 namespace {
@@ -117,13 +118,11 @@ Result<> check_nodes(const Strings& names, const Cluster& cluster) {
   return {};
 }
 
-void drop_hidden(std::vector<JobRecord>& jobs, const Cluster& cluster) {
-  const auto is_hidden = [&](const std::string& name) {
+bool is_hidden(const JobRecord& job, const Cluster& cluster) {
+  return std::ranges::all_of(job.request.partitions, [&](const std::string& name) {
     const auto partition = std::ranges::find(cluster.partitions, name, &Partition::name);
     return partition != cluster.partitions.end() && partition->hidden;
-  };
-  std::erase_if(jobs,
-                [&](const JobRecord& job) { return std::ranges::all_of(job.request.partitions, is_hidden); });
+  });
 }
 
 Result<int> answer_squeue(const CommandLine& line) {
@@ -149,9 +148,22 @@ Result<int> answer_squeue(const CommandLine& line) {
   const std::string banner = TRY(query::cluster_banner(line, cluster));
 
   return query::show_repeatedly(line, [&](const Style& style) -> Result<Listing> {
-    std::vector<JobRecord> jobs = TRY(query::fetch_jobs(filter, needs_steps));
-    if (hides) drop_hidden(jobs, cluster);
-    Listing listing = of_steps ? list_steps(jobs, filter, view, style) : list_jobs(jobs, rows, view, style);
+    JobList list = TRY(query::fetch_list(filter, {.with_steps = needs_steps, .may_pack = true}));
+    Result<> whole;
+    const JobSource shown = [&](const auto& take) {
+      whole = for_each_job(list, [&](JobRecord& job) {
+        if (filter.narrow(job) && !(hides && is_hidden(job, cluster))) take(job);
+      });
+    };
+    std::vector<JobRecord> with_steps;
+    if (of_steps) {
+      shown([&](const JobRecord& job) {
+        if (!job.steps.empty()) with_steps.push_back(job);
+      });
+    }
+    Listing listing =
+        of_steps ? list_steps(with_steps, filter, view, style) : list_jobs(shown, rows, view, style);
+    TRY(std::move(whole));
     listing.text.insert(0, banner);
     return listing;
   });

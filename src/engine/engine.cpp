@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
@@ -9,6 +10,8 @@ namespace stoker {
 namespace {
 
 constexpr Millis kRetryInterval{20};
+// A restart or a change of settings wakes every job, and the heap would stay that large.
+constexpr std::size_t kJobsWorthATrim = 1000;
 
 }  // namespace
 
@@ -70,6 +73,7 @@ Result<> Engine::serve() {
     if (stopping_ || (idle_limit_ && Steady::now() >= busy_at + *idle_limit_)) break;
     gpus_.rest();
     send_replies();
+    if (queue_.rest() >= kJobsWorthATrim) malloc_trim(0);
     // A checkpoint that fails loses nothing; the commit that needs the room will say so.
     std::ignore = ledger_.tidy();
 

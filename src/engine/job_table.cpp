@@ -17,6 +17,7 @@ void include(std::set<JobId>& ids, JobId id, bool in) {
 void JobTable::count(const JobRecord& job, bool in) {
   const int change = in ? 1 : -1;
   const bool waits = job.state == JobState::Pending;
+  if (in && waits) drowsy_.push_back(job.id);
   if (!is_finished(job.state)) {
     (waits ? waiting_ : running_) += change;
     std::set<JobId>& named = by_name_[job.request.name];
@@ -77,8 +78,25 @@ Job& JobTable::split_off(Job& from, IndexSet tasks, JobId new_id) {
 }
 
 Job* JobTable::find(JobId id) {
-  const auto found = jobs_.find(id);
-  return found == jobs_.end() ? nullptr : &found->second;
+  if (const auto found = jobs_.find(id); found != jobs_.end()) return &found->second;
+  std::optional<Job> woken = dormitory_.take(id);
+  if (!woken) return nullptr;
+  drowsy_.push_back(id);
+  return &jobs_.emplace(id, *std::move(woken)).first->second;
+}
+
+std::size_t JobTable::rest() {
+  const std::size_t before = jobs_.size();
+  for (const JobId id : std::exchange(drowsy_, {})) {
+    const auto found = jobs_.find(id);
+    if (found != jobs_.end() && Dormitory::takes(found->second.record))
+      dormitory_.put(std::move(jobs_.extract(found).mapped()));
+  }
+  return before - jobs_.size();
+}
+
+void JobTable::wake_all() {
+  while (!asleep().empty()) find(asleep().begin()->first);
 }
 
 const Job* JobTable::find(JobId id) const { return const_cast<JobTable*>(this)->find(id); }
@@ -90,7 +108,7 @@ const JobTable::Family* JobTable::family(JobId array_id) const {
 
 std::vector<JobId> JobTable::named_by(JobId id) const {
   if (const Family* array = family(id)) return {array->members.begin(), array->members.end()};
-  return jobs_.contains(id) ? std::vector{id} : std::vector<JobId>{};
+  return has(id) ? std::vector{id} : std::vector<JobId>{};
 }
 
 const Job* JobTable::find_task(JobId array_id, int task) const {

@@ -3,12 +3,12 @@
 #include <map>
 #include <set>
 
-#include "engine/job.h"
+#include "engine/dormitory.h"
 
 namespace stoker {
 
 // The jobs in the engine's memory, with the indexes that keep arrays and singletons cheap. States
-// and tasks change only through it.
+// and tasks change only through it. Most waiting jobs are asleep, and one wakes when it is looked up.
 class JobTable {
  public:
   // The records of one array.
@@ -39,7 +39,12 @@ class JobTable {
   // The unfinished jobs of that name.
   const std::set<JobId>& namesakes(const std::string& name) const;
 
-  const std::map<JobId, Job>& all() const { return jobs_; }
+  bool has(JobId id) const { return jobs_.contains(id) || asleep().contains(id); }
+  // No reference to a waiting job outlives this. Returns how many have fallen asleep.
+  std::size_t rest();
+  void wake_all();
+  const std::map<JobId, Job>& awake() const { return jobs_; }
+  const std::map<JobId, Dormitory::Sleeper>& asleep() const { return dormitory_.sleepers(); }
   std::size_t waiting_count() const { return waiting_; }
   std::size_t running_count() const { return running_; }
 
@@ -47,6 +52,8 @@ class JobTable {
   void count(const JobRecord& job, bool in);
 
   std::map<JobId, Job> jobs_;
+  Dormitory dormitory_;
+  std::vector<JobId> drowsy_;  // those that have come, woken or been requeued since the last rest
   std::map<JobId, Family> families_;
   std::map<std::string, std::set<JobId>> by_name_;
   std::size_t waiting_ = 0;

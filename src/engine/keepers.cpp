@@ -27,7 +27,7 @@ std::optional<T> unpack(const Job& job, Belonging which) {
 
 void Keepers::recover(bool has_rebooted) {
   std::set<std::string> in_use;
-  for (const auto& [id, job] : queue_.jobs().all()) {
+  for (const auto& [id, job] : queue_.jobs().awake()) {
     if (!holds_resources(job.record.state)) continue;
     const std::string journal = home_.journal(id, job.record.restarts);
     in_use.insert({journal, home_.keeper_socket(id), home_.hosts_file(job.record.rehearsal),

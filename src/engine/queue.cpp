@@ -120,7 +120,8 @@ void Queue::reconfigure(Cluster cluster, Time now) {
   next_id_ = std::max(next_id_, cluster.settings.first_job_id);
   stages_.at(0) = stages_.at(0)->successor(std::move(cluster));
   apply_accounts(now);
-  for (const auto& [id, job] : table_.all()) {
+  table_.wake_all();
+  for (const auto& [id, job] : table_.awake()) {
     if (job.record.rehearsal == 0 && !is_finished(job.record.state)) take_up(*table_.find(id), now);
   }
 }
@@ -423,7 +424,7 @@ void Queue::finish(Job& job, JobState state, Reason reason, Time now) {
   if (record.rehearsal == 0 || stage.unfinished_jobs == 0 || phase(record.rehearsal) != Phase::Finished)
     return;
   if (record.rehearsal != record.named_id()) return;
-  for (const auto& [id, other] : table_.all()) {
+  for (const auto& [id, other] : table_.awake()) {
     if (other.record.rehearsal == record.rehearsal && !is_finished(other.record.state))
       stop(*table_.find(id), record.uid, now);
   }

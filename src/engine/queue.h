@@ -94,11 +94,15 @@ class Queue {
   std::optional<Time> next_alarm() const;
   Effects take_effects() { return std::exchange(effects_, {}); }
 
+  // Once the effects have been carried out. Returns how many jobs have been packed away.
+  std::size_t rest() { return table_.rest(); }
+
   const JobTable& jobs() const { return table_; }
   JobId next_id() const { return next_id_; }
   Stage* stage(JobId rehearsal);
-  // Copies, each waiting one with the scheduler's reason and expected start.
+  // queue_listing.cpp
   std::vector<JobRecord> list(const ListQueue& query, Time now);
+  JobList list_packed(const ListQueue& query, Time now);
   Overview overview(const OverviewQuery& query, Time now);
   Phase phase(JobId id) const;
   // Who may act on anybody's job, and on the cluster.
@@ -168,8 +172,14 @@ class Queue {
   std::optional<Start> next_start(Stage& stage, Time now);
   static void note_limit(JobRecord& job, const Result<Admission>& admission);
 
-  JobRecord try_out(JobRecord job, const Admission& admission, Stage& stage, Time now);
+  // queue_listing.cpp
+  using Explainers = std::map<JobId, Scheduler::Explainer>;  // by stage
+  // Without ids, only those that are awake.
+  std::vector<JobRecord> copy_jobs(const ListQueue& query) const;
+  void explain_wait(JobRecord& job, Explainers& explainers, Time now);
   void explain_waits(std::vector<JobRecord>& records, Time now);
+
+  JobRecord try_out(JobRecord job, const Admission& admission, Stage& stage, Time now);
   Result<> change_step(Job& job, int id, const Strings& settings);
 
   Stage& stage_of(const Job& job) { return *stages_.at(job.record.rehearsal); }
@@ -198,6 +208,8 @@ class Queue {
 std::vector<gid_t> groups_of(gid_t primary, const Belongings& belongings);
 // Whether the reservation that the job names admits its owner and its account.
 Result<> check_reservation(const Cluster& cluster, const JobRecord& job);
+
+void take_wait(JobRecord& job, const Wait& wait);
 
 // Fills in what follows from the request on that cluster.
 void apply_admission(JobRecord& job, const Admission& admission);

@@ -25,7 +25,8 @@ void Queue::apply_accounts(Time now) {
   lines_.reset();
   own.apply(accounts_, now);
   if (accounts_.is_active()) lines_.emplace(own.cluster(), own.scheduler(), accounts_);
-  for (const auto& [id, job] : table_.all()) {
+  table_.wake_all();
+  for (const auto& [id, job] : table_.awake()) {
     if (job.record.rehearsal != 0 || is_finished(job.record.state)) continue;
     accounts_.count(job.record);
     if (job.record.state == JobState::Pending) {

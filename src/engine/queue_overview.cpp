@@ -42,16 +42,32 @@ std::vector<NodeView> views_of(const ClusterStatus& status) {
 
 Overview Queue::overview(const OverviewQuery& query, Time now) {
   Overview overview{stage(0)->cluster().name, views_of(stage(0)->status())};
-  std::vector<const JobRecord*> waiting;
-  for (const auto& [id, job] : table_.all()) {
-    if (job.record.state == JobState::Pending) waiting.push_back(&job.record);
-    if (const auto priority = lines_ ? lines_->priority(id) : std::nullopt)
-      table_.find(id)->record.priority = *priority;
-    if (holds_resources(job.record.state)) overview.running.push_back(job.record);
+  std::vector<std::pair<std::int64_t, JobId>> waiting;  // that match, each after the negative of its priority
+  const auto note = [&](JobId id, std::int64_t priority) {
+    waiting.emplace_back(-(lines_ ? lines_->priority(id).value_or(priority) : priority), id);
+  };
+  const auto is_wanted = [&](uid_t owner) { return owner == query.owner.value_or(owner); };
+  for (const auto& [id, job] : table_.awake()) {
+    const JobRecord& record = job.record;
+    if (holds_resources(record.state)) overview.running.push_back(record);
+    if (record.state == JobState::Pending && is_wanted(record.uid) && job_matches(record, query.text))
+      note(id, record.priority);
   }
-  overview.waiting_count = static_cast<std::int64_t>(choose_waiting(waiting, query));
-  std::ranges::sort(waiting, {}, &JobRecord::id);
-  for (const JobRecord* job : waiting) overview.waiting.push_back(*job);
+  Unpacker unpacker;
+  for (const auto& [id, sleeper] : table_.asleep()) {
+    if (is_wanted(sleeper.uid()) &&
+        (query.text.empty() ||
+         job_matches(*unpacker.unpack(sleeper.form->first, sleeper.particulars), query.text)))
+      note(id, sleeper.particulars.priority);
+  }
+  overview.waiting_count = std::ssize(waiting);
+  const auto end = waiting.begin() + std::clamp<std::int64_t>(query.most_waiting, 0, overview.waiting_count);
+  std::ranges::partial_sort(waiting, end);
+  for (const auto& [order, id] : std::span{waiting.begin(), end}) {
+    const auto sleeper = table_.asleep().find(id);
+    overview.waiting.push_back(sleeper != table_.asleep().end() ? sleeper->second.record()
+                                                                : table_.find(id)->record);
+  }
   explain_waits(overview.waiting, now);
   std::ranges::stable_sort(overview.waiting, std::greater{}, &JobRecord::priority);
   return overview;

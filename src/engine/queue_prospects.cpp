@@ -57,7 +57,7 @@ class Tryouts {
 
   Time start_of(const JobRequest& request) {
     enqueue(request);
-    return stage_.scheduler().explain({&job_.id, 1}, now_)[job_.id].start.value_or(Time::max());
+    return stage_.scheduler().explain(job_.id, now_).value_or(Wait{}).start.value_or(Time::max());
   }
 
   Stage& stage_;
@@ -181,7 +181,7 @@ Prospects Queue::prospects(JobId id, Time now) {
     for (const int node : partition.nodes) nodes.insert(stage.cluster().nodes[node].name);
   }
   const auto is_wanted = [&](const NodeShare& share) { return nodes.contains(share.node); };
-  for (const auto& [other_id, other] : table_.all()) {
+  for (const auto& [other_id, other] : table_.awake()) {
     if (holds_resources(other.record.state) && other.record.rehearsal == record.rehearsal &&
         std::ranges::any_of(other.record.allocation, is_wanted))
       prospects.holders.push_back(other.record);

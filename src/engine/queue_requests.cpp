@@ -17,13 +17,6 @@ ArrayMembership membership(JobId id, const ArrayRequest& array) {
   return {id, tasks, array.throttle, static_cast<int>(tasks.size()), tasks.front(), tasks.back(), stride};
 }
 
-void take_wait(JobRecord& job, Wait wait) {
-  job.reason = wait.reason;
-  job.explanation = std::move(wait.explanation);
-  job.expected_start = wait.start;
-  job.expected_nodes = std::move(wait.nodes);
-}
-
 Result<> check_times(const JobRequest& request, Time now) {
   const Minutes least_time = request.min_time.value_or(request.time_limit.value_or(0min));
   if (request.deadline && std::max(now, request.begin.value_or(now)) + least_time > *request.deadline) {
@@ -60,9 +53,8 @@ JobRecord Queue::try_out(JobRecord job, const Admission& admission, Stage& stage
     lines->settle(now);
     lines->describe(job);
   }
-  auto waits = stage.scheduler().explain({&job.id, 1}, now);
+  if (const auto wait = stage.scheduler().explain(job.id, now)) take_wait(job, *wait);
   withdraw(job, stage);
-  if (!waits.empty()) take_wait(job, std::move(waits.begin()->second));
   if (job.expected_start) job.expected_start = std::max(job.expected_start, job.request.begin);
   return job;
 }
@@ -268,43 +260,6 @@ Result<> Queue::change(Job& job, const Strings& settings, Time now) {
     mail_time_used(job.record, now, now);
   }
   return {};
-}
-
-std::vector<JobRecord> Queue::list(const ListQueue& query, Time now) {
-  std::vector<JobRecord> records;
-  const auto add = [&](const JobRecord& record) {
-    if (is_finished(record.state) && !query.with_finished) return;
-    JobRecord& copy = records.emplace_back(record);
-    if (!query.with_steps) copy.steps.clear();
-  };
-  if (query.ids.empty()) {
-    records.reserve(query.with_finished ? table_.all().size()
-                                        : table_.waiting_count() + table_.running_count());
-    for (const auto& [id, job] : table_.all()) add(job.record);
-  } else {
-    std::set<JobId> ids;
-    for (const JobId named : query.ids)
-      std::ranges::copy(table_.named_by(named), std::inserter(ids, ids.end()));
-    for (const JobId id : ids) add(table_.find(id)->record);
-  }
-  explain_waits(records, now);
-  return records;
-}
-
-// `records` are in the order of their ids.
-void Queue::explain_waits(std::vector<JobRecord>& records, Time now) {
-  std::map<JobId, std::vector<JobId>> waiting;  // by stage
-  if (lines_) lines_->settle(now);
-  for (JobRecord& record : records) {
-    if (lines_) lines_->describe(record);
-    if (record.state == JobState::Pending) waiting[record.rehearsal].push_back(record.id);
-    if (record.reason == Reason::BeginTime) record.expected_start = record.request.begin;
-  }
-  for (const auto& [rehearsal, ids] : waiting) {
-    for (auto& [id, wait] : stage(rehearsal)->scheduler().explain(ids, now)) {
-      take_wait(*std::ranges::lower_bound(records, id, {}, &JobRecord::id), std::move(wait));
-    }
-  }
 }
 
 }  // namespace stoker

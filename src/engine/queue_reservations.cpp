@@ -119,7 +119,7 @@ Result<> Queue::delete_reservation(const std::string& name, Time now) {
   std::vector<Reservation> all = stages_.at(0)->cluster().reservations;
   if (std::erase_if(all, [&](const Reservation& one) { return one.name == name; }) == 0)
     return no_such_reservation(name);
-  for (const auto& [id, job] : table_.all()) {
+  for (const auto& [id, job] : table_.awake()) {
     if (job.record.rehearsal != 0 || is_finished(job.record.state) || job.record.request.reservation != name)
       continue;
     return fail("Requested reservation is in use")
@@ -132,7 +132,7 @@ Result<> Queue::delete_reservation(const std::string& name, Time now) {
 void Queue::replace_reservations(std::vector<Reservation> reservations, Time now) {
   stages_.at(0)->set_reservations(std::move(reservations));
   effects_.reservations_changed = true;
-  for (const auto& [id, job] : table_.all()) {
+  for (const auto& [id, job] : table_.awake()) {
     if (job.record.rehearsal != 0 || job.record.request.reservation.empty()) continue;
     if (holds_resources(job.record.state)) book(job, now);
     to_review_.insert(id);
@@ -157,7 +157,7 @@ void Queue::end_reservations(Time now) {
     if (one.end <= now) comes_again[one.name] = turn.has_value();
     if (turn) kept.push_back(*std::move(turn));
   }
-  for (const auto& [id, entry] : table_.all()) {
+  for (const auto& [id, entry] : table_.awake()) {
     const auto over = comes_again.find(entry.record.request.reservation);
     if (over == comes_again.end() || entry.record.rehearsal != 0) continue;
     Job& job = *table_.find(id);

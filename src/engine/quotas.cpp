@@ -17,9 +17,9 @@ Result<> Quotas::check(uid_t user, std::size_t free_places) {
   Tab& tab = tabs_[user];
   if (tab.unfinished.size() >= free_places || tab.bytes >= kMostBytes) {
     std::erase_if(tab.unfinished, [&](JobId id) {
-      return table_.find(id) == nullptr || is_finished(table_.find(id)->record.state);
+      return !table_.asleep().contains(id) && (!table_.has(id) || is_finished(table_.find(id)->record.state));
     });
-    std::erase_if(tab.held, [&](const auto& entry) { return table_.find(entry.first) == nullptr; });
+    std::erase_if(tab.held, [&](const auto& entry) { return !table_.has(entry.first); });
     tab.bytes = 0;
     for (const auto& [id, bytes] : tab.held) tab.bytes += bytes;
   }

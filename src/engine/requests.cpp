@@ -13,7 +13,10 @@ Result<Message> Engine::answer(ClientKey key, Received& request) {
   using Answer = Result<Message>;
   return request.message.visit(Overloaded{
       [&](Submit& submission) -> Answer { return TRY(submit(client, submission)); },
-      [&](const ListQueue& query) -> Answer { return JobList{queue_.list(query, wall_clock())}; },
+      [&](const ListQueue& query) -> Answer {
+        return query.may_pack ? queue_.list_packed(query, wall_clock())
+                              : JobList{queue_.list(query, wall_clock())};
+      },
       [&](const ListHistory& query) -> Answer { return TRY(list_history(query)); },
       [&](const OverviewQuery& query) -> Answer {
         gpus_.refresh(query.looks_at_gpus);

@@ -78,8 +78,11 @@ class Scheduler {
   // It would not fit the nodes in service even if they were idle.
   bool is_stranded(const Want& want) const;
 
-  // For each of these that is queued: from the same tests that keep it waiting.
-  std::unordered_map<JobId, Wait> explain(std::span<const JobId> jobs, Time now);
+  // If it is queued: from the same tests that keep it waiting.
+  std::optional<Wait> explain(JobId job, Time now) const;
+  // The same for many jobs, while nothing changes. An answer is good until the next; null for nothing.
+  using Explainer = std::function<const Wait*(JobId)>;
+  Explainer explainer(Time now) const;
 
  private:
   struct Rank {
@@ -115,6 +118,8 @@ class Scheduler {
 
   std::optional<Placement> place_now(const Want& want) const;
   // scheduler_waits.cpp
+  Obstacles find_obstacles(Time now) const;
+  const Wait& explain_entry(const Entry& entry, Obstacles& obstacles) const;
   Wait explain_one(const Entry& entry, Obstacles& obstacles) const;
   std::optional<Wait> explain_promise(JobId job) const;
   std::optional<Wait> explain_reserved(const Want& want, Time now) const;

@@ -5,12 +5,16 @@
 
 namespace stoker {
 
-// What one call of `explain` has found out.
+// What an explainer has found out.
 struct Scheduler::Obstacles {
   Time now;
   Timeline firm;
   std::map<const Want*, Wait> reserved;
   std::map<std::pair<int, std::string>, JobId> heads;  // by partition and reservation
+  std::map<std::string, Plan> plans;                   // by QOS
+  // The same holds for all of a group but its first job, and those that have a slot or a promise.
+  std::map<const Want*, Wait> of_followers;
+  Wait latest;
 };
 
 std::string Scheduler::shortage(const Want& want) const {
@@ -123,10 +127,7 @@ Wait Scheduler::explain_one(const Entry& entry, Obstacles& obstacles) const {
   return {Reason::Priority, "starting it now would delay a job that is ahead of it"};
 }
 
-std::unordered_map<JobId, Wait> Scheduler::explain(std::span<const JobId> jobs, Time now) {
-  std::unordered_map<JobId, Wait> waits;
-  if (std::ranges::none_of(jobs, [&](JobId job) { return entries_.contains(job); })) return waits;
-
+Scheduler::Obstacles Scheduler::find_obstacles(Time now) const {
   Obstacles obstacles{now, firm_timeline(now)};
   std::map<std::pair<int, Rank>, const Want*> heads;
   for (const auto& [want, group] : groups_) {
@@ -140,30 +141,52 @@ std::unordered_map<JobId, Wait> Scheduler::explain(std::span<const JobId> jobs, 
   }
   for (const auto& [order, want] : heads)
     obstacles.heads.emplace(std::pair{want->partition, want->reservation}, order.second.job);
+  return obstacles;
+}
 
-  std::map<std::string, Plan> plans;
-  for (const JobId job : jobs) {
+const Wait& Scheduler::explain_entry(const Entry& entry, Obstacles& obstacles) const {
+  const Time now = obstacles.now;
+  const JobId job = entry.rank.job;
+  const auto& [want, group] = *entry.group;
+  Plan& plan =
+      obstacles.plans.try_emplace(want.preemption_qos, *this, now, want.preemption_qos).first->second;
+  plan.reserve_before(std::nullopt);
+  const auto slot = plan.slots.find(job);
+  const bool has_slot = slot != plan.slots.end() && slot->second.start <= now + kPlanningHorizon / 2;
+  if (!has_slot && group.waiting.begin()->job != job && !promised_.contains(job)) {
+    const auto [known, is_new] = obstacles.of_followers.try_emplace(&want);
+    if (is_new) known->second = explain_one(entry, obstacles);
+    return known->second;
+  }
+  Wait& wait = obstacles.latest = explain_one(entry, obstacles);
+  if (!has_slot) return wait;
+  wait.start = slot->second.start;
+  for (const Claim& claim : slot->second.placement) wait.nodes.push_back(cluster_.nodes[claim.node].name);
+  for (const Tenant* tenant : prey_of(want, now)) {
+    if (tenant->exempt_until != wait.start || tenant->exempt_until <= now) continue;
+    wait.explanation +=
+        fmt::format("; it may preempt job {} once that has run for PreemptExemptTime", tenant->job);
+    break;
+  }
+  return wait;
+}
+
+Scheduler::Explainer Scheduler::explainer(Time now) const {
+  return [this, now, obstacles = std::shared_ptr<Obstacles>{}](JobId job) mutable -> const Wait* {
     const auto entries = entries_.find(job);
-    if (entries == entries_.end()) continue;
+    if (entries == entries_.end()) return nullptr;
+    if (!obstacles) obstacles = std::make_shared<Obstacles>(find_obstacles(now));
     const Entry& best = *std::ranges::min_element(entries->second, {}, [](const Entry& entry) {
       return std::pair{entry.group->second.stranded, entry.rank};
     });
-    Wait& wait = waits[job] = explain_one(best, obstacles);
-    const Want& want = best.group->first;
-    Plan& plan = plans.try_emplace(want.preemption_qos, *this, now, want.preemption_qos).first->second;
-    plan.reserve_before(std::nullopt);
-    const auto slot = plan.slots.find(job);
-    if (slot == plan.slots.end() || slot->second.start > now + kPlanningHorizon / 2) continue;
-    wait.start = slot->second.start;
-    for (const Claim& claim : slot->second.placement) wait.nodes.push_back(cluster_.nodes[claim.node].name);
-    for (const Tenant* tenant : prey_of(want, now)) {
-      if (tenant->exempt_until != wait.start || tenant->exempt_until <= now) continue;
-      wait.explanation +=
-          fmt::format("; it may preempt job {} once that has run for PreemptExemptTime", tenant->job);
-      break;
-    }
-  }
-  return waits;
+    return &explain_entry(best, *obstacles);
+  };
+}
+
+std::optional<Wait> Scheduler::explain(JobId job, Time now) const {
+  const Explainer explain_job = explainer(now);
+  const Wait* wait = explain_job(job);
+  return wait != nullptr ? std::optional{*wait} : std::nullopt;
 }
 
 }  // namespace stoker

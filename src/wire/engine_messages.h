@@ -40,8 +40,26 @@ struct Submit {
   bool is_repeat = false;
 };
 
+// In which waiting jobs that were submitted alike differ: see wire/packing.h.
+struct Particulars {
+  JobId id = 0;
+  std::string name;
+  Time submitted;
+  std::optional<Time> eligible;
+  std::int64_t priority = 0;
+  Reason reason = Reason::None;
+  std::string limit;
+};
+
+struct PackedJob {
+  std::size_t form = 0;
+  Particulars particulars;
+};
+
 struct JobList {
   std::vector<JobRecord> jobs;  // by id, the earlier runs of a requeued job first
+  Strings forms;
+  std::vector<PackedJob> packed;
 };
 
 // The queue: unfinished jobs, and those that ended within MinJobAge.
@@ -50,6 +68,8 @@ struct ListQueue {
   std::vector<JobId> ids;  // empty: all; an array's id brings all its tasks
   bool with_finished = true;
   bool with_steps = true;
+  // Then the jobs are in no order, and a packed one lacks its command line, explanation and factors.
+  bool may_pack = false;
 };
 
 // The queue and the ledger together.

@@ -142,8 +142,10 @@ inline auto fields(Submit& x) {
   return tie(x.submission, x.if_hopeless, x.test_only, x.rehearse_on, x.rehearsal, x.token, x.is_repeat);
 }
 inline auto fields(Submitted& x) { return tie(x.id, x.warnings, x.started, x.lower_limits, x.engine_is_replaceable, x.trial); }
-inline auto fields(JobList& x) { return tie(x.jobs); }
-inline auto fields(ListQueue& x) { return tie(x.ids, x.with_finished, x.with_steps); }
+inline auto fields(Particulars& x) { return tie(x.id, x.name, x.submitted, x.eligible, x.priority, x.reason, x.limit); }
+inline auto fields(PackedJob& x) { return tie(x.form, x.particulars); }
+inline auto fields(JobList& x) { return tie(x.jobs, x.forms, x.packed); }
+inline auto fields(ListQueue& x) { return tie(x.ids, x.with_finished, x.with_steps, x.may_pack); }
 inline auto fields(ListHistory& x) { return tie(x.ids, x.since, x.until, x.with_earlier_runs, x.newest); }
 inline auto fields(DescribeCluster& x) { return tie(x.rehearsal, x.looks_at_gpus); }
 inline auto fields(ControlJobs& x) { return tie(x.action, x.jobs, x.signal, x.target); }

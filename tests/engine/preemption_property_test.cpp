@@ -59,7 +59,7 @@ class Day {
     std::size_t outside = 0;
     std::size_t inside = 0;
     bool is_anybody_leaving = false;
-    for (const auto& [id, job] : rig_.queue.jobs().all()) {
+    for (const auto& [id, job] : rig_.queue.jobs().awake()) {
       const JobRecord& record = job.record;
       if (!holds_resources(record.state)) continue;
       is_anybody_leaving =

@@ -26,7 +26,7 @@ Cluster tiers(std::string_view more = "") { return cluster_of(fmt::format("{}{}"
 
 std::vector<JobId> victims_in(QueueRig& rig) {
   std::vector<JobId> ids;
-  for (const auto& [id, job] : rig.queue.jobs().all()) {
+  for (const auto& [id, job] : rig.queue.jobs().awake()) {
     if (job.record.is_preempted() && holds_resources(job.record.state)) ids.push_back(id);
   }
   return ids;

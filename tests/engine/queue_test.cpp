@@ -92,9 +92,9 @@ TEST(LifeCycle, FinishedJobLeavesTheQueueAfterMinJobAge) {
   QueueRig rig;
   rig.end(rig.submit(""));
   rig.pass(299s);
-  EXPECT_EQ(rig.queue.jobs().all().size(), 1U);
+  EXPECT_EQ(rig.queue.jobs().awake().size(), 1U);
   rig.pass(1s);
-  EXPECT_THAT(rig.queue.jobs().all(), IsEmpty());
+  EXPECT_THAT(rig.queue.jobs().awake(), IsEmpty());
   EXPECT_EQ(rig.queue.next_alarm(), std::nullopt);
 }
 

@@ -112,7 +112,7 @@ class Simulation {
   void check_the_head() {
     if (waiting_.empty()) return;
     const JobId head = waiting_.begin()->first.second;
-    const auto expected = scheduler_.explain({&head, 1}, now_).at(head).start;
+    const auto expected = scheduler_.explain(head, now_).value().start;
     // A job that ends exactly at its limit is given a millisecond to go.
     if (promise_ && promise_->first == head)
       RC_ASSERT(expected.value_or(Time::max()) <= promise_->second + 1ms);

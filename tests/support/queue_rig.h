@@ -80,6 +80,7 @@ class QueueRig {
     launched.insert(launched.end(), effects.launches.begin(), effects.launches.end());
     mails.insert(mails.end(), effects.mails.begin(), effects.mails.end());
     earlier_runs.insert(earlier_runs.end(), effects.earlier_runs.begin(), effects.earlier_runs.end());
+    queue.rest();
   }
 };
 

@@ -18,15 +18,17 @@ bool overlap(const Strings& a, const Strings& b) { return std::ranges::find_firs
 bool matches_labels(const JobFilter& filter, const JobRecord& job) {
   const JobRequest& request = job.request;
   return allows(filter.names, request.name) && allows(filter.accounts, request.account) &&
-         allows(filter.qos, job_qos(job)) && allows(filter.reservations, request.reservation) &&
-         allows(filter.wckeys, request.wckey) && allows(filter.clusters, job.cluster) &&
+         (filter.qos.empty() || lists(filter.qos, job_qos(job))) &&
+         allows(filter.reservations, request.reservation) && allows(filter.wckeys, request.wckey) &&
+         allows(filter.clusters, job.cluster) &&
          (filter.reasons.empty() || lists(filter.reasons, reason_name(job))) &&
          (filter.partitions.empty() || overlap(filter.partitions, request.partitions)) &&
          (filter.licenses.empty() || overlap(filter.licenses, words(request.licenses, ",:*|")));
 }
 
 bool matches_resources(const JobFilter& filter, const JobRecord& job) {
-  const Tres size = job_totals(job);
+  const Tres held = held_totals(job);
+  const Tres& size = job.allocation.empty() ? job.requested : held;
   const auto is_required = [&](const std::string& feature) {
     return lists(words(job.request.resources.constraint, "&|,[]()*"), feature);
   };
@@ -85,11 +87,15 @@ std::vector<JobId> JobFilter::ids() const {
   return distinct;
 }
 
+bool JobFilter::narrow(JobRecord& job) const {
+  if (!matches(job)) return false;
+  if (job.array && !job.array_task()) keep_named_tasks(job, jobs);
+  return true;
+}
+
 void keep_matching(std::vector<JobRecord>& jobs, const JobFilter& filter) {
   std::erase_if(jobs, [&](const JobRecord& job) { return !filter.matches(job); });
-  for (JobRecord& job : jobs) {
-    if (job.array && !job.array_task()) keep_named_tasks(job, filter.jobs);
-  }
+  for (JobRecord& job : jobs) filter.narrow(job);
 }
 
 Result<std::vector<JobState>> parse_states(const Strings& names) {

@@ -35,6 +35,8 @@ struct JobFilter {
   Bounds limit_minutes;
 
   bool matches(const JobRecord& job) const;
+  // The same, and takes from an array's record the tasks that were not named.
+  bool narrow(JobRecord& job) const;
   // Whether `jobs` names the step, or its job as a whole.
   bool names_step(const JobRecord& job, int step) const;
   // Whether `jobs` names the job other than by one of its steps.
@@ -43,7 +45,7 @@ struct JobFilter {
   std::vector<JobId> ids() const;
 };
 
-// Drops the jobs that do not match, and from an array's record the tasks that were not named.
+// Drops the jobs that do not match, and narrows the others.
 void keep_matching(std::vector<JobRecord>& jobs, const JobFilter& filter);
 
 // Names or codes in any case, or "all".

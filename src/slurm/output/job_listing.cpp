@@ -43,6 +43,10 @@ Cell reason_or_nodes(Row r) {
   return has_reason ? Cell{"(" + reason_name(r.job) + ")"} : job_nodes(r.job);
 }
 
+int node_count(const JobRecord& job) {
+  return job.allocation.empty() ? job.requested.nodes : static_cast<int>(job.allocation.size());
+}
+
 Cell time_left(Row r) {
   const Minutes limit = job_time_limit(r.job);
   if (limit == kUnlimitedTime) return short_limit(limit);
@@ -144,7 +148,7 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
     {{0, "NTPerNode", "NTASKS_PER_NODE"}, [](Row r) { return r.asked().tasks_per_node.value_or(0); }},
     {{0, "NTPerSocket", "NTASKS_PER_SOCKET"}, [](Row r) { return number_or(r.asked().tasks_per_socket, "N/A"); }},
     {{'C', "NumCPUs", "CPUS"}, [](Row r) { return job_totals(r.job).cpus; }},
-    {{'D', "NumNodes", "NODES"}, [](Row r) { return job_totals(r.job).nodes; }},
+    {{'D', "NumNodes", "NODES"}, [](Row r) { return node_count(r.job); }},
     {{0, "NumTasks", "TASKS"}, [](Row r) { return job_totals(r.job).tasks; }},
     {{0, "Origin", "ORIGIN"}, "NA"},
     {{0, "OriginRaw", "ORIGIN_RAW"}, "NA"},
@@ -202,41 +206,26 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
 });
 // clang-format on
 
-// Where the sort keys tie, Slurm has the newest job first, and an array's tasks in order.
-std::vector<const JobRecord*> newest_first(std::span<const JobRecord> jobs) {
-  std::vector<std::tuple<std::int64_t, int, const JobRecord*>> keyed;
-  keyed.reserve(jobs.size());
-  for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
-    const std::int64_t id = job->array ? job->array->array_id : job->id;
-    keyed.emplace_back(-id, job->array ? job->array->tasks.front() : 0, &*job);
-  }
-  std::sort(keyed.begin(), keyed.end());
-  std::vector<const JobRecord*> ordered;
-  for (const auto& [id, task, job] : keyed) ordered.push_back(job);
-  return ordered;
-}
-
 }  // namespace
 
 std::vector<FieldName> job_field_names() { return names_of(kFields); }
 
-Listing list_jobs(std::span<const JobRecord> jobs, const JobRows& shape, const View& view,
-                  const Style& style) {
-  std::vector<JobRow> rows;
+Listing list_jobs(const JobSource& jobs, const JobRows& shape, const View& view, const Style& style) {
+  Lister lister{kFields, view, style};
   const auto add_tasks = [&](const JobRecord& job, std::string_view partition) {
-    if (!shape.one_per_task || !job.array) return rows.push_back({job, style, std::nullopt, partition});
-    for (const int task : job.array->tasks.expand()) rows.push_back({job, style, task, partition});
+    // Where the sort keys tie, Slurm has the newest job first, and an array's tasks in order.
+    const SortedLines::Tiebreak age{-std::int64_t{job.named_id()}, job.array ? job.array->tasks.front() : 0};
+    if (!shape.one_per_task || !job.array)
+      return lister.add(JobRow{job, style, std::nullopt, partition}, age);
+    for (const int task : job.array->tasks.expand()) lister.add(JobRow{job, style, task, partition}, age);
   };
-  for (const JobRecord* job : newest_first(jobs)) {
-    if (!shape.one_per_partition) {
-      add_tasks(*job, {});
-      continue;
+  jobs([&](const JobRecord& job) {
+    if (!shape.one_per_partition) return add_tasks(job, {});
+    for (const std::string& partition : job.request.partitions) {
+      if (shape.partitions.empty() || contains(shape.partitions, partition)) add_tasks(job, partition);
     }
-    for (const std::string& partition : job->request.partitions) {
-      if (shape.partitions.empty() || contains(shape.partitions, partition)) add_tasks(*job, partition);
-    }
-  }
-  return list_rows(kFields, rows, view, style);
+  });
+  return std::move(lister).finish();
 }
 
 }  // namespace stoker::output

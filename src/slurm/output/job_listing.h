@@ -1,6 +1,8 @@
 // squeue's table of jobs.
 #pragma once
 
+#include <functional>
+
 #include "model/job_record.h"
 #include "slurm/output/listing.h"
 
@@ -19,8 +21,10 @@ struct JobRows {
 
 std::vector<FieldName> job_field_names();
 
+// Calls its argument with each job, in any order.
+using JobSource = std::function<void(const std::function<void(const JobRecord&)>&)>;
+
 // `view` is over job_field_names().
-Listing list_jobs(std::span<const JobRecord> jobs, const JobRows& shape, const View& view,
-                  const Style& style);
+Listing list_jobs(const JobSource& jobs, const JobRows& shape, const View& view, const Style& style);
 
 }  // namespace stoker::output

@@ -1,7 +1,6 @@
 #include "slurm/output/listing.h"
 
 #include <numeric>
-#include <unordered_map>
 
 #include "slurm/hostlist.h"
 
@@ -117,28 +116,6 @@ Result<std::vector<SortKey>> parse_order(Fields fields, std::string_view text) {
   return order;
 }
 
-// Texts are ranked once among the distinct ones, so that the sort itself compares only numbers.
-std::vector<std::int64_t> rank_rows(std::size_t count, std::size_t field, const CellAt& cell_at) {
-  std::vector<std::int64_t> ranks(count);
-  std::unordered_map<std::string, std::vector<std::size_t>> rows_by_text;
-  bool are_hosts = false;
-  for (std::size_t row = 0; row < count; ++row) {
-    const Cell cell = cell_at(row, field);
-    ranks[row] = cell.rank;
-    are_hosts |= cell.kind == Cell::Kind::Hosts;
-    if (cell.kind == Cell::Kind::Text || cell.kind == Cell::Kind::Hosts)
-      rows_by_text[cell.text].push_back(row);
-  }
-  Strings texts;
-  for (const auto& [text, rows] : rows_by_text) texts.push_back(text);
-  std::ranges::sort(texts,
-                    [&](const auto& a, const auto& b) { return are_hosts ? natural_less(a, b) : a < b; });
-  for (std::size_t place = 0; place < texts.size(); ++place) {
-    for (const std::size_t row : rows_by_text[texts[place]]) ranks[row] = static_cast<std::int64_t>(place);
-  }
-  return ranks;
-}
-
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 }  // namespace
@@ -159,17 +136,44 @@ std::string describe_fields(Fields fields, bool by_name) {
   return text;
 }
 
-std::vector<std::size_t> sort_rows(std::size_t count, std::span<const SortKey> order, const CellAt& cell_at) {
-  std::vector<std::size_t> rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
-  for (auto key = order.rbegin(); key != order.rend(); ++key) {
-    const auto ranks = rank_rows(count, key->field, cell_at);
-    const auto precedes = [&](std::size_t a, std::size_t b) {
-      return key->descending ? ranks[a] > ranks[b] : ranks[a] < ranks[b];
-    };
-    if (!std::ranges::is_sorted(rows, precedes)) std::stable_sort(rows.begin(), rows.end(), precedes);
+void SortedLines::rank(std::size_t key, Cell cell) {
+  Key& column = keys_[key];
+  if (cell.kind == Cell::Kind::Text || cell.kind == Cell::Kind::Hosts) {
+    column.are_hosts |= cell.kind == Cell::Kind::Hosts;
+    if (column.latest == nullptr || column.latest->first != cell.text)
+      column.latest = &*column.numbers.try_emplace(std::move(cell.text), std::ssize(column.numbers)).first;
+    column.lines_with_text.push_back(column.ranks.size());
+    cell.rank = column.latest->second;
   }
-  return rows;
+  column.ranks.push_back(cell.rank);
+}
+
+void SortedLines::Key::rank_texts() {
+  std::vector<std::pair<std::string, std::int64_t>> texts{numbers.begin(), numbers.end()};
+  std::ranges::sort(texts, [&](const auto& a, const auto& b) {
+    return are_hosts ? natural_less(a.first, b.first) : a.first < b.first;
+  });
+  std::vector<std::int64_t> places(texts.size());
+  for (std::int64_t place = 0; place < std::ssize(texts); ++place) places[texts[place].second] = place;
+  for (const std::size_t line : lines_with_text) ranks[line] = places[ranks[line]];
+}
+
+void SortedLines::append_to(std::string& out) && {
+  for (Key& key : keys_) key.rank_texts();
+  std::vector<std::size_t> sorted(lines_.size());
+  std::iota(sorted.begin(), sorted.end(), 0);
+  std::ranges::stable_sort(sorted, [&](std::size_t a, std::size_t b) {
+    for (std::size_t key = 0; key < keys_.size(); ++key) {
+      const std::vector<std::int64_t>& ranks = keys_[key].ranks;
+      if (ranks[a] != ranks[b]) return (ranks[a] < ranks[b]) != order_[key].descending;
+    }
+    return lines_[a].tiebreak < lines_[b].tiebreak;
+  });
+  out.reserve(out.size() + text_.size());
+  for (const std::size_t line : sorted) {
+    const std::size_t start = line == 0 ? 0 : lines_[line - 1].end;
+    out.append(text_, start, lines_[line].end - start);
+  }
 }
 
 void append_fitted(std::string& out, std::string_view text, std::size_t width, bool right_aligned,

@@ -1,7 +1,7 @@
 // The tables of squeue, sinfo and sprio: "%.18i %j", "JobID:.18,Name" and sort orders such as "P,-t".
 #pragma once
 
-#include <functional>
+#include <unordered_map>
 
 #include "base/result.h"
 #include "slurm/output/style.h"
@@ -69,35 +69,93 @@ std::vector<FieldName> names_of(const Fields& fields) {
   return names;
 }
 
-using CellAt = std::function<Cell(std::size_t row, std::size_t field)>;
+// Lines that come one at a time, each with its cells of the sort keys.
+class SortedLines {
+ public:
+  // Where the keys tie, the lower of these goes first; and where these do too, the earlier line.
+  using Tiebreak = std::pair<std::int64_t, int>;
 
-// The numbers of the rows, in order. Rows that tie keep their places.
-std::vector<std::size_t> sort_rows(std::size_t count, std::span<const SortKey> order, const CellAt& cell_at);
+  explicit SortedLines(std::span<const SortKey> order) : order_(order), keys_(order.size()) {}
+
+  // Append a line here, give each key its cell, and then end the line.
+  std::string& text() { return text_; }
+  void rank(std::size_t key, Cell cell);
+  void end_line(Tiebreak tiebreak) { lines_.push_back({tiebreak, text_.size()}); }
+
+  void append_to(std::string& out) &&;
+
+ private:
+  // Texts are numbered as they come and ranked at the end, so that the sort itself compares only numbers.
+  struct Key {
+    std::vector<std::int64_t> ranks;
+    std::vector<std::size_t> lines_with_text;
+    std::unordered_map<std::string, std::int64_t> numbers;
+    const std::pair<const std::string, std::int64_t>* latest = nullptr;
+    bool are_hosts = false;
+
+    void rank_texts();
+  };
+  struct Line {
+    Tiebreak tiebreak;
+    std::size_t end = 0;
+  };
+
+  std::span<const SortKey> order_;
+  std::vector<Key> keys_;
+  std::vector<Line> lines_;
+  std::string text_;
+};
 
 // Cuts or pads to `width`, unless that is 0. On a terminal no character is cut in half.
 void append_fitted(std::string& out, std::string_view text, std::size_t width, bool right_aligned,
                    const Style& style);
 
+// A table that keeps no row, so that each may be made for the moment. What it is given must outlive it.
+template <class Fields>
+class Lister {
+ public:
+  Lister(const Fields& fields, const View& view, const Style& style)
+      : fields_(fields), view_(view), style_(style), lines_(view.order) {}
+
+  template <class Row>
+  void add(const Row& row, SortedLines::Tiebreak tiebreak = {}) {
+    append_line(lines_.text(), [&](const auto& field) { return field.value(row); });
+    for (std::size_t key = 0; key < view_.order.size(); ++key)
+      lines_.rank(key, fields_[view_.order[key].field].value(row));
+    lines_.end_line(tiebreak);
+  }
+
+  Listing finish() && {
+    Listing listing{.complaints = view_.layout.complaints};
+    if (style_.header) append_line(listing.text, [](const auto& field) { return field.id.header; });
+    std::move(lines_).append_to(listing.text);
+    return listing;
+  }
+
+ private:
+  void append_line(std::string& out, const auto& cell_of) const {
+    for (const Column& column : view_.layout.columns) {
+      if (column.field) {
+        const Cell cell = cell_of(fields_[*column.field]);
+        const bool overflows = cell.overflows && column.right_aligned && cell.text.size() > column.width;
+        append_fitted(out, cell.text, overflows ? 0 : column.width, column.right_aligned, style_);
+      }
+      for (const char byte : column.suffix) out += byte;
+    }
+    out += '\n';
+  }
+
+  const Fields& fields_;
+  const View& view_;
+  const Style& style_;
+  SortedLines lines_;
+};
+
 template <class Fields, class Row>
 Listing list_rows(const Fields& fields, const std::vector<Row>& rows, const View& view, const Style& style) {
-  Listing listing{.complaints = view.layout.complaints};
-  const auto append_line = [&](const auto& cell_of) {
-    for (const Column& column : view.layout.columns) {
-      if (column.field) {
-        const Cell cell = cell_of(fields[*column.field]);
-        const bool overflows = cell.overflows && column.right_aligned && cell.text.size() > column.width;
-        append_fitted(listing.text, cell.text, overflows ? 0 : column.width, column.right_aligned, style);
-      }
-      listing.text += column.suffix;
-    }
-    listing.text += '\n';
-  };
-  if (style.header) append_line([](const auto& field) { return field.id.header; });
-  const auto cell_at = [&](std::size_t row, std::size_t field) { return fields[field].value(rows[row]); };
-  for (const std::size_t row : sort_rows(rows.size(), view.order, cell_at)) {
-    append_line([&](const auto& field) { return field.value(rows[row]); });
-  }
-  return listing;
+  Lister lister{fields, view, style};
+  for (const Row& row : rows) lister.add(row);
+  return std::move(lister).finish();
 }
 
 }  // namespace stoker::output

@@ -6,12 +6,17 @@
 namespace stoker::output {
 namespace {
 
+JobSource source_of(std::span<const JobRecord> jobs) {
+  return [jobs](const auto& take) { std::ranges::for_each(jobs, take); };
+}
+
 using testing::HasSubstr;
 
 std::string queue(const std::vector<JobRecord>& jobs, const Format& format,
                   const Style& style = scene_style(), std::string_view order = kJobOrder,
                   const JobRows& rows = {}) {
-  const Listing listing = list_jobs(jobs, rows, must(parse_view(job_field_names(), format, order)), style);
+  const Listing listing =
+      list_jobs(source_of(jobs), rows, must(parse_view(job_field_names(), format, order)), style);
   EXPECT_THAT(listing.complaints, testing::IsEmpty());
   return listing.text;
 }
@@ -65,7 +70,7 @@ TEST(Squeue, AllHasEveryLetterInSlurmsOrder) {
 
 TEST(Squeue, NamesAnUnknownFieldAndPrintsTheRest) {
   const View by_letter = must(parse_view(job_field_names(), {"%-10i|%.i|"}, ""));
-  const Listing listing = list_jobs(scene_jobs("10"), {}, by_letter, scene_style());
+  const Listing listing = list_jobs(source_of(scene_jobs("10")), {}, by_letter, scene_style());
   EXPECT_EQ(listing.text, "%-10i|JOBID|\n%-10i|10|\n");
   EXPECT_EQ(listing.complaints.at(0).message, "Invalid job format specification: -");
   EXPECT_EQ(must(parse_view(job_field_names(), {"Partiton", true}, "")).layout.complaints.at(0).advice,
