@@ -1,5 +1,6 @@
 // The queue's jobs as they are shown, each waiting one with the scheduler's reason and expected start.
 #include "engine/queue.h"
+#include "wire/codec.h"
 
 namespace stoker {
 
@@ -48,7 +49,7 @@ JobList Queue::list_packed(const ListQueue& query, Time now) {
   if (!query.ids.empty()) return list;
 
   std::unordered_map<const std::string*, std::size_t> numbers;
-  list.packed.reserve(table_.asleep().size());
+  PackedJob packed;
   JobRecord outline;  // with only what it takes to explain a wait
   for (const auto& [id, sleeper] : table_.asleep()) {
     const Particulars& own = sleeper.particulars;
@@ -63,9 +64,10 @@ JobList Queue::list_packed(const ListQueue& query, Time now) {
     }
     const auto [number, is_new] = numbers.try_emplace(&sleeper.form->first, list.forms.size());
     if (is_new) list.forms.push_back(sleeper.form->first);
-    list.packed.push_back(
-        {number->second,
-         {id, own.name, own.submitted, own.eligible, outline.priority, outline.reason, outline.limit}});
+    packed.form = number->second;
+    Particulars& shown = packed.particulars = own;
+    std::tie(shown.priority, shown.reason, shown.limit) = std::tie(outline.priority, outline.reason, outline.limit);
+    encode(packed, list.packed);
   }
   return list;
 }

@@ -75,6 +75,7 @@ class Reader {
   explicit Reader(std::string_view in) : in_(in) {}
 
   bool ok() const { return ok_; }
+  std::string_view rest() const { return in_; }
 
   std::int64_t number() {
     const auto bits = take_varint(in_);
@@ -167,6 +168,13 @@ std::optional<T> decode(std::string_view bytes) {
   return value;
 }
 
+bool decode_next(std::string_view& bytes, PackedJob& job) {
+  Reader reader{bytes};
+  reader.read(job);
+  bytes = reader.rest();
+  return reader.ok();
+}
+
 #define STOKER_CODEC_FOR(Type)                     \
   template void encode(const Type&, std::string&); \
   template std::optional<Type> decode(std::string_view)
@@ -179,5 +187,6 @@ STOKER_CODEC_FOR(AccountBook);
 STOKER_CODEC_FOR(Spending);
 STOKER_CODEC_FOR(Environment);
 STOKER_CODEC_FOR(Inheritance);
+STOKER_CODEC_FOR(PackedJob);
 
 }  // namespace stoker

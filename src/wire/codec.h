@@ -10,12 +10,14 @@
 
 namespace stoker {
 
-// For Message, JobRecord, Cluster, NodeStatus, Reservation, AccountBook, Spending, Environment and
-// Inheritance.
+// For Message, JobRecord, Cluster, NodeStatus, Reservation, AccountBook, Spending, Environment,
+// Inheritance and PackedJob.
 template <class T>
 void encode(const T& value, std::string& into);
 template <class T>
 std::optional<T> decode(std::string_view bytes);
+// Takes one off the front. False if it cannot be read.
+bool decode_next(std::string_view& bytes, PackedJob& job);
 
 template <class T>
 std::string encoded(const T& value) {

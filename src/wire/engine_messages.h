@@ -59,7 +59,7 @@ struct PackedJob {
 struct JobList {
   std::vector<JobRecord> jobs;  // by id, the earlier runs of a requeued job first
   Strings forms;
-  std::vector<PackedJob> packed;
+  std::string packed;  // each PackedJob, encoded: as values they would take four times the pages
 };
 
 // The queue: unfinished jobs, and those that ended within MinJobAge.

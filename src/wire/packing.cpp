@@ -31,10 +31,10 @@ JobRecord* Unpacker::unpack(const std::string& form, const Particulars& particul
 Result<> for_each_job(JobList& list, const std::function<void(JobRecord&)>& visit) {
   for (JobRecord& job : list.jobs) visit(job);
   Unpacker unpacker;
-  for (const PackedJob& packed : list.packed) {
-    JobRecord* job = packed.form < list.forms.size()
-                         ? unpacker.unpack(list.forms[packed.form], packed.particulars)
-                         : nullptr;
+  PackedJob packed;
+  for (std::string_view rest = list.packed; !rest.empty();) {
+    const bool is_whole = decode_next(rest, packed) && packed.form < list.forms.size();
+    JobRecord* job = is_whole ? unpacker.unpack(list.forms[packed.form], packed.particulars) : nullptr;
     if (job == nullptr) return fail("the engine's answer cannot be read").advise("Run `stoker engine stop`.");
     visit(*job);
   }

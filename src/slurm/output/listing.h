@@ -75,7 +75,9 @@ class SortedLines {
   // Where the keys tie, the lower of these goes first; and where these do too, the earlier line.
   using Tiebreak = std::pair<std::int64_t, int>;
 
-  explicit SortedLines(std::span<const SortKey> order) : order_(order), keys_(order.size()) {}
+  explicit SortedLines(std::span<const SortKey> order) : order_(order), keys_(order.size()) {
+    text_.reserve(kAmpleText);
+  }
 
   // Append a line here, give each key its cell, and then end the line.
   std::string& text() { return text_; }
@@ -85,6 +87,9 @@ class SortedLines {
   void append_to(std::string& out) &&;
 
  private:
+  // Pages that are never written cost nothing, and growing by copies writes each twice.
+  static constexpr std::size_t kAmpleText = 4 << 20;
+
   // Texts are numbered as they come and ranked at the end, so that the sort itself compares only numbers.
   struct Key {
     std::vector<std::int64_t> ranks;
