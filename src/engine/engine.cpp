@@ -95,7 +95,7 @@ Result<> Engine::serve() {
 }
 
 std::optional<Steady::time_point> Engine::next_deadline() const {
-  if (has_unserved()) return Steady::now();
+  if (has_unserved() || queue_.is_behind()) return Steady::now();
   if (keepers_.has_strays() || !on_caller_) return Steady::now() + kRetryInterval;
   const auto alarm = queue_.next_alarm();
   // Alarms go by the wall clock, which may be stepped, or run on while the machine sleeps.
@@ -116,10 +116,10 @@ Result<> Engine::settle() {
   keepers_.end_strays();
   TRY(take_up_configuration());
   // A launch that fails ends its job, which may let another start.
-  while (true) {
+  for (bool advances = !stopping_;; advances = advances && !queue_.is_behind()) {
     const Time now = wall_clock();
     gpus_.take_stock();
-    if (!stopping_) queue_.advance(now);
+    if (advances) queue_.advance(now);
     const Effects effects = queue_.take_effects();
     if (effects.empty()) return {};
     TRY(store(effects));

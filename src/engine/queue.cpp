@@ -12,6 +12,8 @@ namespace {
 constexpr Seconds kRequeueDelay{2};
 // Finished jobs stay in the queue for MinJobAge, but no more of them than this.
 constexpr std::size_t kMostFinishedJobs = 50'000;
+// Each start costs a look at every node, so on a large cluster callers get a turn between starts.
+constexpr std::size_t kNodesWeighedPerTurn = 2000;
 
 bool keep_back(JobRecord& job, Reason reason, std::string_view explanation) {
   job.reason = reason;
@@ -142,7 +144,9 @@ void Queue::advance(Time now) {
     }
   };
   review_all();
+  is_behind_ = false;
   for (auto& [rehearsal, stage] : stages_) {
+    std::size_t nodes_weighed = 0;
     while (auto next = next_start(*stage, now)) {
       if (!next->victims.empty()) {
         make_room(*table_.find(next->job), *next, now);
@@ -155,6 +159,10 @@ void Queue::advance(Time now) {
       Job& job = *table_.find(next->job);
       start(job, *std::move(next), now);
       review_all();
+      nodes_weighed += stage->cluster().nodes.size();
+      if (nodes_weighed < kNodesWeighedPerTurn) continue;
+      is_behind_ = true;
+      break;
     }
   }
   std::erase_if(stages_,

@@ -90,6 +90,8 @@ class Queue {
 
   // Acts on the alarms that are due, and starts what can start. Call it after any event.
   void advance(Time now);
+  // It has stopped early, and is to be called again once others have had their turn.
+  bool is_behind() const { return is_behind_; }
   std::function<GpuClearance(Allocation&)> clear_gpus = [](Allocation&) { return GpuClearance::Granted; };
   std::optional<Time> next_alarm() const;
   Effects take_effects() { return std::exchange(effects_, {}); }
@@ -202,6 +204,7 @@ class Queue {
   std::deque<std::pair<Time, JobId>> finished_;
   std::optional<Time> reservations_due_;
   Effects effects_;
+  bool is_behind_ = false;
 };
 
 // Those of a job's submitter.

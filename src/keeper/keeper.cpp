@@ -110,12 +110,12 @@ Result<> Keeper::start_batch_shell() {
           .value_or(ContainerRequest{})
           .is_wanted())
     argv.insert(argv.begin(), {own_executable(), "image", "enter-batch", launch_.script_path});
-  const pid_t shell = TRY(start_task(site_, {node,
-                                             job_.request.work_dir,
-                                             launch_.inheritance,
-                                             std::move(argv),
-                                             std::move(launch_.environment),
-                                             {input.get(), output.get(), error_log_.get()}}));
+  const pid_t shell = TRY(start_task_in_place(site_, {node,
+                                                      job_.request.work_dir,
+                                                      launch_.inheritance,
+                                                      std::move(argv),
+                                                      std::move(launch_.environment),
+                                                      {input.get(), output.get(), error_log_.get()}}));
   has_children_ = true;
   journal_.note(shell);
   Step& step = steps_.emplace_back(std::move(record), StepLayout{}, false);

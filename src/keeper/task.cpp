@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 
@@ -101,6 +102,22 @@ std::string_view cause_suffix(JobState why) {
     case JobState::OutOfMemory: return " DUE TO MEMORY LIMIT";
     default: return "";
   }
+}
+
+Result<pid_t> start_task_in_place(const JobSite& site, TaskSpec task) {
+  if (site.is_confined) return start_task(site, std::move(task));
+  constexpr std::size_t kStackBytes = 512 << 10;
+  alignas(std::max_align_t) static std::array<char, kStackBytes> stack;
+  std::pair<const JobSite*, TaskSpec*> errand{&site, &task};
+  const auto body = [](void* given) {
+    const auto& [where, what] = *static_cast<decltype(errand)*>(given);
+    return become_task(*where, *what);
+  };
+  char** const own_variables = environ;
+  const pid_t child = clone(body, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &errand);
+  if (child < 0) return fail_errno("cannot start a process");
+  environ = own_variables;
+  return child;
 }
 
 Result<pid_t> start_task(const JobSite& site, TaskSpec task) {

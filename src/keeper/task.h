@@ -42,6 +42,9 @@ struct TaskSpec {
 // The task leads a session of its own. What goes wrong after the fork is told on its standard error,
 // and ends it with errno as its status, as in Slurm.
 Result<pid_t> start_task(const JobSite& site, TaskSpec task);
+// The same for the batch shell, which borrows our memory until it has exec'd, and so spares a fork its page
+// faults. We wait meanwhile, and what it has allocated stays: once is harmless, and for every task is not.
+Result<pid_t> start_task_in_place(const JobSite& site, TaskSpec task);
 
 // Of the line that tells of a job's or a step's end.
 std::string_view cause_suffix(JobState why);

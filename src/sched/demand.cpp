@@ -89,6 +89,8 @@ std::optional<int> NodeInventory::gpu_for_shards(const Room& free, std::string_v
 std::vector<NodeInventory> take_inventory(const Cluster& cluster) {
   std::vector<NodeInventory> inventory;
   for (const Node& node : cluster.nodes) inventory.emplace_back(node, cluster.settings);
+  for (auto node = std::ssize(inventory) - 1; node > 0; --node)
+    inventory[node].is_twin = inventory[node] == inventory[node - 1];
   return inventory;
 }
 

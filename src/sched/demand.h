@@ -42,6 +42,10 @@ struct NodeInventory {
   int threads_per_core = 1;
   bool whole_cores = true;
   bool shares_out_memory = true;
+  // As the node before it. A large cluster is long runs of twins, and mostly so is what they have free.
+  bool is_twin = false;
+
+  bool operator==(const NodeInventory&) const = default;
 
   // How many of the GPUs in `room` are of that type, or of any when it is empty.
   int gpus_of_type(const Room& room, std::string_view type) const;

@@ -152,17 +152,35 @@ Claim make_claim(const Demand& demand, Load load, const Offer& offer, const Node
   return claim;
 }
 
-std::optional<Placement> place_among(const Demand& demand, const NodeChoice& choice,
-                                     std::span<const NodeInventory> nodes, const FreeRoom& free) {
-  // Any one node that fits will do, so the rest need no look.
-  const bool first_will_do = demand.max_nodes == 1 && choice.quotas.empty();
+std::vector<Offer> gather_offers(const Demand& demand, const NodeChoice& choice,
+                                 std::span<const NodeInventory> nodes, const FreeRoom& free) {
+  const auto is_best_possible = [&](Load most) {
+    return (demand.tasks_per_node > 0 || most.tasks >= demand.tasks) &&
+           (demand.gpus_per_node > 0 || most.gpus >= demand.gpus);
+  };
   std::vector<Offer> offers;
+  int best_possible = 0;
+  int last_node = -2;
+  Room last_room;
+  std::optional<Offer> offer;
   for (const int node : choice.nodes) {
-    const auto offer = make_offer(demand, node, nodes[node], free(node));
+    const Room& room = free(node);
+    if (node != std::exchange(last_node, node) + 1 || !nodes[node].is_twin || room != last_room) {
+      offer = make_offer(demand, node, nodes[node], room);
+      last_room = room;
+    }
     if (!offer) continue;
     offers.push_back(*offer);
-    if (first_will_do && offer->most.tasks >= demand.tasks && offer->most.gpus >= demand.gpus) break;
+    offers.back().node = node;
+    // No later node would be preferred to these.
+    if (is_best_possible(offer->most) && ++best_possible == demand.max_nodes && choice.quotas.empty()) break;
   }
+  return offers;
+}
+
+std::optional<Placement> place_among(const Demand& demand, const NodeChoice& choice,
+                                     std::span<const NodeInventory> nodes, const FreeRoom& free) {
+  std::vector<Offer> offers = gather_offers(demand, choice, nodes, free);
   if (std::ssize(offers) < demand.min_nodes) return std::nullopt;
 
   std::ranges::stable_sort(offers, std::greater{}, [](const Offer& offer) {
@@ -191,6 +209,27 @@ std::optional<Placement> place(const Want& want, std::span<const NodeInventory> 
     if (auto placement = place_among(want.demand, choice, nodes, free)) return placement;
   }
   return std::nullopt;
+}
+
+bool has_least_room(const Demand& demand, const NodeInventory& node, const Room& free) {
+  return fits(demand, least_load(demand), node, free);
+}
+
+int fewest_nodes(const Want& want, std::span<const NodeInventory> nodes) {
+  const Demand& demand = want.demand;
+  Load most = least_load(demand);
+  for (const NodeChoice& choice : want.choices) {
+    int last_node = -2;
+    for (const int node : choice.nodes) {
+      if (node == std::exchange(last_node, node) + 1 && nodes[node].is_twin) continue;
+      if (const auto offer = make_offer(demand, node, nodes[node], nodes[node].total))
+        most = {std::max(most.tasks, offer->most.tasks), std::max(most.gpus, offer->most.gpus)};
+    }
+  }
+  const auto to_cover = [](int total, int each) {
+    return total > 0 && each > 0 ? (total - 1) / each + 1 : 0;
+  };
+  return std::max({demand.min_nodes, to_cover(demand.tasks, most.tasks), to_cover(demand.gpus, most.gpus)});
 }
 
 std::optional<Placement> place_on_idle(const Want& want, std::span<const NodeInventory> nodes) {

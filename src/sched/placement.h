@@ -50,4 +50,8 @@ std::optional<Placement> place(const Want& want, std::span<const NodeInventory> 
 // The same with nothing else running.
 std::optional<Placement> place_on_idle(const Want& want, std::span<const NodeInventory> nodes);
 
+// Quick bounds: no placement has a node without such room, or fewer nodes.
+bool has_least_room(const Demand& demand, const NodeInventory& node, const Room& free);
+int fewest_nodes(const Want& want, std::span<const NodeInventory> nodes);
+
 }  // namespace stoker

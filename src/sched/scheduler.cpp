@@ -29,6 +29,7 @@ void Scheduler::enqueue(JobId job, std::int64_t priority, const std::vector<Want
     const Rank rank{-want.tier, -priority, place, job, want.partition};
     const auto [group, is_new] = groups_.try_emplace(want);
     if (is_new) group->second.stranded = is_stranded(want);
+    if (rank < last_barred_) ++events_;
     group->second.waiting.insert(rank);
     queue_.emplace(rank, group);
     entries_[job].push_back({rank, group});
@@ -38,6 +39,7 @@ void Scheduler::enqueue(JobId job, std::int64_t priority, const std::vector<Want
 void Scheduler::withdraw(JobId job) {
   const auto entries = entries_.extract(job);
   if (!entries) return;
+  ++events_;
   for (const Entry& entry : entries.mapped()) {
     queue_.erase(entry.rank);
     entry.group->second.waiting.erase(entry.rank);
@@ -139,29 +141,39 @@ std::optional<Start> Scheduler::try_to_start(JobId job, const Want& want, Plan& 
 std::optional<Start> Scheduler::next(Time now) {
   if (auto start = keep_promises(now)) return start;
 
+  // Reservations and preemption go by the clock. Without them, only an event can change a verdict.
+  if (!holds_.empty() || !tenants_.empty() || !promised_.empty()) ++events_;
+
   // Only a group's first job is a candidate: what bars it bars those behind it too. A job is tried before
   // those that it could preempt, or they would start only to be stopped.
-  std::map<std::pair<int, Rank>, const Want*> candidates;
-  for (auto& [want, group] : groups_) {
-    if (group.full_at != gains_ && !place_now(want)) group.full_at = gains_;
-    if (group.full_at == gains_ && (tenants_.empty() || !could_make_room(want, prey_of(want, now), now)))
-      continue;
+  std::vector<std::tuple<int, Rank, Groups::value_type*>> candidates;
+  for (auto& entry : groups_) {
+    const auto& [want, group] = entry;
+    if (group.barred_at == events_ || (group.full_at == gains_ && tenants_.empty())) continue;
     const auto first =
         std::ranges::find_if(group.waiting, [&](const Rank& rank) { return !promised_.contains(rank.job); });
     if (first != group.waiting.end())
-      candidates.emplace(std::pair{preemption_depth(cluster_, want.preemption_qos), *first}, &want);
+      candidates.emplace_back(preemption_depth(cluster_, want.preemption_qos), *first, &entry);
   }
   if (candidates.empty()) return std::nullopt;
+  std::ranges::sort(candidates);
 
   Timeline firm = firm_timeline(now);
   std::map<std::string, Plan> plans;
-  for (const auto& [order, want] : candidates) {
-    const Rank& rank = order.second;
+  for (const auto& [depth, rank, entry] : candidates) {
+    auto& [want, group] = *entry;
     if (promised_.contains(rank.job)) continue;  // just now, in another of its partitions
-    Plan& plan = plans.try_emplace(want->preemption_qos, *this, now, want->preemption_qos).first->second;
+    if (group.full_at != gains_ && !place_now(want)) group.full_at = gains_;
+    if (group.full_at == gains_ && (tenants_.empty() || !could_make_room(want, prey_of(want, now), now)))
+      continue;
+    Plan& plan = plans.try_emplace(want.preemption_qos, *this, now, want.preemption_qos).first->second;
     plan.reserve_before(rank);
-    auto start = try_to_start(rank.job, *want, plan, firm, now);
-    if (!start) continue;
+    auto start = try_to_start(rank.job, want, plan, firm, now);
+    if (!start) {
+      group.barred_at = events_;
+      last_barred_ = std::max(last_barred_.value_or(rank), rank);
+      continue;
+    }
     if (!start->allocation.empty() || !start->victims.empty()) return start;
     // It has only been promised room, which the others must now plan around.
     firm = firm_timeline(now);
@@ -173,6 +185,7 @@ std::optional<Start> Scheduler::next(Time now) {
 void Scheduler::occupy(JobId job, const Allocation& allocation, Time end, std::optional<Tenant> tenant) {
   bookings_.release(job);
   bookings_.book(job, allocation, end);
+  ++events_;
   tenants_.erase(job);
   if (!tenant) return;
   tenant->end = end;
@@ -184,9 +197,11 @@ void Scheduler::release(JobId job) {
   bookings_.release(job);
   tenants_.erase(job);
   ++gains_;
+  ++events_;
 }
 
 void Scheduler::read_reservations() {
+  ++events_;
   holds_.clear();
   for (const Reservation& reservation : cluster_.reservations)
     holds_.push_back(hold_of(reservation, cluster_, bookings_.inventory()));
@@ -206,6 +221,7 @@ Room Scheduler::in_use_at(int node, Time time, const std::string& reservation) c
 void Scheduler::set_drained(int node, bool drained) {
   bookings_.set_drained(node, drained);
   ++gains_;
+  ++events_;
   for (auto& [want, group] : groups_) group.stranded = is_stranded(want);
 }
 

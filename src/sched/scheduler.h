@@ -97,7 +97,8 @@ class Scheduler {
   // The jobs that have the same Want.
   struct Group {
     std::set<Rank> waiting;
-    std::uint64_t full_at = 0;  // the value of `gains_` when it last found no room
+    std::uint64_t full_at = 0;    // the value of `gains_` when it last found no room
+    std::uint64_t barred_at = 0;  // the value of `events_` when the plan last kept its first job waiting
     bool stranded = false;
   };
   using Groups = std::map<Want, Group>;
@@ -134,7 +135,9 @@ class Scheduler {
   Groups groups_;
   std::map<Rank, Groups::iterator> queue_;
   std::unordered_map<JobId, std::vector<Entry>> entries_;
-  std::uint64_t gains_ = 1;  // counts the events that can make room
+  std::uint64_t gains_ = 1;          // counts the events that can make room
+  std::uint64_t events_ = 1;         // and those that can change the plan for a job that it keeps waiting
+  std::optional<Rank> last_barred_;  // none of those has been further back
 };
 
 // Walks the queue from its head, reserving a slot for each job but those that `qos` preempts.

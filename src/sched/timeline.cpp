@@ -19,6 +19,23 @@ Time end_of_slot(const Hold* own, Time start, Time end) {
   return turn != nullptr ? std::min(end, turn->end) : end;
 }
 
+using Amounts = std::vector<std::pair<Time, Room>>;
+
+// The one that holds at that time.
+template <class Profile>
+auto amount_at(Profile& amounts, Time time) {
+  return std::prev(std::ranges::upper_bound(amounts, time, {}, &Amounts::value_type::first));
+}
+
+Amounts with_less(Amounts amounts, const Room& taken, Time start, Time end) {
+  for (const Time edge : {start, end}) {
+    if (const auto before = amount_at(amounts, edge); before->first != edge)
+      amounts.insert(before + 1, {edge, before->second});
+  }
+  for (auto amount = amount_at(amounts, start); amount->first < end; ++amount) amount->second -= taken;
+  return amounts;
+}
+
 }  // namespace
 
 Timeline::Timeline(std::span<const NodeInventory> nodes, std::span<const NodeOutlook> outlook, Time now,
@@ -39,22 +56,36 @@ void Timeline::add_guest(const Tenant& tenant) {
   }
 }
 
-Timeline::Changes& Timeline::changes(int node) {
-  const auto [entry, is_new] = changes_.try_emplace(node);
-  if (is_new) {
-    entry->second[now_] = outlook_[node].free;
+const std::shared_ptr<const Timeline::Profile>& Timeline::profile(int node) {
+  if (profiles_.empty()) profiles_.resize(outlook_.size());
+  auto& known = profiles_[node];
+  if (known) return known;
+  const NodeOutlook& outlook = outlook_[node];
+  if (last_made_.second && outlook_[last_made_.first] == outlook) return known = last_made_.second;
+  Profile amounts{{now_, outlook.free}};
+  for (const auto& [time, room] : outlook.returns) {
     // A job past its limit is being ended, and gives its share back any moment now.
-    for (const auto& [time, room] : outlook_[node].returns) entry->second[std::max(time, soon())] += room;
+    const Time back = std::max(time, soon());
+    if (back != amounts.back().first) amounts.emplace_back(back, Room{amounts.back().second});
+    amounts.back().second += room;
   }
-  return entry->second;
+  last_made_ = {node, std::make_shared<const Profile>(std::move(amounts))};
+  return known = last_made_.second;
 }
 
 void Timeline::take(const Want& want, const Slot& slot) {
   const Hold* own = hold_named(want.reservation);
   const Time end = end_of_slot(own, slot.start, planned_end(slot.start, want.time_limit));
+  std::shared_ptr<const Profile> before;
+  std::shared_ptr<const Profile> after;
+  const Room* taken = nullptr;
   for (const Claim& claim : slot.placement) {
-    changes(claim.node)[slot.start] -= claim.room;
-    changes(claim.node)[end] += claim.room;
+    if (profile(claim.node) != before || claim.room != *taken) {
+      before = profile(claim.node);
+      taken = &claim.room;
+      after = std::make_shared<const Profile>(with_less(*before, claim.room, slot.start, end));
+    }
+    profiles_[claim.node] = after;
     if (own == nullptr) continue;
     guests_[{own, claim.node}][slot.start] += claim.room;
     guests_[{own, claim.node}][end] -= claim.room;
@@ -65,15 +96,7 @@ std::optional<Timeline::Slot> Timeline::reserve(const Want& want, Tenants gone) 
   // Slots only take room away, so a job cannot start before its twin ahead of it.
   Time& not_before = last_reserved_.try_emplace(&want, now_).first->second;
   View view{*this, want, std::move(gone)};
-  std::set<Time> moments{not_before};
-  for (const NodeChoice& choice : want.choices) {
-    for (const int node : choice.nodes) {
-      for (const auto& [time, room] : view.profile(node)) {
-        if (time > not_before) moments.insert(time);
-      }
-    }
-  }
-  for (const Time start : moments) {
+  for (const Time start : view.promising_moments(not_before)) {
     auto placement = view.place_at(start);
     if (!placement) continue;
     Slot slot{not_before = start, *std::move(placement)};
@@ -87,22 +110,69 @@ std::optional<Timeline::Slot> Timeline::reserve(const Want& want, Tenants gone) 
 Timeline::View::View(Timeline& timeline, const Want& want, Tenants gone)
     : timeline_(timeline), want_(want), own_(timeline.hold_named(want.reservation)), gone_(std::move(gone)) {}
 
-const Timeline::View::Profile& Timeline::View::profile(int node) {
+const Timeline::Profile& Timeline::View::profile(int node) {
+  const bool is_drained = timeline_.outlook_[node].drained;
+  if (!is_drained && timeline_.holds_.empty() && gone_.empty()) return *timeline_.profile(node);
   const auto [entry, is_new] = profiles_.try_emplace(node);
-  Profile& profile = entry->second;
-  if (!is_new) return profile;
-  if (timeline_.outlook_[node].drained) return profile = {{timeline_.now_, Room{}}};
-  if (!timeline_.holds_.empty() || !gone_.empty()) return profile = profile_among_holds(node);
-  const Changes& changes = timeline_.changes(node);
-  profile.reserve(changes.size());
-  Room free;
-  // It is below zero where a slot counts on preempting.
-  for (const auto& [time, change] : changes) profile.emplace_back(time, less(free += change, {}));
-  return profile;
+  if (is_new) entry->second = is_drained ? Profile{{timeline_.now_, Room{}}} : profile_among_holds(node);
+  return entry->second;
 }
 
-Timeline::View::Profile Timeline::View::profile_among_holds(int node) {
-  Changes changes = timeline_.changes(node);
+std::vector<Time> Timeline::View::promising_moments(Time earliest) {
+  struct Moment {
+    bool is_change = false;
+    int more_nodes = 0;  // on which the job could start from then on
+  };
+  std::map<Time, Moment> moments{{earliest, {true}}};
+  // In a reservation, a job may be cut short by its end.
+  const Millis length = own_ != nullptr ? 0ms : std::min<Minutes>(want_.time_limit, kPlanningHorizon);
+  const auto count_in = [&](int node, int twins) {
+    const Profile& amounts = profile(node);
+    std::optional<Time> fits_since;
+    const auto close_spell = [&](Time end) {
+      const auto since = std::exchange(fits_since, std::nullopt);
+      if (!since || end - *since < length) return;
+      moments[*since].more_nodes += twins;
+      if (end != Time::max()) moments[end - length + 1ms].more_nodes -= twins;
+    };
+    for (auto amount = amount_at(amounts, earliest); amount != amounts.end(); ++amount) {
+      const Time time = std::max(amount->first, earliest);
+      moments[time].is_change = true;
+      if (!has_least_room(want_.demand, timeline_.nodes_[node], less(amount->second, {}))) {
+        close_spell(time);
+      } else if (!fits_since) {
+        fits_since = time;
+      }
+    }
+    close_spell(Time::max());
+  };
+  for (const NodeChoice& choice : want_.choices) {
+    for (auto first = choice.nodes.begin(); first != choice.nodes.end();) {
+      const Profile* shared = &profile(*first);
+      auto last = first + 1;
+      while (last != choice.nodes.end() && *last == last[-1] + 1 && timeline_.nodes_[*last].is_twin &&
+             &profile(*last) == shared)
+        ++last;
+      count_in(*first, static_cast<int>(last - first));
+      first = last;
+    }
+  }
+
+  std::vector<Time> promising;
+  const int needed = fewest_nodes(want_, timeline_.nodes_);
+  int nodes = 0;
+  for (const auto& [time, moment] : moments) {
+    nodes += moment.more_nodes;
+    if (moment.is_change && nodes >= needed) promising.push_back(time);
+  }
+  return promising;
+}
+
+Timeline::Profile Timeline::View::profile_among_holds(int node) {
+  Changes changes;
+  Room before;
+  for (const auto& [time, amount] : *timeline_.profile(node))
+    changes[time] = Room{amount} -= std::exchange(before, amount);
   std::map<const Hold*, Changes> guests;
   for (const Hold& hold : timeline_.holds_) {
     if (!hold.parts.contains(node)) continue;
@@ -169,15 +239,16 @@ Room Timeline::View::left_by_holds(int node, Time time, const Room& free,
   return left += shared;
 }
 
-Room Timeline::View::least_free(int node, Time start) {
+const Room& Timeline::View::least_free(int node, Time start) {
+  const Profile& amounts = profile(node);
+  if (const std::pair asked{&amounts, start}; std::exchange(last_asked_, asked) == asked) return last_answer_;
   // A job that may outlast the horizon has to clear every slot, or a stream of them would starve a wide job.
   const Time end =
       end_of_slot(own_, start, want_.time_limit >= kPlanningHorizon ? Time::max() : start + want_.time_limit);
-  const Profile& amounts = profile(node);
-  auto amount = std::prev(std::ranges::upper_bound(amounts, start, {}, &std::pair<Time, Room>::first));
+  auto amount = amount_at(amounts, start);
   Room least = amount->second;
   for (; amount != amounts.end() && amount->first < end; ++amount) least.lower_to(amount->second);
-  return least;
+  return last_answer_ = less(std::move(least), {});
 }
 
 std::optional<Placement> Timeline::View::place_at(Time start) {

@@ -74,7 +74,9 @@ class QueueRig {
 
  private:
   void settle() {
-    queue.advance(now);
+    do {
+      queue.advance(now);
+    } while (queue.is_behind());
     const Effects effects = queue.take_effects();
     for (const JobId id : effects.changed) ledger[id] = queue.jobs().find(id)->record;
     launched.insert(launched.end(), effects.launches.begin(), effects.launches.end());
