@@ -53,6 +53,9 @@ fuzz:
 	tests/fuzz/run $(SECONDS_EACH)
 
 bench: test-build
+	@scripts/install-packages bench
+	bench/side-by-side build/stoker
+	bench/scale build/stoker
 	bench/check build/stoker
 	bench/containers build/stoker
 	bench/report build/stoker

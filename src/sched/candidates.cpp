@@ -66,6 +66,7 @@ class Sieve {
 };
 
 std::vector<int> passing(const Cluster& cluster, std::vector<int> nodes, const FeatureTest& test) {
+  if (test.is_empty()) return nodes;
   std::erase_if(nodes, [&](int node) { return !test.passes(cluster.nodes[node].features); });
   return nodes;
 }
@@ -79,7 +80,8 @@ void add_choices(const Cluster& cluster, const std::vector<int>& nodes, const Co
     if (!required.empty()) choice.quotas.push_back({required, static_cast<int>(required.size())});
     for (const Constraint::Count& count : constraint.counts)
       choice.quotas.push_back({passing(cluster, choice.nodes, count.test), count.nodes});
-    std::ranges::stable_sort(choice.nodes, {}, [&](int node) { return cluster.nodes[node].weight; });
+    const auto weight = [&](int node) { return cluster.nodes[node].weight; };
+    if (!std::ranges::is_sorted(choice.nodes, {}, weight)) std::ranges::stable_sort(choice.nodes, {}, weight);
     choices.push_back(std::move(choice));
   }
 }
@@ -123,10 +125,14 @@ Result<std::vector<NodeChoice>> node_choices(const Cluster& cluster, const Parti
   const Constraint constraint = TRY(parse_constraint(asked.constraint));
   const std::set<std::string_view> excluded{asked.excluded_nodes.begin(), asked.excluded_nodes.end()};
   Sieve sieve{cluster, partition.nodes};
-  sieve.keep([&](const Node& node) { return !excluded.contains(node.name); },
-             [] { return "is left by --exclude"; });
-  sieve.keep([&](const Node& node) { return constraint.every_node.passes(node.features); },
-             [&] { return fmt::format("meets --constraint={}", asked.constraint); });
+  if (!excluded.empty()) {
+    sieve.keep([&](const Node& node) { return !excluded.contains(node.name); },
+               [] { return "is left by --exclude"; });
+  }
+  if (!constraint.every_node.is_empty()) {
+    sieve.keep([&](const Node& node) { return constraint.every_node.passes(node.features); },
+               [&] { return fmt::format("meets --constraint={}", asked.constraint); });
+  }
   sieve.keep_at_least(asked.sockets_per_node, &Node::sockets, "sockets");
   sieve.keep_at_least(asked.cores_per_socket, &Node::cores_per_socket, "cores a socket");
   sieve.keep_at_least(asked.threads_per_core, &Node::threads_per_core, "threads a core");

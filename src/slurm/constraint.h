@@ -13,6 +13,8 @@ struct FeatureTest {
   std::vector<FeatureTest> parts;
 
   bool passes(const Strings& features) const;
+  // So every node passes.
+  bool is_empty() const { return feature.empty() && parts.empty() && !any_of; }
 };
 
 struct Constraint {
