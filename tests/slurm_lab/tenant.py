@@ -8,7 +8,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 sys.path.append(str(CHECKOUT / "tests/e2e"))
-from harness import Box  # noqa: E402
+from harness import Box, until  # noqa: E402
 
 NOBODY = 65534
 IP = shutil.which("ip", path="/usr/sbin:/usr/bin:/sbin:/bin")
@@ -36,7 +36,9 @@ class Tenant(Box):
 
     def __exit__(self, *details):
         if self.on == "slurm":
-            self.sh("scancel --me", check=False)
+            # A job's recorder writes into the folder until the job has gone.
+            past_shims = "/usr/bin/scancel --me; /usr/bin/squeue --me -h"
+            until(lambda: not self.sh(past_shims, check=False).stdout, "the jobs to end")
         super().__exit__(*details)
 
     def _how(self, env):

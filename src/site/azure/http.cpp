@@ -122,7 +122,7 @@ Wire real_wire() {
 std::string url_encoded(std::string_view text) {
   std::string encoded;
   for (const unsigned char byte : text) {
-    if (std::isalnum(byte) != 0 || contains(std::string_view{"-._~"}, byte)) {
+    if (std::isalnum(byte) != 0 || contains(std::string_view{"-._~"}, static_cast<char>(byte))) {
       encoded += static_cast<char>(byte);
     } else {
       encoded += fmt::format("%{:02X}", byte);
