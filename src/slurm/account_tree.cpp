@@ -1,5 +1,7 @@
 #include "slurm/account_tree.h"
 
+#include <cmath>
+
 #include <map>
 #include <set>
 
@@ -92,7 +94,7 @@ class BookCheck {
       TRY(check_text(join(qos.flags, ",") + qos.preempt_mode));
       TRY(check_amounts(qos.limits));
       if (qos.priority < 0 || qos.grace_time < 0s || qos.grace_time > Seconds{kNoLimit} ||
-          !(qos.usage_factor >= 0 && qos.usage_factor <= kHighestUsageFactor))
+          std::isnan(qos.usage_factor) || qos.usage_factor < 0 || qos.usage_factor > kHighestUsageFactor)
         return fail("QOS {} has a Priority, a GraceTime or a UsageFactor that is out of range", qos.name);
     }
     if (!qos_.contains(kNormalQos))

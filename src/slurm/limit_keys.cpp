@@ -44,7 +44,8 @@ Result<> set_amounts(TresCounts& counts, std::string_view value) {
   for (const std::string& item : words(lower(value), ", ")) {
     const auto [tres, text] = cut(item, '=');
     const auto [kind, name] = cut(tres, '/');
-    if (!contains(kKinds, tres) && !((kind == "gres" || kind == "license") && !name.value_or("").empty())) {
+    const bool is_named = (kind == "gres" || kind == "license") && !name.value_or("").empty();
+    if (!contains(kKinds, tres) && !is_named) {
       return fail("no TRES known by type {}", tres)
           .advise("A limit can be on cpu, mem, node, billing, gres/gpu, gres/gpu:TYPE or license/NAME.");
     }
