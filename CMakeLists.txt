@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.22)
 project(stoker VERSION 0.1.0 LANGUAGES CXX)
 
 option(STOKER_TESTS "Build the unit tests" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -67,7 +70,7 @@ endforeach()
 add_executable(stoker src/cli/main.cpp)
 target_link_libraries(stoker PRIVATE stoker_core)
 target_link_options(stoker PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed)
-install(TARGETS stoker)
+include(cmake/install.cmake)
 
 if(STOKER_TESTS)
   add_subdirectory(tests)

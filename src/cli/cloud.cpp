@@ -247,6 +247,13 @@ Result<int> run_cloud(const CommandLine& line, Arguments) {
   return action->run(*TRY(Cloud::open(line.value("cluster"))), line);
 }
 
+std::vector<VerbAction> cloud_actions() {
+  std::vector<VerbAction> actions;
+  for (const CloudAction& action : kCloudActions)
+    actions.push_back({action.name, nullptr, words(fmt::format("cluster {}", action.flags))});
+  return actions;
+}
+
 }  // namespace
 
 constexpr Verb kCloudVerb{
@@ -271,6 +278,9 @@ constexpr Verb kCloudVerb{
     "  CloudUser=hpcadmin Key=~/.ssh/id_ed25519.pub Admin=yes",
     "stoker cloud plan --cluster lab && stoker cloud up --cluster lab",
     kCloudFlags,
-    run_cloud};
+    run_cloud,
+    FlagOrder::Anywhere,
+    SlurmOptions::None,
+    cloud_actions};
 
 }  // namespace stoker

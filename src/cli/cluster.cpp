@@ -54,12 +54,19 @@ constexpr Verb kClusterImportVerb{"cluster import",
 // Those of import, which may also stand before it.
 constexpr auto kClusterFlags = std::to_array<Flag>({{"on", 0, "SITE"}, {"replace"}});
 
+std::vector<VerbAction> cluster_actions() {
+  std::vector<VerbAction> actions;
+  for (const Verb* verb : {&kClusterImportVerb, &kClusterInitVerb, &kClusterDoctorVerb, &kClusterProbeVerb})
+    actions.push_back({*cut(verb->name, ' ').after, verb});
+  return actions;
+}
+
 Result<int> run_cluster(const CommandLine& line, Arguments arguments) {
-  for (const Verb* verb : {&kClusterImportVerb, &kClusterInitVerb, &kClusterDoctorVerb, &kClusterProbeVerb}) {
-    if (line.operands.empty() || cut(verb->name, ' ').after != line.operands.front()) continue;
+  for (const VerbAction& action : cluster_actions()) {
+    if (line.operands.empty() || action.name != line.operands.front()) continue;
     Strings others{arguments.begin(), arguments.end()};
     others.erase(others.end() - std::ssize(line.operands));
-    return run_verb(*verb, others);
+    return run_verb(*action.verb, others);
   }
   return misuse("say what to do with a cluster: import DIR, init DIR or doctor");
 }
@@ -87,6 +94,8 @@ constexpr Verb kClusterVerb{"cluster",
                             "stoker cluster import --on ssh://login.example.org my-site",
                             kClusterFlags,
                             run_cluster,
-                            FlagOrder::BeforeOperands};
+                            FlagOrder::BeforeOperands,
+                            SlurmOptions::None,
+                            cluster_actions};
 
 }  // namespace stoker

@@ -201,6 +201,12 @@ Result<int> run_image(const CommandLine& line, Arguments arguments) {
   return misuse("there is no command \"{}\" for images", word).advise("They are {}.", join(names, ", "));
 }
 
+std::vector<VerbAction> image_actions() {
+  std::vector<VerbAction> actions;
+  for (const Verb& action : kActions) actions.push_back({*cut(action.name, ' ').after, &action});
+  return actions;
+}
+
 }  // namespace
 
 constexpr Verb kImageVerb{
@@ -220,6 +226,7 @@ constexpr Verb kImageVerb{
     .example = "stoker image create -n pyxis_torch torch.sqsh",
     .run = run_image,
     .order = FlagOrder::BeforeOperands,
+    .actions = image_actions,
 };
 
 }  // namespace stoker

@@ -5,7 +5,7 @@
 #include "base/console.h"
 #include "base/files.h"
 #include "base/version.h"
-#include "cli/verbs.h"
+#include "cli/catalogue.h"
 #include "commands/sacct.h"
 #include "commands/sacctmgr.h"
 #include "commands/salloc.h"
@@ -49,19 +49,10 @@ constexpr auto kCommands = std::to_array<SlurmCommand>({
 static_assert(std::ranges::equal(kCommands, kSlurmCommands, {}, &SlurmCommand::name),
               "the engine links these names");
 
-constexpr std::array kVerbs{
-    &kRunVerb,   &kCheckVerb,   &kJobsVerb,    &kLogsVerb,   &kWhyVerb,    &kCancelVerb, &kTopVerb,
-    &kGpusVerb,  &kShellVerb,   &kWebVerb,     &kReportVerb, &kTrialVerb,  &kRecordVerb, &kLaunchVerb,
-    &kImageVerb, &kSandboxVerb, &kClusterVerb, &kCloudVerb,  &kFabricVerb, &kEngineVerb, &kLinkVerb};
-
-// Beside kSiteCommands.
-constexpr std::array kSiteVerbs{&kImageVerb, &kGpusVerb, &kShellVerb, &kProfilePlotVerb, &kReportVerb};
-static_assert(kSiteVerbs.size() == kSiteCommands.size());
-
 std::string overview() {
-  std::string text = "Usage: stoker COMMAND [OPTIONS]\n\nA GPU workload manager that speaks Slurm.\n\n";
+  std::string text = fmt::format("Usage: stoker COMMAND [OPTIONS]\n\n{}\n\n", kWhatStokerIs);
   for (const Verb* verb : kVerbs)
-    text += fmt::format("  {:<9} {}\n", verb->name, cut(verb->summary, '\n').before);
+    text += fmt::format("  {:<11} {}\n", verb->name, cut(verb->summary, '\n').before);
   return text +
          fmt::format(
              "\nSlurm's commands, as `stoker NAME` or through `stoker link`:\n  {}\n  {}\n\nExample:\n  "

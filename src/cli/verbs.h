@@ -8,6 +8,15 @@ namespace stoker {
 // Those of sbatch's that a verb takes beside its own.
 enum class SlurmOptions { None, OfContainers, All };
 
+struct Verb;
+
+// The second word of a command such as `cloud up`.
+struct VerbAction {
+  std::string_view name;
+  const Verb* verb = nullptr;  // if it has a --help of its own
+  Strings flags;               // if not: which of its parent's it takes
+};
+
 struct Verb {
   std::string_view name;
   std::string_view operands;
@@ -17,7 +26,12 @@ struct Verb {
   Result<int> (*run)(const CommandLine& line, Arguments arguments);
   FlagOrder order = FlagOrder::Anywhere;
   SlurmOptions slurm_options = SlurmOptions::None;
+  // Only those that `summary` lists, on an indented line each, reach the manual and completion.
+  std::vector<VerbAction> (*actions)() = nullptr;
 };
+
+// Its own, then those of sbatch's that it takes.
+std::vector<Flag> flags_of(const Verb& verb);
 
 // Reads its flags, and answers --help.
 Result<int> run_verb(const Verb& verb, Arguments arguments);
@@ -50,6 +64,8 @@ extern const Verb kCloudVerb;
 extern const Verb kFabricVerb;
 extern const Verb kEngineVerb;
 extern const Verb kLinkVerb;
+extern const Verb kCompletionVerb;
+extern const Verb kManualVerb;
 
 template <class... Args>
 Failure misuse(fmt::format_string<Args...> text, Args&&... args) {

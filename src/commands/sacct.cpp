@@ -6,6 +6,7 @@
 
 #include "base/console.h"
 #include "base/identity.h"
+#include "commands/help.h"
 #include "commands/query.h"
 #include "engine/client.h"
 #include "slurm/hostlist.h"
@@ -191,13 +192,13 @@ Result<int> answer_sacct(const CommandLine& line) {
 
 std::span<const Flag> sacct_flags() { return kSacctFlags; }
 
-Result<int> sacct(Arguments arguments) {
-  return query::run({.synopsis = "sacct [OPTIONS]",
-                     .summary = "List jobs and their steps, finished ones too.",
-                     .example = "sacct -S now-7days -o JobID,JobName%20,State,Elapsed,TotalCPU,MaxRSS",
-                     .flags = kSacctFlags,
-                     .answer = answer_sacct},
-                    arguments);
-}
+constexpr query::Command kSacctCommand{
+    .synopsis = "sacct [OPTIONS]",
+    .summary = "List jobs and their steps, finished ones too.",
+    .example = "sacct -S now-7days -o JobID,JobName%20,State,Elapsed,TotalCPU,MaxRSS",
+    .flags = kSacctFlags,
+    .answer = answer_sacct};
+
+Result<int> sacct(Arguments arguments) { return query::run(kSacctCommand, arguments); }
 
 }  // namespace stoker

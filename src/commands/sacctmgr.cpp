@@ -7,6 +7,7 @@
 
 #include "base/console.h"
 #include "base/identity.h"
+#include "commands/help.h"
 #include "commands/query.h"
 #include "engine/client.h"
 #include "slurm/account_edits.h"
@@ -104,15 +105,14 @@ Result<int> answer_sacctmgr(const CommandLine& line) {
 
 std::span<const Flag> sacctmgr_flags() { return kSacctmgrFlags; }
 
-Result<int> sacctmgr(Arguments arguments) {
-  return query::run(
-      {.synopsis = "sacctmgr [OPTIONS] add|modify|delete|show ENTITY [NAME] [set] [KEY=VALUE...]",
-       .summary = "Change an account, a user or a qos. Show those, associations or the cluster.",
-       .example = "sacctmgr -i add account physics GrpTRES=gres/gpu=4",
-       .flags = kSacctmgrFlags,
-       .answer = answer_sacctmgr,
-       .takes_operands = true},
-      arguments);
-}
+constexpr query::Command kSacctmgrCommand{
+    .synopsis = "sacctmgr [OPTIONS] add|modify|delete|show ENTITY [NAME] [set] [KEY=VALUE...]",
+    .summary = "Change an account, a user or a qos. Show those, associations or the cluster.",
+    .example = "sacctmgr -i add account physics GrpTRES=gres/gpu=4",
+    .flags = kSacctmgrFlags,
+    .answer = answer_sacctmgr,
+    .takes_operands = true};
+
+Result<int> sacctmgr(Arguments arguments) { return query::run(kSacctmgrCommand, arguments); }
 
 }  // namespace stoker

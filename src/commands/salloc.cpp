@@ -5,6 +5,7 @@
 #include "base/poller.h"
 #include "base/process.h"
 #include "commands/allocation.h"
+#include "commands/help.h"
 #include "commands/submission.h"
 #include "slurm/variables.h"
 
@@ -43,14 +44,14 @@ ExitStatus supervise(pid_t command, JoinedJob& job, int revocation_signal, Signa
 
 }  // namespace
 
+constexpr CommandHelp kSallocHelp{
+    "salloc [OPTIONS] [COMMAND [ARGUMENTS]]",
+    "Hold resources while a command, or your shell, runs here. srun starts tasks on them.",
+    "salloc --gres=gpu:1 --time=30"};
+
 Result<int> salloc(Arguments arguments) {
   const CommandLine line = TRY(parse_slurm_flags(kSalloc, arguments));
-  if (answer_help(kSalloc, line,
-                  {"salloc [OPTIONS] [COMMAND [ARGUMENTS]]",
-                   "Hold resources while a command, or your shell, runs here. srun starts tasks on them.",
-                   "salloc --gres=gpu:1 --time=30"})) {
-    return 0;
-  }
+  if (answer_help(kSalloc, line, kSallocHelp)) return 0;
   Environment environment = Environment::current();
   forget_enclosing_job(environment);
   const Options options = TRY(gather_options(kSalloc, line, environment));

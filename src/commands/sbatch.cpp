@@ -1,6 +1,7 @@
 #include "commands/sbatch.h"
 
 #include "base/console.h"
+#include "commands/help.h"
 #include "commands/submission.h"
 #include "engine/client.h"
 
@@ -20,14 +21,13 @@ Result<int> await_end(EngineClient& engine, JobId id) {
 
 }  // namespace
 
+constexpr CommandHelp kSbatchHelp{"sbatch [OPTIONS] [SCRIPT [ARGUMENTS]]",
+                                  "Queue a script. Options may also stand in its #SBATCH lines.",
+                                  "sbatch --gres=gpu:1 --time=30 train.sh"};
+
 Result<int> sbatch(Arguments arguments) {
   const CommandLine line = TRY(parse_slurm_flags(kSbatch, arguments));
-  if (answer_help(kSbatch, line,
-                  {"sbatch [OPTIONS] [SCRIPT [ARGUMENTS]]",
-                   "Queue a script. Options may also stand in its #SBATCH lines.",
-                   "sbatch --gres=gpu:1 --time=30 train.sh"})) {
-    return 0;
-  }
+  if (answer_help(kSbatch, line, kSbatchHelp)) return 0;
   BatchJob job = TRY(prepare_batch_job(line, ScriptReading::AsSlurm));
   const Options& options = job.options;
   job.submission.request.submit_line = submit_line("sbatch", arguments);

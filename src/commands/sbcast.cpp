@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "base/files.h"
+#include "commands/help.h"
 #include "commands/query.h"
 #include "engine/client.h"
 #include "slurm/job_ids.h"
@@ -78,14 +79,14 @@ Result<int> answer_sbcast(const CommandLine& line) {
 
 }  // namespace
 
-Result<int> sbcast(Arguments arguments) {
-  return query::run({.synopsis = "sbcast [OPTIONS] SOURCE DESTINATION",
-                     .summary = "Copy a file to the job's nodes, which here share one file system.",
-                     .example = "sbcast --force data.tar /tmp/data.tar",
-                     .flags = kSbcastFlags,
-                     .answer = answer_sbcast,
-                     .takes_operands = true},
-                    arguments);
-}
+constexpr query::Command kSbcastCommand{
+    .synopsis = "sbcast [OPTIONS] SOURCE DESTINATION",
+    .summary = "Copy a file to the job's nodes, which here share one file system.",
+    .example = "sbcast --force data.tar /tmp/data.tar",
+    .flags = kSbcastFlags,
+    .answer = answer_sbcast,
+    .takes_operands = true};
+
+Result<int> sbcast(Arguments arguments) { return query::run(kSbcastCommand, arguments); }
 
 }  // namespace stoker

@@ -5,6 +5,7 @@
 
 #include "base/console.h"
 #include "base/identity.h"
+#include "commands/help.h"
 #include "commands/query.h"
 #include "engine/access.h"
 #include "engine/client.h"
@@ -142,14 +143,13 @@ Result<int> answer_scancel(const CommandLine& line) {
 
 }  // namespace
 
-Result<int> scancel(Arguments arguments) {
-  return query::run({.synopsis = "scancel [OPTIONS] [JOB[_TASK][.STEP]...]",
-                     .summary = "Cancel or signal jobs and steps.",
-                     .example = "scancel --me --state=PENDING",
-                     .flags = kScancelFlags,
-                     .answer = answer_scancel,
-                     .takes_operands = true},
-                    arguments);
-}
+constexpr query::Command kScancelCommand{.synopsis = "scancel [OPTIONS] [JOB[_TASK][.STEP]...]",
+                                         .summary = "Cancel or signal jobs and steps.",
+                                         .example = "scancel --me --state=PENDING",
+                                         .flags = kScancelFlags,
+                                         .answer = answer_scancel,
+                                         .takes_operands = true};
+
+Result<int> scancel(Arguments arguments) { return query::run(kScancelCommand, arguments); }
 
 }  // namespace stoker

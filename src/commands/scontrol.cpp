@@ -5,6 +5,7 @@
 #include "base/console.h"
 #include "base/files.h"
 #include "base/identity.h"
+#include "commands/help.h"
 #include "commands/query.h"
 #include "commands/scontrol_reservation.h"
 #include "commands/scontrol_show.h"
@@ -205,32 +206,36 @@ constexpr auto kVerbs = std::to_array<Verb>({
 
 Result<int> answer_scontrol(const CommandLine& line) {
   const std::string word = line.operands.empty() ? "" : lower(line.operands.front());
-  Strings names;
   for (const Verb& verb : kVerbs) {
     if (word.size() >= verb.shortest && verb.name.starts_with(word)) {
       return verb.run({Arguments{line.operands}.subspan(1), {line.has("details"), line.has("oneliner")}});
     }
-    names.emplace_back(verb.name);
   }
   return (word.empty() ? fail("no command given") : fail("invalid keyword: {}", word))
-      .advise("The commands are {}.", join(names, ", "));
+      .advise("The commands are {}.", join(scontrol_verbs(), ", "));
 }
 
 }  // namespace
 
-Result<int> scontrol(Arguments arguments) {
-  return query::run(
-      {.synopsis = "scontrol [OPTIONS] COMMAND...",
-       .summary = "show job|step|node|partition|config|hostnames|hostlist; hold, release, requeue, suspend "
-                  "or resume JOB;\n"
-                  "update JobId=ID KEY=VALUE...; update NodeName=NAME State=DRAIN|RESUME; write batch_script "
-                  "JOB; reconfigure; ping;\n"
-                  "create, update, delete or show ReservationName=NAME [KEY=VALUE...].",
-       .example = "scontrol update JobId=12 TimeLimit=+30",
-       .flags = kScontrolFlags,
-       .answer = answer_scontrol,
-       .takes_operands = true},
-      arguments);
+Strings scontrol_verbs() {
+  Strings names;
+  for (const Verb& verb : kVerbs) names.emplace_back(verb.name);
+  return names;
 }
+
+constexpr query::Command kScontrolCommand{
+    .synopsis = "scontrol [OPTIONS] COMMAND...",
+    .summary =
+        "show job|step|node|partition|config|hostnames|hostlist; hold, release, requeue, suspend "
+        "or resume JOB;\n"
+        "update JobId=ID KEY=VALUE...; update NodeName=NAME State=DRAIN|RESUME; write batch_script "
+        "JOB; reconfigure; ping;\n"
+        "create, update, delete or show ReservationName=NAME [KEY=VALUE...].",
+    .example = "scontrol update JobId=12 TimeLimit=+30",
+    .flags = kScontrolFlags,
+    .answer = answer_scontrol,
+    .takes_operands = true};
+
+Result<int> scontrol(Arguments arguments) { return query::run(kScontrolCommand, arguments); }
 
 }  // namespace stoker

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/console.h"
+#include "commands/help.h"
 #include "commands/query.h"
 #include "engine/client.h"
 #include "slurm/hostlist.h"
@@ -86,13 +87,12 @@ Result<int> answer_sinfo(const CommandLine& line) {
 
 std::span<const Flag> sinfo_flags() { return kSinfoFlags; }
 
-Result<int> sinfo(Arguments arguments) {
-  return query::run({.synopsis = "sinfo [OPTIONS]",
-                     .summary = "List the partitions and the states of their nodes.",
-                     .example = "sinfo -N -O NodeList:12,CPUsState:16,Gres:20,GresUsed:30",
-                     .flags = kSinfoFlags,
-                     .answer = answer_sinfo},
-                    arguments);
-}
+constexpr query::Command kSinfoCommand{.synopsis = "sinfo [OPTIONS]",
+                                       .summary = "List the partitions and the states of their nodes.",
+                                       .example = "sinfo -N -O NodeList:12,CPUsState:16,Gres:20,GresUsed:30",
+                                       .flags = kSinfoFlags,
+                                       .answer = answer_sinfo};
+
+Result<int> sinfo(Arguments arguments) { return query::run(kSinfoCommand, arguments); }
 
 }  // namespace stoker

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/console.h"
+#include "commands/help.h"
 #include "commands/query.h"
 #include "engine/client.h"
 #include "slurm/output/priority_listing.h"
@@ -66,14 +67,13 @@ Result<int> answer_sprio(const CommandLine& line) {
 
 std::span<const Flag> sprio_flags() { return kSprioFlags; }
 
-Result<int> sprio(Arguments arguments) {
-  return query::run({.synopsis = "sprio [OPTIONS]",
-                     .summary = "List the priorities of the jobs that wait their turn.",
-                     .example = "sprio -S -Y -o '%.10i %9r %.10Y %.6N'",
-                     .flags = kSprioFlags,
-                     .answer = answer_sprio,
-                     .takes_operands = true},
-                    arguments);
-}
+constexpr query::Command kSprioCommand{.synopsis = "sprio [OPTIONS]",
+                                       .summary = "List the priorities of the jobs that wait their turn.",
+                                       .example = "sprio -S -Y -o '%.10i %9r %.10Y %.6N'",
+                                       .flags = kSprioFlags,
+                                       .answer = answer_sprio,
+                                       .takes_operands = true};
+
+Result<int> sprio(Arguments arguments) { return query::run(kSprioCommand, arguments); }
 
 }  // namespace stoker

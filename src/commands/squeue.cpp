@@ -6,6 +6,7 @@
 
 #include "base/console.h"
 #include "base/identity.h"
+#include "commands/help.h"
 #include "commands/query.h"
 #include "engine/client.h"
 #include "slurm/hostlist.h"
@@ -161,14 +162,13 @@ Result<int> answer_squeue(const CommandLine& line) {
 
 std::span<const Flag> squeue_flags() { return kSqueueFlags; }
 
-Result<int> squeue(Arguments arguments) {
-  return query::run({.synopsis = "squeue [OPTIONS]",
-                     .summary = "List the jobs that wait or run.",
-                     .example = "squeue --me -o '%.10i %20j %.8T %.10M %R'",
-                     .flags = kSqueueFlags,
-                     .answer = answer_squeue,
-                     .takes_operands = true},
-                    arguments);
-}
+constexpr query::Command kSqueueCommand{.synopsis = "squeue [OPTIONS]",
+                                        .summary = "List the jobs that wait or run.",
+                                        .example = "squeue --me -o '%.10i %20j %.8T %.10M %R'",
+                                        .flags = kSqueueFlags,
+                                        .answer = answer_squeue,
+                                        .takes_operands = true};
+
+Result<int> squeue(Arguments arguments) { return query::run(kSqueueCommand, arguments); }
 
 }  // namespace stoker

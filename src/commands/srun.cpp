@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/socket.h"
 #include "commands/allocation.h"
+#include "commands/help.h"
 #include "commands/mpi/mpi_type.h"
 #include "commands/step_runner.h"
 #include "commands/submission.h"
@@ -64,14 +65,14 @@ Result<std::unique_ptr<container::StepContainers>> prepare_containers(const Opti
 
 }  // namespace
 
+constexpr CommandHelp kSrunHelp{
+    "srun [OPTIONS] COMMAND [ARGUMENTS]",
+    "Run tasks: as a step of the job that srun is in, or else as a job of their own.",
+    "srun --nodes=2 --ntasks-per-node=4 --label hostname"};
+
 Result<int> srun(Arguments arguments) {
   const CommandLine line = TRY(parse_slurm_flags(kSrun, arguments));
-  if (answer_help(kSrun, line,
-                  {"srun [OPTIONS] COMMAND [ARGUMENTS]",
-                   "Run tasks: as a step of the job that srun is in, or else as a job of their own.",
-                   "srun --nodes=2 --ntasks-per-node=4 --label hostname"})) {
-    return 0;
-  }
+  if (answer_help(kSrun, line, kSrunHelp)) return 0;
   Environment environment = Environment::current();
   const auto enclosing_job = variable("SLURM_JOB_ID");
   const bool is_own_job = enclosing_job && line.value("jobid").value_or(*enclosing_job) == *enclosing_job;

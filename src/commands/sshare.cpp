@@ -4,6 +4,7 @@
 
 #include "base/console.h"
 #include "base/identity.h"
+#include "commands/help.h"
 #include "commands/query.h"
 #include "engine/client.h"
 #include "slurm/output/share_listing.h"
@@ -58,13 +59,13 @@ Result<int> answer_sshare(const CommandLine& line) {
 
 std::span<const Flag> sshare_flags() { return kSshareFlags; }
 
-Result<int> sshare(Arguments arguments) {
-  return query::run({.synopsis = "sshare [OPTIONS]",
-                     .summary = "List the shares of accounts and users, and what they have used.",
-                     .example = "sshare -a",
-                     .flags = kSshareFlags,
-                     .answer = answer_sshare},
-                    arguments);
-}
+constexpr query::Command kSshareCommand{
+    .synopsis = "sshare [OPTIONS]",
+    .summary = "List the shares of accounts and users, and what they have used.",
+    .example = "sshare -a",
+    .flags = kSshareFlags,
+    .answer = answer_sshare};
+
+Result<int> sshare(Arguments arguments) { return query::run(kSshareCommand, arguments); }
 
 }  // namespace stoker

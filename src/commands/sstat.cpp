@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/console.h"
+#include "commands/help.h"
 #include "commands/query.h"
 #include "engine/client.h"
 #include "slurm/output/accounting.h"
@@ -50,14 +51,13 @@ Result<int> answer_sstat(const CommandLine& line) {
 
 std::span<const Flag> sstat_flags() { return kSstatFlags; }
 
-Result<int> sstat(Arguments arguments) {
-  return query::run({.synopsis = "sstat [OPTIONS] -j JOB[.STEP]",
-                     .summary = "Show what running steps have used so far.",
-                     .example = "sstat -a -j 12 -o JobID,AveCPU,MaxRSS",
-                     .flags = kSstatFlags,
-                     .answer = answer_sstat,
-                     .takes_operands = true},
-                    arguments);
-}
+constexpr query::Command kSstatCommand{.synopsis = "sstat [OPTIONS] -j JOB[.STEP]",
+                                       .summary = "Show what running steps have used so far.",
+                                       .example = "sstat -a -j 12 -o JobID,AveCPU,MaxRSS",
+                                       .flags = kSstatFlags,
+                                       .answer = answer_sstat,
+                                       .takes_operands = true};
+
+Result<int> sstat(Arguments arguments) { return query::run(kSstatCommand, arguments); }
 
 }  // namespace stoker
