@@ -1,7 +1,7 @@
 # Runs while installing: the pages and completions come from the binary, and the unit names the final prefix.
 execute_process(COMMAND mktemp -d OUTPUT_VARIABLE made OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE
-  OUTPUT_VARIABLE prefix)
+set(prefix "${CMAKE_INSTALL_PREFIX}/")
+cmake_path(ABSOLUTE_PATH prefix BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE)
 string(REGEX REPLACE "/$" "" prefix "${prefix}")
 
 function(put folder)

@@ -190,8 +190,6 @@ Result<int> answer_sacct(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sacct_flags() { return kSacctFlags; }
-
 constexpr query::Command kSacctCommand{
     .synopsis = "sacct [OPTIONS]",
     .summary = "List jobs and their steps, finished ones too.",

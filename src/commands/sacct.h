@@ -5,7 +5,6 @@
 
 namespace stoker {
 
-std::span<const Flag> sacct_flags();
 Result<int> sacct(Arguments arguments);
 
 }  // namespace stoker

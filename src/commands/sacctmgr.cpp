@@ -103,8 +103,6 @@ Result<int> answer_sacctmgr(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sacctmgr_flags() { return kSacctmgrFlags; }
-
 constexpr query::Command kSacctmgrCommand{
     .synopsis = "sacctmgr [OPTIONS] add|modify|delete|show ENTITY [NAME] [set] [KEY=VALUE...]",
     .summary = "Change an account, a user or a qos. Show those, associations or the cluster.",

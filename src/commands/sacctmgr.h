@@ -5,7 +5,6 @@
 
 namespace stoker {
 
-std::span<const Flag> sacctmgr_flags();
 Result<int> sacctmgr(Arguments arguments);
 
 }  // namespace stoker

@@ -226,6 +226,7 @@ Strings scontrol_verbs() {
 constexpr query::Command kScontrolCommand{
     .synopsis = "scontrol [OPTIONS] COMMAND...",
     .summary =
+        "Look at and change jobs, nodes and reservations.\n"
         "show job|step|node|partition|config|hostnames|hostlist; hold, release, requeue, suspend "
         "or resume JOB;\n"
         "update JobId=ID KEY=VALUE...; update NodeName=NAME State=DRAIN|RESUME; write batch_script "

@@ -85,8 +85,6 @@ Result<int> answer_sinfo(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sinfo_flags() { return kSinfoFlags; }
-
 constexpr query::Command kSinfoCommand{.synopsis = "sinfo [OPTIONS]",
                                        .summary = "List the partitions and the states of their nodes.",
                                        .example = "sinfo -N -O NodeList:12,CPUsState:16,Gres:20,GresUsed:30",

@@ -5,7 +5,6 @@
 
 namespace stoker {
 
-std::span<const Flag> sinfo_flags();
 Result<int> sinfo(Arguments arguments);
 
 }  // namespace stoker

@@ -65,8 +65,6 @@ Result<int> answer_sprio(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sprio_flags() { return kSprioFlags; }
-
 constexpr query::Command kSprioCommand{.synopsis = "sprio [OPTIONS]",
                                        .summary = "List the priorities of the jobs that wait their turn.",
                                        .example = "sprio -S -Y -o '%.10i %9r %.10Y %.6N'",

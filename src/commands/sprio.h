@@ -5,7 +5,6 @@
 
 namespace stoker {
 
-std::span<const Flag> sprio_flags();
 Result<int> sprio(Arguments arguments);
 
 }  // namespace stoker

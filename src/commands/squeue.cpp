@@ -160,8 +160,6 @@ Result<int> answer_squeue(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> squeue_flags() { return kSqueueFlags; }
-
 constexpr query::Command kSqueueCommand{.synopsis = "squeue [OPTIONS]",
                                         .summary = "List the jobs that wait or run.",
                                         .example = "squeue --me -o '%.10i %20j %.8T %.10M %R'",

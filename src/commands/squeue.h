@@ -5,7 +5,6 @@
 
 namespace stoker {
 
-std::span<const Flag> squeue_flags();
 Result<int> squeue(Arguments arguments);
 
 }  // namespace stoker

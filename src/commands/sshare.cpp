@@ -57,8 +57,6 @@ Result<int> answer_sshare(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sshare_flags() { return kSshareFlags; }
-
 constexpr query::Command kSshareCommand{
     .synopsis = "sshare [OPTIONS]",
     .summary = "List the shares of accounts and users, and what they have used.",

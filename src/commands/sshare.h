@@ -5,7 +5,6 @@
 
 namespace stoker {
 
-std::span<const Flag> sshare_flags();
 Result<int> sshare(Arguments arguments);
 
 }  // namespace stoker

@@ -49,8 +49,6 @@ Result<int> answer_sstat(const CommandLine& line) {
 
 }  // namespace
 
-std::span<const Flag> sstat_flags() { return kSstatFlags; }
-
 constexpr query::Command kSstatCommand{.synopsis = "sstat [OPTIONS] -j JOB[.STEP]",
                                        .summary = "Show what running steps have used so far.",
                                        .example = "sstat -a -j 12 -o JobID,AveCPU,MaxRSS",

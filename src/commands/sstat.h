@@ -5,7 +5,6 @@
 
 namespace stoker {
 
-std::span<const Flag> sstat_flags();
 Result<int> sstat(Arguments arguments);
 
 }  // namespace stoker

@@ -10,6 +10,7 @@ import pytest
 from harness import Box
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("STOKER_BUILD", CHECKOUT / "build"))
 NOBODY = 65534
 
 
@@ -20,13 +21,20 @@ def tree():
         root = Path(folder)
         for name in ("examples", "docs", "tests"):
             shutil.copytree(CHECKOUT / name, root / name)
-        build = Path(os.environ.get("STOKER_BUILD", CHECKOUT / "build"))
-        shutil.copytree(build / "tests/fakes", root / "fakes")
+        shutil.copytree(BUILD / "tests/fakes", root / "fakes")
         (root / "bin").mkdir()
-        shutil.copy(build / "stoker", root / "bin")
+        shutil.copy(BUILD / "stoker", root / "bin")
         for path in (root, *root.rglob("*")):
             path.chmod(0o755)
         yield root
+
+
+@pytest.fixture(scope="session")
+def installed(tree):
+    """The prefix of a `cmake --install`. Naming the component spares the manifest of the user's own."""
+    command = ["cmake", "--install", BUILD, "--prefix", tree / "prefix", "--component", "Unspecified"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, umask=0o022)
+    return tree / "prefix"
 
 
 @pytest.fixture(params=[None, NOBODY] if os.geteuid() == 0 else [None], ids=lambda uid: "nobody" if uid else "self")
