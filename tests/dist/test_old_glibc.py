@@ -97,7 +97,8 @@ def test_what_is_shipped():
     version = subprocess.check_output([DIST / "stoker", "--version"], text=True).split()[1]
     architecture = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
     archives = {f"stoker-{version}-linux-{os.uname().machine}.tar.gz", f"stoker_{version}_{architecture}.deb"}
-    assert {path.name for path in DIST.iterdir()} == {"LICENSES.txt", "SHA256SUMS", "stoker", "stoker.sha256"} | archives
+    others = {"LICENSES.txt", "SHA256SUMS", "stoker", "stoker.sha256"}
+    assert {path.name for path in DIST.iterdir()} == archives | others
     subprocess.run(["sha256sum", "--check", "--quiet", "stoker.sha256", "SHA256SUMS"], cwd=DIST, check=True)
     assert b".symtab" not in subprocess.check_output(["readelf", "--sections", DIST / "stoker"])
     assert bytes(CHECKOUT / "src") not in (DIST / "stoker").read_bytes()

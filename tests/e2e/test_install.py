@@ -72,7 +72,8 @@ def test_the_option_table_is_there_whole(pages):
     rows = re.findall(r"^\| `(.+?)` \| ([a-z, ]+) \| (works|no meaning|refused) \|", table, re.M)
     assert len(rows) > 100
     for command in ("sbatch", "srun", "salloc"):
-        sections = dict(zip(("works", "no meaning", "refused"), pages[f"stoker-{command}"].split("OPTIONS THAT ARE")))
+        parts = pages[f"stoker-{command}"].split("OPTIONS THAT ARE")
+        sections = dict(zip(("works", "no meaning", "refused"), parts, strict=True))
         for flag, commands, verdict in rows:
             if commands == "all" or command in commands:
                 assert f" {flag} ".replace("\\|", "|") in sections[verdict], command
