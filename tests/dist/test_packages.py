@@ -39,7 +39,7 @@ def check_examples(installed, prefix, home):
     for folder in ("/usr", "/bin", "/lib", "/lib64", "/etc"):
         command += ["--ro-bind-try", folder, folder]
     command += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--ro-bind", home / "passwd", "/etc/passwd"]
-    command += ["--bind", home, "/home/ada", "--ro-bind", installed, prefix, "--chdir", "/home/ada"]
+    command += ["--bind", home, "/home/ada", "--bind", installed, prefix, "--chdir", "/home/ada"]
     env = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "HOME": "/home/ada", "STOKER_ON": "local"}
     output = run(*command, "bash", "-ec", EXAMPLES, "bash", prefix, env=env, timeout=300)
     for sign in ("Job 1 runs on", "8 tasks on gpu", "STOKER-SBATCH(1)"):
@@ -95,6 +95,16 @@ def test_the_deb_beside_slurm(root, tmp_path):
     dpkg(root, "--remove", "stoker")
     assert [path for path in root.glob("usr/**/*") if "stoker" in path.name or not path.is_dir()] == []
     assert "Package: stoker\n" not in (root / "var/lib/dpkg/status").read_text()
+
+
+def test_that_root_refuses_a_package_with_a_file_of_slurms(root, tmp_path):
+    for folder in ("DEBIAN", "usr/bin"):
+        (tmp_path / "rival" / folder).mkdir(0o755, parents=True)
+    (tmp_path / "rival/usr/bin/sbatch").touch()
+    (tmp_path / "rival/DEBIAN/control").write_text("Package: rival\nVersion: 1\nArchitecture: all\n")
+    run("dpkg-deb", "--build", tmp_path / "rival")
+    with pytest.raises(AssertionError, match="also in package slurm-client"):
+        dpkg(root, "--install", tmp_path / "rival.deb")
 
 
 def test_the_deb_asks_only_for_an_old_glibc():
