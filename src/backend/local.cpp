@@ -8,15 +8,14 @@
 #include "keeper/virtual_nodes.h"
 #include "model/sizes.h"
 #include "model/withheld_gpu.h"
-#include "sched/admission.h"
 #include "sched/rehearsal.h"
+#include "commands/too_big.h"
+#include "commands/stand_ins.h"
 
 namespace stoker {
 namespace {
 
 constexpr int kHistoryPage = 500;
-
-MiB machine_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / kBytesPerMiB; }
 
 Result<Cluster> stage_for(const JobRequest& request, const Rehearsal& rehearsal) {
   if (rehearsal.cluster_folder) return load_virtual_cluster(*rehearsal.cluster_folder);
@@ -40,12 +39,6 @@ std::string describe_stage(const Cluster& cluster) {
                      has_gpus ? kVirtualGpus : "");
 }
 
-bool fits(const Result<Cluster>& cluster, const JobRequest& request) {
-  if (!cluster) return false;
-  const auto admission = admit(*cluster, take_inventory(*cluster), request);
-  return admission && !admission->wants.empty();
-}
-
 }  // namespace
 
 Result<Accepted> LocalBackend::submit(Submission submission, const std::optional<Rehearsal>& rehearsal) {
@@ -54,17 +47,15 @@ Result<Accepted> LocalBackend::submit(Submission submission, const std::optional
   Submit order{.submission = std::move(submission), .if_hopeless = IfHopeless::Refuse};
   if (rehearsal) {
     order.rehearse_on = TRY(stage_for(request, *rehearsal));
+    // It fails when another rehearsal is making the same links, or for a reason that submitting will give.
+    std::ignore = link_gpu_tools(engine_.home());
     accepted.remarks.push_back(describe_stage(*order.rehearse_on));
     if (Home::locate().is_shared)
       accepted.remarks.emplace_back("a rehearsal is in your own engine: to see it later, give --on own");
   }
   auto submitted = engine_.submit(std::move(order));
   if (!submitted) {
-    const auto own = rehearsal ? std::nullopt : std::optional{describe_cluster()};
-    const bool rehearsal_would_do =
-        own && *own && !fits((*own)->cluster, request) &&
-        fits(shape_cluster(request, machine_memory(), NodeNaming::Names), request);
-    if (!rehearsal_would_do) return Failure{submitted.error()};
+    if (rehearsal || !fits_only_virtual_nodes(request, Clusters::Any)) return Failure{submitted.error()};
     return Failure{submitted.error()}.advise(
         "To try the script on virtual nodes of the size that it asks for, add --rehearse.");
   }

@@ -84,6 +84,11 @@ Result<std::optional<Review>> check_file(const CommandLine& line, Checker& check
   return review;
 }
 
+bool contains_unrepairable_error(const Review& review) {
+  return std::ranges::any_of(review.findings,
+                             [](const Finding& one) { return one.level == Level::Error && one.repair.empty(); });
+}
+
 Result<> check_flags(const CommandLine& line) {
   if (const auto unknown = line.value("")) {
     std::vector<Flag> all = flags_of(kSbatch);
@@ -128,6 +133,8 @@ Result<int> run_check(const CommandLine& line, Arguments) {
     if (!review || !*review) continue;
     status = std::max(status, (*review)->count(Level::Error) > 0 ? 1 : 0);
     if (!line.has("json") && !line.has("diff")) show_review(path, **review);
+    if (line.has("diff") && contains_unrepairable_error(**review))
+      remark("{} has an error that only you can mend: `stoker check` without --diff shows it", path);
     reviews.push_back({path, **std::move(review)});
   }
   if (line.has("json")) print_text(reviews_as_json(reviews));

@@ -22,6 +22,7 @@
 #include "engine/home.h"
 #include "keeper/spawner.h"
 #include "slurm/options.h"
+#include "commands/stand_ins.h"
 
 namespace stoker {
 namespace {
@@ -110,11 +111,7 @@ void open_standard_streams() {
 int run_as(std::string_view called_as, Arguments arguments) {
   open_standard_streams();
   if (called_as == kKeeperName) return serve_as_spawner();
-  if (contains(kModuleCommands, called_as)) {
-    remark("rehearsal: skipped `{}{}{}`, since there is no module system here", called_as,
-           arguments.empty() ? "" : " ", join(arguments, " "));
-    return 0;
-  }
+  if (const auto status = act_as_stand_in(called_as, arguments)) return *status;
   const bool is_slurm_name = contains(kSlurmCommands, called_as) || contains(kSiteCommands, called_as);
   if (!is_slurm_name && arguments.empty()) {
     std::ignore = write_all(STDERR_FILENO, overview());

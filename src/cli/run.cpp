@@ -202,7 +202,8 @@ constexpr Verb kRunVerb{
     .summary =
         "Check a Slurm script, submit it, follow its output, and report how it went.\n"
         "It exits as the job did. Ctrl-C asks whether to cancel or detach. `stoker sbatch --help` lists\n"
-        "the sbatch options, which override the script's #SBATCH lines.",
+        "the sbatch options, which override the script's #SBATCH lines.\n"
+        "With --on ssh://HOST it first copies the project there. Put a jump host in ~/.ssh/config.",
     .example = "stoker run --rehearse train.sh",
     .flags = kRunFlags,
     .run = run_job,

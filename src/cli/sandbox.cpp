@@ -26,7 +26,9 @@ constexpr Verb kSandboxVerb{
     "sandbox",
     "[--cluster DIR] [-- COMMAND...]",
     "Run a command, or a shell, on a disposable cluster.\n"
-    "Slurm's names are on its PATH. When it exits, its jobs and their history are gone.",
+    "Slurm's names are on its PATH. When it exits, its jobs and their history are gone.\n"
+    "For GPUs and partitions that this machine lacks, give --cluster a folder of examples/clusters, or one\n"
+    "from `stoker cluster import`.",
     "stoker sandbox -- sbatch --wait train.sh",
     kSandboxFlags,
     run_sandbox,

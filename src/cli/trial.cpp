@@ -87,6 +87,18 @@ Result<Accepted> submit_with_haste(Backend& backend, const Submission& job, cons
   return submit_revised(backend, job, trial);
 }
 
+// To Slurm, a100 is not A100, and sites have both.
+std::optional<std::string> other_spelling(Backend& backend, const std::string& type) {
+  const auto overview = backend.overview({});
+  if (!overview) return std::nullopt;
+  for (const NodeView& node : overview->nodes) {
+    for (const GpuStock& stock : node.gpus) {
+      if (stock.type != type && equal_ignoring_case(stock.type, type)) return stock.type;
+    }
+  }
+  return std::nullopt;
+}
+
 std::string progress_of(const JobRecord& job) {
   if (job.state == JobState::Pending) return "is waiting. " + describe_wait(job, wall_clock());
   if (!is_finished(job.state)) return "is running on " + fold_hostlist(node_names(job.allocation));
@@ -102,8 +114,14 @@ class TrialJobs {
   TrialJobs& operator=(const TrialJobs&) = delete;
   ~TrialJobs() { cancel(); }
 
-  void submit(const Submission& job, const std::string& type) {
-    const auto accepted = submit_with_haste(backend_, job, trial_of(job.request, type));
+  void submit(const Submission& job, std::string type) {
+    auto accepted = submit_with_haste(backend_, job, trial_of(job.request, type));
+    if (!accepted && accepted.error().exit_code != kExitMaybeSubmitted) {
+      if (const auto spelling = other_spelling(backend_, type)) {
+        type = *spelling;
+        accepted = submit_with_haste(backend_, job, trial_of(job.request, type));
+      }
+    }
     Entry& entry = entries_.emplace_back(Entry{.trial = {.type = type}});
     entry.trial.had_choice_of_partition = job.request.partitions.size() > 1;
     if (!accepted) {

@@ -5,6 +5,7 @@
 #include "commands/submission.h"
 #include "engine/access.h"
 #include "engine/client.h"
+#include "commands/too_big.h"
 
 namespace stoker {
 namespace {
@@ -76,8 +77,15 @@ Result<std::optional<JoinedJob>> allocate(const Home& home, JobRequest request, 
   const auto submitted =
       engine.submit({.submission = {.request = std::move(request), .inheritance = inheritance_for(options)},
                      .test_only = options.test_only});
-  if (!submitted) return Failure{submitted.error()}.within("Unable to allocate resources");
+  const bool is_too_big = (!submitted || !submitted->warnings.empty()) &&
+                          fits_only_virtual_nodes(options.request, Clusters::BareMachine);
+  constexpr std::string_view kSandbox = "To try it on virtual nodes, type it in `stoker sandbox --cluster DIR`.";
+  if (!submitted) {
+    Failure refusal = Failure{submitted.error()}.within("Unable to allocate resources");
+    return is_too_big ? std::move(refusal).advise("{}", kSandbox) : std::move(refusal);
+  }
   for (const std::string& warning : submitted->warnings) remark("warning: {}", warning);
+  if (is_too_big) remark("{}", kSandbox);
   if (submitted->trial) {
     describe_trial(*submitted->trial);
     return std::nullopt;

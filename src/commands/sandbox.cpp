@@ -13,6 +13,8 @@
 #include "engine/cluster_source.h"
 #include "engine/starter.h"
 #include "slurm/variables.h"
+#include "commands/stand_ins.h"
+#include "engine/client.h"
 
 namespace stoker {
 namespace {
@@ -45,6 +47,15 @@ void end_descendants() {
   } while (waitpid(-1, nullptr, WNOHANG) >= 0);
 }
 
+// A cluster that is all on paper gets what a rehearsal does.
+Result<> add_stand_ins(const Home& home, Environment& environment) {
+  if (environment.get("LMOD_CMD") || environment.get("MODULESHOME")) return {};
+  const ClusterStatus status = TRY(EngineClient{home}.ask(DescribeCluster{}));
+  if (contains(status.cluster.nodes, false, &Node::is_virtual)) return {};
+  environment.prepend_path(home.module_stand_in());
+  return link_gpu_tools(home);
+}
+
 Result<int> enter(const std::string& folder, const std::optional<std::string>& config_file,
                   const Strings& command, SignalSource& signals) {
   const pid_t users_group = getpgrp();
@@ -62,6 +73,7 @@ Result<int> enter(const std::string& folder, const std::optional<std::string>& c
   forget_enclosing_job(environment);
   environment.unset("STOKER_ON");
   environment.set("STOKER_HOME", folder);
+  if (config_file) TRY(add_stand_ins(home, environment));
   home.announce_in(environment, 0);
   const pid_t child = TRY(fork_child([&] {
     setpgid(0, users_group);

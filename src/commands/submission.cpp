@@ -129,6 +129,8 @@ Result<> check_size(const Strings& arguments) {
 
 Result<CommandLine> parse_slurm_flags(Command command, Arguments arguments) {
   auto line = parse_flags(flags_of(command), arguments, FlagOrder::BeforeOperands);
+  if (!line && line.error().message.ends_with("'--rehearse'"))
+    line.error().advice = "It is an option of `stoker run`.";
   if (!line) return Failure{line.error()}.exit_code(kExitBadOption);
   if (!line->operands.empty() && line->operands.front() == ":") {
     return fail("there are no heterogeneous jobs here").advise("Submit the parts one by one.");

@@ -18,8 +18,10 @@ NESI = "-A nesi99991 -p genoa -c2 --mem=512MB --qos=debug"
         ("lumi", "-p standard-g -N2 --gpus-per-node=8", ["/0,1,2,3,4,5,6,7"] * 2, "-N1025", "Node count"),
         ("nesi", f"{NESI} -t 15 --gpus-per-node=A100:1", ["0/"], f"{NESI} --gpus-per-node=A100:4", NO_SUCH_NODES),
         ("mi300x", "-p gpu --gpus-per-node=8 --ntasks-per-node=8", ["/0,1,2,3,4,5,6,7"], "-p gpu -N3", "Node count"),
+        ("puhti", "-p gpu -c10 --mem=32G --gres=gpu:v100:1", ["0/"], "-p gpu --gres=gpu:a100:4", NO_SUCH_NODES),
+        ("aisc", "-N2 --gpus-per-node=5", ["0,1,2,3,4/"] * 2, "-p aisc-interactive -t 9:00:00", "time limit"),
     ],
-    ids=["mahti", "lumi", "nesi", "mi300x"],
+    ids=["mahti", "lumi", "nesi", "mi300x", "puhti", "aisc"],
 )
 def test_an_example_cluster_takes_its_kind_of_job_and_no_larger(box, cluster, fitting, gpus, oversized, refusal):
     show = "[ $SLURM_LOCALID != 0 ] || echo gpus $CUDA_VISIBLE_DEVICES/$ROCR_VISIBLE_DEVICES"
