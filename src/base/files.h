@@ -19,6 +19,8 @@ Result<> replace_file(const std::string& path, std::string_view data, mode_t mod
 Result<Fd> open_log(const std::string& path, bool truncate, mode_t mode = 0666);
 
 bool exists(const std::string& path);
+// Also by a broken link, which is someone's file too.
+bool is_taken(const std::string& path);
 bool is_folder(const std::string& path);
 Result<> make_folders(const std::string& path, mode_t mode = 0777);
 // Sorted names. Empty when the folder cannot be read.

@@ -17,6 +17,8 @@ Json known(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+inline Json timestamp(std::optional<Time> time) { return time ? Json(unix_seconds(*time)) : Json(); }
+
 // Names are bytes, and need not be UTF-8.
 inline std::string json_text(const Json& value) {
   return value.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";

@@ -25,6 +25,8 @@ std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
+// Whether it is letters, digits and that punctuation, and not empty.
+bool is_made_of(std::string_view text, std::string_view punctuation);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
 // Every piece between separators, the empty ones too.

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "model/sizes.h"
+#include "base/encoding.h"
 
 namespace stoker {
 namespace {
@@ -25,7 +26,7 @@ Excerpt excerpt_of(const Finding& finding) {
   std::string_view rest = finding.source_line;
   for (int column = 1; !rest.empty() && column < first + kShownInAll; ++column) {
     std::size_t length = 1;
-    while (length < rest.size() && (static_cast<unsigned char>(rest[length]) & 0xC0) == 0x80) ++length;
+    while (length < rest.size() && continues_character(rest[length])) ++length;
     const std::string_view character = rest.substr(0, length);
     rest.remove_prefix(length);
     if (column < first) continue;

@@ -18,7 +18,7 @@ Result<int> run_link(const CommandLine& line, Arguments) {
     const std::string path = resolve(folder, name);
     const bool is_ours =
         base_name(read_link(path).value_or("")) == "stoker" || (read_link(path) && is_stoker(path));
-    if ((exists(path) || read_link(path)) && !is_ours)
+    if (is_taken(path) && !is_ours)
       return fail("{} exists and is not stoker's; nothing was linked", path).advise("Choose another folder.");
   }
 

@@ -13,6 +13,7 @@
 #include "keeper/countdown.h"
 #include "keeper/meter.h"
 #include "meter/schedule.h"
+#include "meter/cpus.h"
 
 namespace stoker {
 namespace {
@@ -40,12 +41,6 @@ Result<Millis> interval_of(const CommandLine& line) {
 
 std::optional<int> number_in(const char* name) { return parse_number(variable(name).value_or("")); }
 
-int reachable_cpus() {
-  cpu_set_t cpus;
-  const bool fits = sched_getaffinity(0, sizeof cpus, &cpus) == 0;
-  return number_in("SLURM_CPUS_ON_NODE").value_or(fits ? CPU_COUNT(&cpus) : sysconf(_SC_NPROCESSORS_ONLN));
-}
-
 // Makes the file, so that no other recorder can.
 Result<RecorderPlan::Node> claim_file(const std::string& folder, Millis interval, const Strings& command) {
   const std::string node = variable("SLURMD_NODENAME").value_or(host_name());
@@ -65,7 +60,7 @@ Result<RecorderPlan::Node> claim_file(const std::string& folder, Millis interval
   return RecorderPlan::Node{resolve(current_folder().value_or("."), file),
                             {.name = node,
                              .interval = interval,
-                             .cpus = reachable_cpus(),
+                             .cpus = number_in("SLURM_CPUS_ON_NODE").value_or(std::ssize(own_affinity())),
                              .job = static_cast<JobId>(number_in("SLURM_JOB_ID").value_or(0)),
                              .job_name = std::string{base_name(command.front())}}};
 }

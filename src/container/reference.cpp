@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "container/settings.h"
+#include "base/encoding.h"
 
 namespace stoker::container {
 namespace {
@@ -21,20 +22,6 @@ constexpr auto kSchemes = std::to_array<std::pair<std::string_view, std::string_
     {"oci-archive", "oci-archive:"},
     {"docker-archive", "docker-archive:"},
 });
-
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view group = bytes.substr(at, 3);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < 3; ++i)
-      bits = bits << 8 | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0U);
-    for (std::size_t i = 0; i < 4; ++i)
-      text += i <= group.size() ? kAlphabet[bits >> (18 - 6 * i) & 63] : '=';
-  }
-  return text;
-}
 
 std::string file_name_for(std::string_view image) {
   return replace_all(replace_all(replace_all(image, "/", "+"), "@sha256:", "+"), ":", "+");

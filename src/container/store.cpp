@@ -10,8 +10,6 @@
 namespace stoker::container {
 namespace {
 
-bool is_taken(const std::string& path) { return exists(path) || read_link(path); }
-
 // enroot's own words.
 Failure already_exists(const std::string& path) { return fail("File already exists: {}", path); }
 

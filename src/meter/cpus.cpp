@@ -32,6 +32,16 @@ std::optional<int> common_size(const std::map<Key, std::vector<int>>& groups) {
 
 }  // namespace
 
+std::vector<int> own_affinity() {
+  Affinity mask{};
+  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return {0};
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < kMaxCpusPerNode; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
 std::vector<int> usable_cpus() {
   Affinity inherited{};
   if (sched_getaffinity(0, sizeof(Affinity), inherited.data()) != 0) return {0};
@@ -39,13 +49,8 @@ std::vector<int> usable_cpus() {
   Affinity widest;
   std::memset(widest.data(), 0xFF, sizeof(Affinity));
   sched_setaffinity(0, sizeof(Affinity), widest.data());
-  sched_getaffinity(0, sizeof(Affinity), widest.data());
+  std::vector<int> cpus = own_affinity();
   sched_setaffinity(0, sizeof(Affinity), inherited.data());
-
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < kMaxCpusPerNode; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof(Affinity), widest.data())) cpus.push_back(cpu);
-  }
   return cpus;
 }
 

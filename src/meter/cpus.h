@@ -7,6 +7,8 @@
 
 namespace stoker {
 
+// The CPUs that this process may run on now.
+std::vector<int> own_affinity();
 // The online CPUs that this process could run on, whatever affinity it inherited. A cpuset does limit them.
 std::vector<int> usable_cpus();
 

@@ -1,6 +1,5 @@
 #include "meter/host_share.h"
 
-#include <sched.h>
 #include <sys/random.h>
 
 #include <cmath>
@@ -8,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/files.h"
 #include "meter/sysfs.h"
+#include "meter/cpus.h"
 
 namespace stoker {
 namespace {
@@ -17,16 +17,6 @@ constexpr std::int64_t kStretches = std::int64_t{1} << 30;
 constexpr std::int64_t kMemoryOffset = kStretch / 2;
 // Each costs a walk of the kernel's whole list.
 constexpr int kMostLocks = 2048;
-
-std::vector<int> own_affinity() {
-  std::array<cpu_set_t, 8> mask{};  // the kernel allows 8192 CPUs
-  sched_getaffinity(0, sizeof mask, mask.data());
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < static_cast<int>(sizeof mask) * 8; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
-  }
-  return cpus;
-}
 
 int count_cpus(const std::string& stat) {
   const auto is_cpu = [](std::string_view line) {

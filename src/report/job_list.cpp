@@ -40,8 +40,6 @@ Strings row_of(const JobRecord& job, Time now) {
           remark_on(job, now)};
 }
 
-Json timestamp(std::optional<Time> time) { return time ? Json(unix_seconds(*time)) : Json(); }
-
 Json job_as_json(const JobRecord& job, Time now) {
   const Tres size = job.started ? totals(job.allocation) : job.requested;
   const bool has_exited = job.started && job.ended && job.reason != Reason::JobLaunchFailure &&

@@ -254,22 +254,6 @@ double peak_of(const Plot& plot) {
   return peak;
 }
 
-Axis bytes_axis(double highest, std::string_view suffix) {
-  constexpr std::array kUnits{"KiB", "MiB", "GiB", "TiB"};
-  std::size_t unit = 0;
-  double size = 1024;
-  for (; unit + 1 < kUnits.size() && highest >= 1024 * size; size *= 1024) ++unit;
-  return value_axis(std::max(highest, size), fmt::format("{}{}", kUnits.at(unit), suffix), size);
-}
-
-// The least of 1, 2 and 5 times a power of ten that is not below `least`.
-double round_step(double least) {
-  const double power = std::pow(10, std::floor(std::log10(least)));
-  for (const int factor : {1, 2, 5})
-    if (factor * power >= least) return factor * power;
-  return 10 * power;
-}
-
 std::string caption_of(const std::vector<Plot>& plots, const JobReport& report) {
   if (plots.empty())
     return report.started ? "There are no samples to plot." : "Nothing to plot: the job has not run.";
@@ -279,8 +263,6 @@ std::string caption_of(const std::vector<Plot>& plots, const JobReport& report) 
              ? "Where readings are merged, the line is their mean and the shading spans lowest to highest."
              : "";
 }
-
-constexpr double kRoundingError = 1e-9;
 
 }  // namespace
 
@@ -294,31 +276,6 @@ bool Series::is_sparse() const { return size_of(stretches) <= 20; }
 
 double Plot::band_opacity() const {
   return 0.44 / (1 + std::max<std::ptrdiff_t>(1, std::ranges::count_if(series, &Series::has_band)));
-}
-
-std::vector<double> Axis::ticks() const {
-  std::vector<double> ticks;
-  for (int i = 0; i <= end / step + kRoundingError; ++i) ticks.push_back(i * step);
-  return ticks;
-}
-
-Axis time_axis(double seconds) {
-  Axis axis = seconds <= 180         ? Axis{"s", 1}
-              : seconds <= 3 * 3600  ? Axis{"min", 60}
-              : seconds <= 3 * 86400 ? Axis{"h", 3600}
-                                     : Axis{"d", 86400};
-  axis.end = seconds / axis.unit_size;
-  axis.step = round_step(axis.end / 9);
-  // Steps that divide the next unit.
-  if (axis.unit == "h" && axis.step >= 5) axis.step *= 1.2;
-  if (axis.unit_size <= 60 && axis.step == 20) axis.step = axis.end <= 120 ? 15 : 30;
-  return axis;
-}
-
-Axis value_axis(double highest, std::string unit, double unit_size) {
-  const double reach = highest > 0 ? highest / unit_size : 1;
-  const double step = round_step(reach / 6);
-  return {std::move(unit), unit_size, std::ceil(reach / step - kRoundingError) * step, step};
 }
 
 Plots plots_of(const JobReport& report, std::size_t most_points) {

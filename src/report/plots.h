@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/job_report.h"
+#include "report/axis.h"
 
 namespace stoker {
 
@@ -26,16 +27,6 @@ struct Series {
   bool has_band() const;
   // So few points that each deserves a mark.
   bool is_sparse() const;
-};
-
-// From 0 to `end`, with a tick at each multiple of `step`.
-struct Axis {
-  std::string unit;
-  double unit_size = 1;  // in the points' own units: seconds, bytes, watts
-  double end = 1;        // in `unit`, like the step
-  double step = 1;
-
-  std::vector<double> ticks() const;
 };
 
 // What was asked for, or what the hardware allows.
@@ -68,9 +59,5 @@ inline constexpr std::size_t kMostLines = 8;
 
 // Each series is merged down to about `most_points`.
 Plots plots_of(const JobReport& report, std::size_t most_points);
-
-Axis time_axis(double seconds);
-// Ends at the first tick that is not below `highest`.
-Axis value_axis(double highest, std::string unit, double unit_size = 1);
 
 }  // namespace stoker

@@ -5,6 +5,7 @@
 #include "report/canvas.h"
 #include "report/facts.h"
 #include "report/plots.h"
+#include "base/encoding.h"
 
 namespace stoker {
 namespace {
@@ -43,7 +44,7 @@ std::string fitted(std::string_view raw, const Lettering& lettering, double widt
   if (width_of(text, lettering) <= width) return text;
   std::string shortened;
   for (std::size_t end = 0; end < text.size(); ++end) {
-    if ((text[end] & 0xC0) == 0x80) continue;  // within a character
+    if (continues_character(text[end])) continue;
     std::string longer = text.substr(0, end) + "…";
     if (width_of(longer, lettering) > width) break;
     shortened = std::move(longer);

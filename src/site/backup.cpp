@@ -4,8 +4,6 @@
 
 namespace stoker {
 
-bool is_taken(const std::string& path) { return exists(path) || read_link(path); }
-
 std::string backup_path(const std::string& path) {
   for (int number = 1;; ++number) {
     if (std::string backup = fmt::format("{}.~{}~", path, number); !is_taken(backup)) return backup;

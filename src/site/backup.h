@@ -5,9 +5,6 @@
 
 namespace stoker {
 
-// A broken link is someone's file too.
-bool is_taken(const std::string& path);
-
 // The first PATH.~N~ that is free.
 std::string backup_path(const std::string& path);
 

@@ -188,4 +188,9 @@ const ConfigSetting* find_setting(std::span<const ConfigSetting> settings, std::
   return found == settings.rend() ? nullptr : &*found;
 }
 
+std::string value_in(const ConfigLine& line, std::string_view key) {
+  const ConfigSetting* setting = find_setting(line, key);
+  return setting != nullptr ? setting->value : "";
+}
+
 }  // namespace stoker

@@ -30,5 +30,7 @@ Result<std::vector<ConfigLine>> read_config(const std::string& path, const FileR
 
 // The last setting with that key, or null.
 const ConfigSetting* find_setting(std::span<const ConfigSetting> settings, std::string_view key);
+// Empty when the key is absent.
+std::string value_in(const ConfigLine& line, std::string_view key);
 
 }  // namespace stoker

@@ -56,14 +56,9 @@ Result<Limits> read_limits(const ConfigLine& line) {
   return limits;
 }
 
-std::string text_of(const ConfigLine& line, std::string_view key) {
-  const ConfigSetting* setting = find_setting(line, key);
-  return setting != nullptr ? setting->value : "";
-}
-
 Result<> add_qos(const ConfigLine& line, std::vector<Qos>& all) {
   TRY(check_keys(line, fmt::format("QOS Priority Flags {}", kLimitKeys)));
-  Qos qos{.name = lower(line.front().value), .flags = words(text_of(line, "Flags"), ", ")};
+  Qos qos{.name = lower(line.front().value), .flags = words(value_in(line, "Flags"), ", ")};
   if (contains(all, qos.name, &Qos::name))
     return line.front().refuse("declared twice").advise("Put all of its limits on one line.");
   if (const ConfigSetting* setting = find_setting(line, "Priority")) {
@@ -79,8 +74,8 @@ Result<> add_qos(const ConfigLine& line, std::vector<Qos>& all) {
 Result<> add_association(const ConfigLine& line, std::vector<Association>& all) {
   TRY(check_keys(line, fmt::format("Account Partition QOS DefaultQOS {}", kLimitKeys)));
   Limits limits = TRY(read_limits(line));
-  all.push_back({lower(line.front().value), text_of(line, "Partition"),
-                 words(lower(text_of(line, "QOS")), ", "), lower(text_of(line, "DefaultQOS")),
+  all.push_back({lower(line.front().value), value_in(line, "Partition"),
+                 words(lower(value_in(line, "QOS")), ", "), lower(value_in(line, "DefaultQOS")),
                  std::move(limits)});
   return {};
 }

@@ -154,8 +154,6 @@ Json withheld_json(const NodeView& node, const WithheldGpu& gpu) {
 Json totals_json(const GpuTotals& sum) {
   return {{"total", sum.count}, {"free", sum.free}, {"used", sum.used}, {"idle", known(sum.idle_if_known())}};
 }
-Json time_json(std::optional<Time> time) { return time ? Json(unix_seconds(*time)) : Json(); }
-
 }  // namespace
 
 std::string gpus_as_text(const GpuListing& listing) {
@@ -188,7 +186,7 @@ std::string gpus_as_json(const GpuListing& listing) {
       json["vacancies"].push_back(
           {{"type", or_null(type)},
            {"count", wanted},
-           {"at", time_json(vacancy ? std::optional{vacancy->at.value_or(listing.now)} : std::nullopt)},
+           {"at", timestamp(vacancy ? std::optional{vacancy->at.value_or(listing.now)} : std::nullopt)},
            {"nodes", vacancy ? Json(vacancy->nodes) : Json()}});
     }
   }
@@ -225,7 +223,7 @@ std::string gpus_as_json(const GpuListing& listing) {
                                {"count", held.count},
                                {"shards", held.shards > 0 ? Json(held.shards) : Json()},
                                {"idle", known(held.idle)},
-                               {"until", time_json(held.until)}});
+                               {"until", timestamp(held.until)}});
   }
   return json_text(json);
 }

@@ -24,9 +24,7 @@ std::string percent_decoded(std::string_view text) {
 
 // ssh puts these names into a ProxyCommand, which a shell reads.
 bool is_name(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && text.front() != '-' && std::ranges::all_of(text, [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains(punctuation, c);
-  });
+  return is_made_of(text, punctuation) && text.front() != '-';
 }
 
 Failure bad_address(Failure failure) {

@@ -7,33 +7,9 @@
 #include "backend/ssh/address.h"
 #include "base/poller.h"
 #include "wire/channel.h"
+#include "backend/ssh/companion.h"
 
 namespace stoker {
-
-// A child in a process group of its own, so that Ctrl-C, which is a question to us, ends neither it nor the
-// jump host's ssh below it. It ends with us.
-class Companion {
- public:
-  // `fds` become its 0, 1, 2...
-  static Result<std::unique_ptr<Companion>> start(const Strings& argv, const std::vector<int>& fds);
-  explicit Companion(pid_t pid) : pid_(pid) {}
-  Companion(const Companion&) = delete;
-  Companion& operator=(const Companion&) = delete;
-  ~Companion();
-
-  // Does not wait. A child that has stopped to prompt is lent the terminal.
-  std::optional<ExitStatus> check();
-  void take_terminal_back();
-  // With all that it has started.
-  void abort() const;
-
- private:
-  void lend_terminal();
-
-  pid_t pid_;
-  std::optional<ExitStatus> exit_;
-  Fd lent_terminal_;
-};
 
 struct Waiting {
   int interrupt = -1;      // besides signals

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "base/encoding.h"
+
 namespace stoker::explain {
 namespace {
 
@@ -116,7 +118,7 @@ std::string_view text_after(std::string_view text, std::string_view marker) {
 std::string shortened(std::string_view text, std::size_t most) {
   if (text.size() <= most) return std::string{text};
   // Not inside a character.
-  while (most > 0 && (text[most] & 0xC0) == 0x80) --most;
+  while (most > 0 && continues_character(text[most])) --most;
   return std::string{text.substr(0, most)} + "...";
 }
 

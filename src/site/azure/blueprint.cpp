@@ -16,12 +16,6 @@ constexpr std::string_view kSystemUsers =
     "root daemon bin sys sync games man lp mail news uucp proxy www-data backup list irc nobody sshd syslog "
     "slurm munge stoker video render sudo users staff admin adm docker lxd netdev";
 
-bool is_made_of(std::string_view text, std::string_view others) {
-  return !text.empty() && std::ranges::all_of(text, [&](unsigned char c) {
-    return std::isalnum(c) != 0 || contains(others, static_cast<char>(c));
-  });
-}
-
 // Fit for a host's name, a resource's, and a shell's word.
 Result<std::string> read_plain_name(const ConfigSetting& setting, std::size_t longest,
                                     std::string_view others) {

@@ -119,18 +119,6 @@ Wire real_wire() {
   return {send_with_curl, [](Millis time) { std::this_thread::sleep_for(time); }, wall_clock};
 }
 
-std::string url_encoded(std::string_view text) {
-  std::string encoded;
-  for (const unsigned char byte : text) {
-    if (std::isalnum(byte) != 0 || contains(std::string_view{"-._~"}, static_cast<char>(byte))) {
-      encoded += static_cast<char>(byte);
-    } else {
-      encoded += fmt::format("%{:02X}", byte);
-    }
-  }
-  return encoded;
-}
-
 std::string origin_of(std::string_view url) {
   const std::size_t host = url.find("://");
   if (host == std::string_view::npos) return "";

@@ -33,7 +33,6 @@ struct Wire {
 
 Wire real_wire();
 
-std::string url_encoded(std::string_view text);
 // https://host:443 of a URL, in lower case.
 std::string origin_of(std::string_view url);
 bool is_on_loopback(std::string_view url);

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "site/azure/parcel.h"
+#include "base/encoding.h"
 
 namespace stoker::azure {
 namespace {

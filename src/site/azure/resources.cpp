@@ -3,6 +3,7 @@
 #include "base/fingerprint.h"
 #include "base/json.h"
 #include "site/azure/parcel.h"
+#include "base/encoding.h"
 
 namespace stoker::azure {
 namespace {
@@ -11,20 +12,6 @@ constexpr std::string_view kMachineContributor = "9980e02c-c2be-4d73-94e8-173b1d
 constexpr std::string_view kReader = "acdd72a7-3385-48ef-bd42-f606fba81ae7";
 constexpr std::string_view kSubnet = "cluster";
 constexpr std::string_view kBastionSubnet = "AzureBastionSubnet";
-
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view three = bytes.substr(at, 3);
-    unsigned bits = 0;
-    for (std::size_t i = 0; i < 3; ++i)
-      bits = bits << 8 | (i < three.size() ? static_cast<unsigned char>(three[i]) : 0);
-    for (std::size_t i = 0; i < 4; ++i)
-      text += i <= three.size() ? kAlphabet[bits >> (18 - 6 * i) & 63] : '=';
-  }
-  return text;
-}
 
 // A JSON object that is filled in by paths, as in set("sku.name", "Standard"). A number in a path is an
 // index.

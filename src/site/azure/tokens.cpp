@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/subprocess.h"
 #include "site/azure/documents.h"
+#include "base/encoding.h"
 
 namespace stoker::azure {
 namespace {

@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "site/setup/setting_value.h"
 #include "slurm/hostlist.h"
+#include "slurm/config_syntax.h"
 
 namespace stoker {
 namespace {

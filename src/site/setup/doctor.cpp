@@ -3,8 +3,8 @@
 #include <map>
 
 #include "base/files.h"
-#include "site/setup/setting_value.h"
 #include "slurm/hostlist.h"
+#include "slurm/config_syntax.h"
 
 namespace stoker {
 namespace {

@@ -11,12 +11,6 @@ namespace {
 
 constexpr SlurmRelease kOldestRelease{22, 5};
 
-bool is_made_of(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains(punctuation, c);
-  });
-}
-
 Result<> check_names(const InitRequest& request) {
   const auto refuse = [](std::string_view text, std::string_view what) {
     return fail("\"{}\" cannot be the name of {}", printable(text), what).exit_code(kExitMisuse);

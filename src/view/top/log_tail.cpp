@@ -1,11 +1,11 @@
 #include "view/top/log_tail.h"
 
+#include "base/encoding.h"
+
 namespace stoker::top {
 namespace {
 
 constexpr std::size_t kTabStop = 8;
-
-bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #include "slurm/job_ids.h"
 #include "slurm/names.h"
 #include "view/top/layout.h"
+#include "base/encoding.h"
 
 namespace stoker::top {
 namespace {
@@ -101,7 +102,7 @@ void type(State& state, const Key& key, const Picture& picture) {
   if (key.kind == Key::Character) typed += key.text;
   if (key.kind == Key::Erase || key.kind == Key::Escape) typed.clear();
   if (key.kind == Key::Backspace) {
-    while (!typed.empty() && (typed.back() & 0xC0) == 0x80) typed.pop_back();
+    while (!typed.empty() && continues_character(typed.back())) typed.pop_back();
     if (!typed.empty()) typed.pop_back();
   }
   if (state.prompt == Prompt::Filter) state.interest.filter = typed;

@@ -7,6 +7,7 @@
 #include "slurm/log_names.h"
 #include "slurm/names.h"
 #include "view/web/page.h"
+#include "base/encoding.h"
 
 namespace stoker::web {
 namespace {

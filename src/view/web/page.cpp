@@ -5,6 +5,7 @@
 #include "base/version.h"
 #include "report/facts.h"
 #include "slurm/names.h"
+#include "base/encoding.h"
 
 namespace stoker::web {
 namespace {

@@ -5,6 +5,7 @@
 #include "report/facts.h"
 #include "view/web/page.h"
 #include "view/web/tally.h"
+#include "report/axis.h"
 
 namespace stoker::web {
 namespace {
@@ -80,15 +81,6 @@ Share sum_of(std::span<const Named> shares, std::size_t periods) {
   return sum;
 }
 
-// 1, 2 or 5 times a power of ten, of which at most five reach the peak.
-double round_step(double peak) {
-  const double power = std::pow(10, std::floor(std::log10(peak / 5)));
-  for (const double factor : {1, 2, 5}) {
-    if (5 * factor * power >= peak) return factor * power;
-  }
-  return 10 * power;
-}
-
 std::string axis_html(const Measure& measure, double step, int steps) {
   const double top = step * steps;
   const bool is_hours = measure.text == hours_text;
@@ -124,7 +116,7 @@ std::string chart_html(const Measure& measure, const Range& range, const Tally& 
     shares.resize(kMostColours);
     shares.emplace_back("others", std::move(others));
   }
-  const double step = round_step(peak);
+  const double step = round_step(peak / 5);
   const int steps = static_cast<int>(std::ceil(peak / step));
   std::string drawing = axis_html(measure, step, steps);
   const double width = 100.0 / range.count;

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/files.h"
+#include "base/encoding.h"
 
 namespace stoker::web {
 namespace {

@@ -111,15 +111,4 @@ std::string on_the_wire(const Response& response, bool with_body) {
   return text.append("\r\n").append(with_body ? std::string_view{response.body} : "");
 }
 
-std::string url_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    const bool is_plain =
-        (byte < 128 && std::isalnum(byte) != 0) || contains(std::string_view{"-._~"}, letter);
-    encoded += is_plain ? std::string{letter} : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
-}
-
 }  // namespace stoker::web

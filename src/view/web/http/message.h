@@ -62,6 +62,5 @@ class RequestReader {
 // With the headers that every response has. The connection is to be closed after it.
 std::string on_the_wire(const Response& response, bool with_body = true);
 
-std::string url_encoded(std::string_view text);
 
 }  // namespace stoker::web
