@@ -3,14 +3,14 @@
 #include "backend/log_file.h"
 #include "backend/shell_step.h"
 #include "base/process.h"
+#include "commands/stand_ins.h"
+#include "commands/too_big.h"
 #include "engine/access.h"
 #include "engine/cluster_source.h"
 #include "keeper/virtual_nodes.h"
 #include "model/sizes.h"
 #include "model/withheld_gpu.h"
 #include "sched/rehearsal.h"
-#include "commands/too_big.h"
-#include "commands/stand_ins.h"
 
 namespace stoker {
 namespace {

@@ -1,8 +1,8 @@
 #include "check/render.h"
 
+#include "base/encoding.h"
 #include "base/json.h"
 #include "model/sizes.h"
-#include "base/encoding.h"
 
 namespace stoker {
 namespace {

@@ -85,8 +85,8 @@ Result<std::optional<Review>> check_file(const CommandLine& line, Checker& check
 }
 
 bool contains_unrepairable_error(const Review& review) {
-  return std::ranges::any_of(review.findings,
-                             [](const Finding& one) { return one.level == Level::Error && one.repair.empty(); });
+  return std::ranges::any_of(
+      review.findings, [](const Finding& one) { return one.level == Level::Error && one.repair.empty(); });
 }
 
 Result<> check_flags(const CommandLine& line) {

@@ -19,10 +19,10 @@
 #include "commands/srun.h"
 #include "commands/sshare.h"
 #include "commands/sstat.h"
+#include "commands/stand_ins.h"
 #include "engine/home.h"
 #include "keeper/spawner.h"
 #include "slurm/options.h"
-#include "commands/stand_ins.h"
 
 namespace stoker {
 namespace {

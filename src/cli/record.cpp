@@ -12,8 +12,8 @@
 #include "cli/verbs.h"
 #include "keeper/countdown.h"
 #include "keeper/meter.h"
-#include "meter/schedule.h"
 #include "meter/cpus.h"
+#include "meter/schedule.h"
 
 namespace stoker {
 namespace {

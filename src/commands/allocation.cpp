@@ -3,9 +3,9 @@
 #include "base/console.h"
 #include "base/socket.h"
 #include "commands/submission.h"
+#include "commands/too_big.h"
 #include "engine/access.h"
 #include "engine/client.h"
-#include "commands/too_big.h"
 
 namespace stoker {
 namespace {
@@ -79,7 +79,8 @@ Result<std::optional<JoinedJob>> allocate(const Home& home, JobRequest request, 
                      .test_only = options.test_only});
   const bool is_too_big = (!submitted || !submitted->warnings.empty()) &&
                           fits_only_virtual_nodes(options.request, Clusters::BareMachine);
-  constexpr std::string_view kSandbox = "To try it on virtual nodes, type it in `stoker sandbox --cluster DIR`.";
+  constexpr std::string_view kSandbox =
+      "To try it on virtual nodes, type it in `stoker sandbox --cluster DIR`.";
   if (!submitted) {
     Failure refusal = Failure{submitted.error()}.within("Unable to allocate resources");
     return is_too_big ? std::move(refusal).advise("{}", kSandbox) : std::move(refusal);

@@ -10,11 +10,11 @@
 #include "base/process.h"
 #include "base/process_table.h"
 #include "base/signals.h"
+#include "commands/stand_ins.h"
+#include "engine/client.h"
 #include "engine/cluster_source.h"
 #include "engine/starter.h"
 #include "slurm/variables.h"
-#include "commands/stand_ins.h"
-#include "engine/client.h"
 
 namespace stoker {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/console.h"
 #include "commands/submission.h"
-#include "engine/client.h"
 #include "commands/too_big.h"
+#include "engine/client.h"
 
 namespace stoker {
 namespace {
@@ -38,10 +38,11 @@ Result<int> sbatch(Arguments arguments) {
       engine.submit({.submission = std::move(job.submission), .test_only = options.test_only});
   const bool is_too_big = (!submitted || !submitted->warnings.empty()) &&
                           fits_only_virtual_nodes(options.request, Clusters::BareMachine);
-  constexpr std::string_view kRehearse = "To try it on virtual nodes of that size, use `stoker run --rehearse`.";
+  constexpr std::string_view kRehearse =
+      "To try it on virtual nodes of that size, use `stoker run --rehearse`.";
   if (!submitted) {
     Failure refusal = Failure{submitted.error()}.within(options.test_only ? "allocation failure"
-                                                               : "Batch job submission failed");
+                                                                          : "Batch job submission failed");
     return is_too_big ? std::move(refusal).advise("{}", kRehearse) : std::move(refusal);
   }
   for (const std::string& warning : submitted->warnings) remark("warning: {}", warning);

@@ -29,8 +29,10 @@ int act_as_gpu_tool(std::string_view name, Arguments arguments) {
   const bool is_nvidias = name == "nvidia-smi";
   const int count = parse_number(variable("SLURM_GPUS_ON_NODE").value_or("")).value_or(0);
   // Scripts run these tools to learn which vendor's GPUs there are, if any.
-  if (count <= 0 || !Environment::current().get(is_nvidias ? "CUDA_VISIBLE_DEVICES" : "ROCR_VISIBLE_DEVICES")) {
-    remark("rehearsal: `{}` finds nothing, since no job has {} GPUs here", name, is_nvidias ? "NVIDIA" : "AMD");
+  if (count <= 0 ||
+      !Environment::current().get(is_nvidias ? "CUDA_VISIBLE_DEVICES" : "ROCR_VISIBLE_DEVICES")) {
+    remark("rehearsal: `{}` finds nothing, since no job has {} GPUs here", name,
+           is_nvidias ? "NVIDIA" : "AMD");
     return 1;
   }
   remark("rehearsal: `{}` only lists the GPUs, since they are virtual", name);

@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "base/encoding.h"
 #include "base/files.h"
 #include "container/settings.h"
-#include "base/encoding.h"
 
 namespace stoker::container {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/arithmetic.h"
 #include "base/files.h"
-#include "meter/sysfs.h"
 #include "meter/cpus.h"
+#include "meter/sysfs.h"
 
 namespace stoker {
 namespace {

@@ -1,11 +1,11 @@
 #include "report/png.h"
 
 #include "base/arithmetic.h"
+#include "base/encoding.h"
 #include "base/version.h"
 #include "report/canvas.h"
 #include "report/facts.h"
 #include "report/plots.h"
-#include "base/encoding.h"
 
 namespace stoker {
 namespace {

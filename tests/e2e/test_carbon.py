@@ -30,7 +30,7 @@ def test_the_time_zone_stands_in_until_the_settings_name_a_country(recorded):
     assert (guessed["grams_per_kwh"], guessed["source"]) == (120.11, "New Zealand, by time zone (Ember 2022-24)")
     assert report(recorded, "run", env={"TZ": "UTC"})["carbon"]["source"].startswith("world average")
 
-    [settings] = re.findall(r"^```ini\n(.*?)^```$", (DOCS / "carbon.md").read_text(), re.M | re.S)
+    [settings] = re.findall(r"^```ini\n(.*?)^```$", (DOCS / "energy.md").read_text(), re.M | re.S)
     recorded.write("home/stoker.conf", settings)
     job = report(recorded, "run", env={"TZ": "NZ"})
     assert job["carbon"]["grams"] == pytest.approx(kwh(job) * 1.2 * 72.25, rel=0.01)

@@ -26,7 +26,40 @@ def test_the_example_configuration_loads(box):
     assert box.out("sinfo -h -o %P").split() == ["main*", "sim"]
 
 
+GUIDES = re.findall(
+    r"^## [^#]*?`(stoker sandbox --cluster \S+)`(.*?)(?=^## )", (CHECKOUT / "docs/guides.md").read_text(), re.M | re.S
+)
+
+
+def test_four_guides_have_a_table_here():
+    assert len(GUIDES) == 4
+
+
+@pytest.mark.parametrize(("sandbox", "section"), GUIDES, ids=[Path(sandbox).name for sandbox, _ in GUIDES])
+def test_a_guides_steps_run(box, images, sandbox, section):
+    box.need_namespaces()
+    typed = []
+    for cell in re.findall(r"^\| .* \| (`.*) \|$", section, re.M):
+        for command in re.findall(r"`([^`]+)`", cell):
+            if cell.endswith("†"):
+                help_text = box.out(f"stoker {command.removeprefix('stoker ').split()[0]} --help")
+                assert set(re.findall(r"--[a-z-]+", command)) <= set(re.findall(r"--[a-z-]+", help_text))
+            else:
+                typed.append(command)
+    assert len(typed) > 5
+    box.write("image.tar", (images / "a.tar").read_bytes())
+    box.write("steps.sh", "\n".join(typed))
+    box.sh(f"ln -s {box.tree}/examples .; {sandbox} -- bash -ex steps.sh")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.M | re.S), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)

@@ -31,7 +31,7 @@ def test_a_rehearsal_gets_past_nvidia_smi(box, shell):
     query = "nvidia-smi --query-gpu=index,name,memory.used"
     box.write(
         "job.sh",
-        f"#!/bin/{shell}\nmodule load CUDA\nnvidia-smi\nsrun nvidia-smi -L | wc -l\n"
+        f"#!/bin/{shell}\nnvidia-smi\nsrun nvidia-smi -L | wc -l\n"
         f"{query} --format csv,noheader\n{query} --format=csv | head -1\n",
     )
     assert box.out("stoker run --rehearse --gpus-per-node=A100:2 -e errors job.sh").splitlines() == [
@@ -44,7 +44,9 @@ def test_a_rehearsal_gets_past_nvidia_smi(box, shell):
     ]
 
 
-@pytest.mark.parametrize(("gpus", "found"), [("--gpus=mi250x:1", "rocm-smi"), ("--gpus=a100:1", "nvidia-smi"), ("", "")])
+@pytest.mark.parametrize(
+    ("gpus", "found"), [("--gpus=mi250x:1", "rocm-smi"), ("--gpus=a100:1", "nvidia-smi"), ("", "")]
+)
 def test_only_the_right_vendors_tool_finds_gpus(box, gpus, found):
     box.write("job.sh", "#!/bin/sh\nfor tool in nvidia-smi rocm-smi; do ! $tool >/dev/null || echo $tool; done\n")
     assert box.out(f"stoker run --rehearse {gpus} -e errors job.sh") == found

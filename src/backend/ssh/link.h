@@ -5,9 +5,9 @@
 #include <set>
 
 #include "backend/ssh/address.h"
+#include "backend/ssh/companion.h"
 #include "base/poller.h"
 #include "wire/channel.h"
-#include "backend/ssh/companion.h"
 
 namespace stoker {
 

@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "base/encoding.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "site/azure/parcel.h"
-#include "base/encoding.h"
 
 namespace stoker::azure {
 namespace {

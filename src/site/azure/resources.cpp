@@ -1,9 +1,9 @@
 #include "site/azure/resources.h"
 
+#include "base/encoding.h"
 #include "base/fingerprint.h"
 #include "base/json.h"
 #include "site/azure/parcel.h"
-#include "base/encoding.h"
 
 namespace stoker::azure {
 namespace {

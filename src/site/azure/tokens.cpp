@@ -1,9 +1,9 @@
 #include "site/azure/tokens.h"
 
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/subprocess.h"
 #include "site/azure/documents.h"
-#include "base/encoding.h"
 
 namespace stoker::azure {
 namespace {

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "base/files.h"
-#include "slurm/hostlist.h"
 #include "slurm/config_syntax.h"
+#include "slurm/hostlist.h"
 
 namespace stoker {
 namespace {

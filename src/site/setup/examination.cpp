@@ -14,8 +14,8 @@
 #include "base/process.h"
 #include "meter/sysfs.h"
 #include "site/setup/host_probe.h"
-#include "slurm/hostlist.h"
 #include "slurm/config_syntax.h"
+#include "slurm/hostlist.h"
 
 namespace stoker {
 namespace {

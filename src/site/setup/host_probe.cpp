@@ -10,9 +10,9 @@
 #include "meter/cpus.h"
 #include "meter/sysfs.h"
 #include "site/setup/infiniband.h"
+#include "slurm/config_syntax.h"
 #include "slurm/hostlist.h"
 #include "slurm/site_config.h"
-#include "slurm/config_syntax.h"
 
 namespace stoker {
 namespace {

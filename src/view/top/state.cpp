@@ -1,10 +1,10 @@
 #include "view/top/state.h"
 
+#include "base/encoding.h"
 #include "report/cells.h"
 #include "slurm/job_ids.h"
 #include "slurm/names.h"
 #include "view/top/layout.h"
-#include "base/encoding.h"
 
 namespace stoker::top {
 namespace {

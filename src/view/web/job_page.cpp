@@ -1,4 +1,5 @@
 // A job's report, with its diagnosis and its log; or an array's tasks.
+#include "base/encoding.h"
 #include "base/identity.h"
 #include "explain/log/log_line.h"
 #include "model/sizes.h"
@@ -7,7 +8,6 @@
 #include "slurm/log_names.h"
 #include "slurm/names.h"
 #include "view/web/page.h"
-#include "base/encoding.h"
 
 namespace stoker::web {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <array>
 
+#include "base/encoding.h"
 #include "base/version.h"
 #include "report/facts.h"
 #include "slurm/names.h"
-#include "base/encoding.h"
 
 namespace stoker::web {
 namespace {

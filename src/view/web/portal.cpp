@@ -1,9 +1,9 @@
 #include "view/web/portal.h"
 
+#include "base/encoding.h"
 #include "slurm/job_ids.h"
 #include "view/web/metrics.h"
 #include "view/web/page.h"
-#include "base/encoding.h"
 
 namespace stoker::embedded {
 extern const std::string_view page_css, plots_js, portal_css, portal_js, portal_svg, uplot_licence_txt,

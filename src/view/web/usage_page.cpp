@@ -2,10 +2,10 @@
 #include <array>
 #include <cmath>
 
+#include "report/axis.h"
 #include "report/facts.h"
 #include "view/web/page.h"
 #include "view/web/tally.h"
-#include "report/axis.h"
 
 namespace stoker::web {
 namespace {

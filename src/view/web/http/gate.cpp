@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "base/files.h"
 #include "base/encoding.h"
+#include "base/files.h"
 
 namespace stoker::web {
 namespace {

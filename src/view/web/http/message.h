@@ -62,5 +62,4 @@ class RequestReader {
 // With the headers that every response has. The connection is to be closed after it.
 std::string on_the_wire(const Response& response, bool with_body = true);
 
-
 }  // namespace stoker::web
