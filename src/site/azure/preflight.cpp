@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/encoding.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "site/azure/parcel.h"

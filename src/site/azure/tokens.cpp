@@ -1,5 +1,6 @@
 #include "site/azure/tokens.h"
 
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/subprocess.h"
 #include "site/azure/documents.h"

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "site/setup/setting_value.h"
+#include "slurm/config_syntax.h"
 #include "slurm/hostlist.h"
 
 namespace stoker {

@@ -14,7 +14,7 @@
 #include "base/process.h"
 #include "meter/sysfs.h"
 #include "site/setup/host_probe.h"
-#include "site/setup/setting_value.h"
+#include "slurm/config_syntax.h"
 #include "slurm/hostlist.h"
 
 namespace stoker {

@@ -10,7 +10,7 @@
 #include "meter/cpus.h"
 #include "meter/sysfs.h"
 #include "site/setup/infiniband.h"
-#include "site/setup/setting_value.h"
+#include "slurm/config_syntax.h"
 #include "slurm/hostlist.h"
 #include "slurm/site_config.h"
 

@@ -1,4 +1,5 @@
 // A job's report, with its diagnosis and its log; or an array's tasks.
+#include "base/encoding.h"
 #include "base/identity.h"
 #include "explain/log/log_line.h"
 #include "model/sizes.h"

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/encoding.h"
 #include "base/version.h"
 #include "report/facts.h"
 #include "slurm/names.h"

@@ -1,5 +1,6 @@
 #include "view/web/portal.h"
 
+#include "base/encoding.h"
 #include "slurm/job_ids.h"
 #include "view/web/metrics.h"
 #include "view/web/page.h"

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "base/encoding.h"
 #include "base/files.h"
 
 namespace stoker::web {
