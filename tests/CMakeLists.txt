@@ -35,3 +35,11 @@ fake_library(amdhip64 6 fake_gpu_runtime FAKE_HIP)
 fake_library(nccl 2 fake_nccl)
 fake_library(rccl 1 fake_nccl)
 fake_library(clock 1 fake_clock)
+
+# For tests/torture. It comes with fake_nvml, which every suite builds.
+add_library(stepped_clock SHARED fakes/stepped_clock.cpp)
+set_target_properties(stepped_clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes/clock)
+target_compile_options(stepped_clock PRIVATE -fno-sanitize=all)
+target_link_options(stepped_clock PRIVATE -fno-sanitize=all -Wl,--as-needed)
+target_link_libraries(stepped_clock PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(fake_nvml stepped_clock)
