@@ -71,6 +71,14 @@ Result<> Meter::start() {
   return {};
 }
 
+// The next one then takes up its recording. That needs the time at which the job started.
+bool Meter::forget_if_dead() {
+  if (!channel_ || !channel_->is_closed() || !plan_.started) return false;
+  channel_.reset();
+  unanswered_ = 0;
+  return plan_.resumes = true;
+}
+
 void Meter::send(Sweep order) {
   if (!channel_) return;
   order.asked_at = std::chrono::floor<Millis>(Steady::now().time_since_epoch());
@@ -82,6 +90,7 @@ void Meter::send(Sweep order) {
 void Meter::sweep(const Sweep& order) {
   const Millis interval = plan_.nodes.front().origin.interval;
   due_ = interval > 0ms ? std::optional{next_sample(started_, Steady::now(), interval)} : std::nullopt;
+  forget_if_dead();
   // Where processes have run out, the next sweep tries again.
   if (!channel_ && !start()) return;
   if (unanswered_ == 0) send(order);
@@ -109,6 +118,7 @@ std::optional<Swept> Meter::await() {
 
 std::optional<Swept> Meter::finish(const Sweep& order) {
   due_.reset();
+  if (forget_if_dead()) std::ignore = start();
   send(order);
   return await();
 }

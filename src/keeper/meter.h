@@ -35,6 +35,7 @@ class Meter {
 
  private:
   Result<> start();
+  bool forget_if_dead();
   void send(Sweep order);
 
   RecorderPlan plan_;

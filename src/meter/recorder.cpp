@@ -63,7 +63,25 @@ Recorder::Recorder(RecorderPlan plan)
     node.origin.system = system_name();
     node.origin.user = user;
     tracks_.push_back({std::move(node)});
+    if (plan.resumes) resume(tracks_.back());
   }
+}
+
+// Writing the entries again brings the writer to where it was, and shows where a torn one begins.
+void Recorder::resume(Track& track) {
+  const auto bytes = read_file(track.node.file);
+  if (!bytes) return;
+  std::string whole;
+  std::ignore = RecordingReader{}.feed(*bytes, [&](const RecordingEntry& entry) {
+    track.writer.append(entry, whole);
+    track.digest.add(entry);
+    track.resumption.learn(entry);
+    if (const auto* sample = std::get_if<ProcessSample>(&entry)) track.last = *sample;
+  });
+  std::ignore = truncate(track.node.file.c_str(), std::ssize(whole));
+  if (track.digest.empty()) return;
+  peak_memory_ = std::max(peak_memory_, track.digest.findings().node.memory_peak_bytes.value_or(0));
+  note(track, RecordedNote{"The meter was killed and started again, so some samples may be missing."});
 }
 
 std::vector<ProcessSample> Recorder::count(std::span<TaskUse> tasks, std::span<const Usage> ended,
@@ -164,6 +182,7 @@ void Recorder::note(Track& track, RecordingEntry entry) {
         if constexpr (requires { content.at; }) content.at -= lead_;
       },
       entry);
+  track.resumption.carry_on(entry);
   track.digest.add(entry);
   // An entry that is left out is no part of what later ones are written against.
   const bool is_sample = !std::holds_alternative<RecordedEnd>(entry);

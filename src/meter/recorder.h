@@ -4,6 +4,7 @@
 #include "meter/digest.h"
 #include "meter/process_tree.h"
 #include "meter/recording_file.h"
+#include "meter/resumption.h"
 #include "meter/sensors.h"
 #include "meter/slurm_job.h"
 
@@ -20,6 +21,7 @@ struct RecorderPlan {
   // Absent when the job has yet to start: then the first sample is its baseline, and time counts from there.
   std::optional<Steady::time_point> started;
   std::optional<SensorPlan> sensors;  // for the node that is real
+  bool resumes = false;               // the files of a recorder that was killed
 };
 
 // For a job's share of a node, with its file in `folder`.
@@ -48,12 +50,14 @@ class Recorder {
     RecorderPlan::Node node;
     RecordingWriter writer;
     Digest digest;
+    Resumption resumption;
     ProcessSample last;
     std::string unwritten;
     bool has_failed = false;
   };
 
   std::vector<ProcessSample> count(std::span<TaskUse> tasks, std::span<const Usage> ended, Millis at) const;
+  void resume(Track& track);
   void note(Track& track, RecordingEntry entry);
   static void flush(Track& track);
   Usage summary() const;
