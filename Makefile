@@ -1,5 +1,5 @@
 # A short way to the CMake presets. Each target first installs the packages that it lacks.
-.PHONY: all demo dist test-build test test-slurm test-clients test-cloud test-dist fuzz bench lint install clean
+.PHONY: all demo dist test-build test test-slurm test-clients test-cloud test-dist torture fuzz bench lint install clean
 
 PREFIX ?= $(HOME)/.local
 SECONDS_EACH ?= 600
@@ -47,6 +47,9 @@ test-cloud: test-build
 test-dist: dist
 	@scripts/install-packages test test-dist
 	tests/pytest -n0 tests/dist
+
+torture: test-build
+	tests/torture/run --seed $(or $(SEED),1)
 
 fuzz:
 	@scripts/install-packages build

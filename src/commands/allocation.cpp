@@ -1,5 +1,7 @@
 #include "commands/allocation.h"
 
+#include <thread>
+
 #include "base/console.h"
 #include "base/socket.h"
 #include "commands/submission.h"
@@ -16,6 +18,25 @@ Failure revoked(JobId id) {
   return why.empty() ? std::move(failure) : std::move(failure).advise("It ended because {}.", why);
 }
 
+bool is_interrupted(SignalSource& signals) {
+  while (const auto caught = signals.next()) {
+    if (contains(std::array{SIGINT, SIGTERM, SIGHUP, SIGQUIT}, caught->number)) return true;
+  }
+  return false;
+}
+
+std::optional<JoinedJob> greet_keeper(const Home& home, JobId id, Join::Role role) {
+  auto socket = connect_to(home.keeper_socket(id));
+  if (!socket) return std::nullopt;
+  Channel keeper{*std::move(socket)};
+  keeper.send(Join{role});
+  while (auto reply = keeper.receive()) {
+    if (auto* joined = reply->message.as<Joined>())
+      return JoinedJob{std::move(joined->job), std::move(keeper)};
+  }
+  return std::nullopt;
+}
+
 Result<> await_start(EngineClient& engine, JobId id, const Options& options, SignalSource& signals) {
   std::optional<Steady::time_point> deadline;
   if (options.immediate) deadline = Steady::now() + *options.immediate;
@@ -27,10 +48,7 @@ Result<> await_start(EngineClient& engine, JobId id, const Options& options, Sig
     if (deadline && Steady::now() >= *deadline)
       return fail("Unable to allocate resources: Requested nodes are busy");
     phase = TRY(engine.await_change(deadline, signals.fd()));
-    while (const auto caught = signals.next()) {
-      if (contains(std::array{SIGINT, SIGTERM, SIGHUP, SIGQUIT}, caught->number))
-        return fail("Job allocation {} has been revoked", id);
-    }
+    if (is_interrupted(signals)) return fail("Job allocation {} has been revoked", id);
   }
   if (phase == Phase::Finished) return revoked(id);
   if (announces) remark("job {} has been allocated resources", id);
@@ -45,16 +63,8 @@ void JoinedJob::release(ExitStatus exit) {
   }
 }
 
-Result<JoinedJob> join_job(const Home& home, JobId id, Join::Role role) {
-  if (auto socket = connect_to(home.keeper_socket(id))) {
-    Channel keeper{*std::move(socket)};
-    keeper.send(Join{role});
-    while (auto reply = keeper.receive()) {
-      if (auto* joined = reply->message.as<Joined>())
-        return JoinedJob{std::move(joined->job), std::move(keeper)};
-    }
-  }
-  if (role != Join::Role::Visitor) return revoked(id);
+Result<JoinedJob> join_job(const Home& home, JobId id) {
+  if (auto joined = greet_keeper(home, id, Join::Role::Visitor)) return *std::move(joined);
   const auto known = TRY(list_queue({.ids = {id}, .with_steps = false}));
   if (known.empty()) {
     return fail("Unable to confirm allocation for job {}: Invalid job id specified", id)
@@ -83,10 +93,16 @@ Result<std::optional<JoinedJob>> allocate(const Home& home, JobRequest request, 
     return std::nullopt;
   }
   if (!submitted->started) TRY(await_start(engine, submitted->id, options, signals));
-  JoinedJob job =
-      TRY(join_job(home, submitted->id, options.no_shell ? Join::Role::Leaver : Join::Role::Holder));
+  const Join::Role role = options.no_shell ? Join::Role::Leaver : Join::Role::Holder;
+  auto keeper = greet_keeper(home, submitted->id, role);
+  // An engine that is short of something launches the job late, or a second time.
+  for (; !keeper; keeper = greet_keeper(home, submitted->id, role)) {
+    if (TRY(engine.watch({submitted->id, true})) != Phase::Running || is_interrupted(signals))
+      return revoked(submitted->id);
+    std::this_thread::sleep_for(20ms);
+  }
   engine.let_go(submitted->id);
-  return job;
+  return keeper;
 }
 
 }  // namespace stoker

@@ -16,7 +16,7 @@ struct JoinedJob {
   void release(ExitStatus exit);
 };
 
-Result<JoinedJob> join_job(const Home& home, JobId id, Join::Role role);
+Result<JoinedJob> join_job(const Home& home, JobId id);
 
 // Queues the request, and waits until it runs. A signal, or our death, cancels it. Empty after --test-only.
 Result<std::optional<JoinedJob>> allocate(const Home& home, JobRequest request, const Options& options,

@@ -112,7 +112,7 @@ Result<int> srun(Arguments arguments) {
   environment.set("SLURM_UMASK", fmt::format("{:04o}", Inheritance::current().umask));
 
   if (options.job_id) {
-    JoinedJob job = TRY(join_job(home, *options.job_id, Join::Role::Visitor));
+    JoinedJob job = TRY(join_job(home, *options.job_id));
     if (options.test_only) return 0;
     if (line.has("time") && options.request.time_limit != kUnlimitedTime)
       step.time_limit = options.request.time_limit;

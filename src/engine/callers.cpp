@@ -2,11 +2,13 @@
 // flood delays other users by one slice.
 #include "engine/access.h"
 #include "engine/engine.h"
+#include "keeper/shortage.h"
 
 namespace stoker {
 namespace {
 
 constexpr int kCallersPerTurn = 64;
+constexpr std::size_t kFewCallers = 8;
 constexpr Millis kSlice{5};
 
 // For each user of a shared engine.
@@ -29,8 +31,12 @@ void Engine::await_clients() {
 
 void Engine::accept_clients() {
   const auto most = std::min<long>(kMostConnections, sysconf(_SC_OPEN_MAX) / kUsersToRoomFor);
+  const std::size_t room = most_connections();
   // One a turn would starve a crowd, and all of them could starve the commit.
   for (int accepted = 0; accepted < kCallersPerTurn; ++accepted) {
+    // The rest wait in the backlog, or they would leave none for jobs.
+    if (clients_.size() >= kFewCallers && clients_.size() + queue_.jobs().running_count() >= room)
+      return on_caller_.reset();
     auto peer = home_.is_shared ? accept_anybody(listener_.get()) : accept_peer(listener_.get());
     if (!peer && (errno == EMFILE || errno == ENFILE)) on_caller_.reset();
     if (!peer) return;

@@ -53,7 +53,13 @@ Result<Submitted> EngineClient::submit(Submit request) {
   if (!request.rehearse_on) request.rehearsal = enclosing_rehearsal();
   Message message{std::move(request)};
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    Submitted reply = TRY(expect<Submitted>(TRY(exchange(message))));
+    auto answer =
+        exchange(message).and_then([](Message reply) { return expect<Submitted>(std::move(reply)); });
+    if (!answer && message.as<Submit>()->is_repeat) {
+      return Failure{answer.error()}.advise(
+          "An engine ended before it answered, so the job may have been queued. Look in sacct first.");
+    }
+    Submitted reply = TRY(std::move(answer));
     if (!reply.lower_limits) return reply;
     // Such limits hem in the engine itself, too. One that we start is better for everybody, if ours are
     // nowhere lower.

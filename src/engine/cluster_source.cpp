@@ -82,6 +82,11 @@ Result<Cluster> load_cluster(const std::string& folder, const std::function<Mach
   return cluster;
 }
 
+Result<Retention> load_retention(const std::string& folder) {
+  const std::string own = resolve(folder, kSettingsFile);
+  return is_present(own) ? read_retention(TRY(read_settings(own, read_config_file))) : Retention{};
+}
+
 Result<Cluster> load_virtual_cluster(const std::string& folder) {
   const std::string slurm_conf = is_folder(folder) ? resolve(folder, "slurm.conf") : folder;
   if (!is_present(slurm_conf)) {

@@ -5,6 +5,7 @@
 
 #include "base/result.h"
 #include "meter/machine.h"
+#include "slurm/retention.h"
 
 namespace stoker {
 
@@ -13,6 +14,8 @@ namespace stoker {
 // once if there is a real node, and otherwise not at all.
 // With what stoker.conf adds.
 Result<Cluster> load_cluster(const std::string& folder, const std::function<Machine()>& this_machine);
+
+Result<Retention> load_retention(const std::string& folder);
 
 // With every node virtual. `folder` must have a slurm.conf, or be one.
 Result<Cluster> load_virtual_cluster(const std::string& folder);

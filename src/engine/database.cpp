@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include "base/files.h"
+
 namespace stoker {
 
 std::int64_t Database::Row::number(int column) const { return sqlite3_column_int64(statement_, column); }
@@ -15,13 +17,30 @@ void Database::Close::operator()(sqlite3* handle) const { sqlite3_close(handle);
 
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
+Failure Database::damaged(std::string_view how) const {
+  if (handle_) sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  return fail("{}: {}", path_, how)
+      .advise("The file has been left as it is. Restore it, or move {}* away to start with no history.",
+              base_name(path_));
+}
+
+// SQLite drops a log that it cannot use without a word, and with it the latest jobs.
+Result<> Database::check_log() const {
+  constexpr std::string_view kMagic = "\x37\x7f\x06";
+  const std::string head = read_file(path_ + "-wal", 0).value_or("").substr(0, kMagic.size());
+  // Zeros are what a power cut leaves of a log that was never synced.
+  if (head.find_first_not_of('\0') == std::string::npos) return {};
+  if (!kMagic.starts_with(head)) return damaged("its write-ahead log is damaged");
+  if (const auto start = read_file(path_, 0); !exists(path_) || (start && start->empty()))
+    return damaged("it is empty or missing, but its write-ahead log is not");
+  return {};
+}
+
 Failure Database::trouble() const {
   Failure failure = fail("{}: {}", path_, sqlite3_errmsg(handle_.get()));
   switch (sqlite3_errcode(handle_.get())) {
     case SQLITE_CORRUPT:
-    case SQLITE_NOTADB:
-      return std::move(failure).advise(
-          "The file has been left as it is. Restore it, or move it away to start with no history.");
+    case SQLITE_NOTADB: return damaged(sqlite3_errmsg(handle_.get()));
     case SQLITE_FULL:
     case SQLITE_IOERR:
       return std::move(failure).advise("Check the disk's free space and your quota, then try again.");
@@ -33,6 +52,7 @@ Result<Database> Database::open(const std::string& path) {
   constexpr int kBusyTimeoutMs = 5000;  // an engine that was just killed may hold its lock a moment longer
   Database database;
   database.path_ = path;
+  TRY(database.check_log());
   sqlite3* handle = nullptr;
   const int verdict = sqlite3_open_v2(
       path.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);

@@ -37,6 +37,8 @@ class Database {
                const std::function<void(const Row&)>& each = {});
 
   const std::string& path() const { return path_; }
+  // From now on, closing does not write to the file.
+  Failure damaged(std::string_view how) const;
 
  private:
   struct Close {
@@ -44,6 +46,7 @@ class Database {
     void operator()(sqlite3_stmt* statement) const;
   };
 
+  Result<> check_log() const;
   Failure trouble() const;
 
   std::string path_;

@@ -52,7 +52,7 @@ Status judge(const Dependency& term, const JobRecord& job, const JobTable& table
       last_start = std::max(last_start, target.started ? *target.started : *target.ended);
     }
     const Time due = last_start + term.delay;
-    if (due <= now) return Status::Fulfilled;
+    if (due <= now || term.delay.count() == 0) return Status::Fulfilled;
     recheck = std::min(due, recheck.value_or(due));
     return Status::Unfulfilled;
   }
@@ -108,9 +108,11 @@ DependencyVerdict review_dependencies(JobRecord& job, const JobTable& table, con
   std::vector<Dependency>& terms = job.request.dependencies.terms;
   if (terms.empty()) return verdict;
   for (Dependency& term : terms) {
+    const Status before = term.status;
     // A singleton is never settled: a namesake may start while this job still waits for something else.
     if (term.status == Status::Unfulfilled || term.kind == Kind::Singleton)
       term.status = judge(term, job, table, history, now, verdict.recheck);
+    verdict.has_settled_a_term |= term.status != before && term.kind != Kind::Singleton;
   }
   const auto any = [&](Status status) {
     return std::ranges::find(terms, status, &Dependency::status) != terms.end();

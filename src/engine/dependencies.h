@@ -21,6 +21,7 @@ Result<> resolve_dependencies(Dependencies& dependencies, JobId dependent, const
 struct DependencyVerdict {
   Dependency::Status status = Dependency::Status::Fulfilled;
   std::optional<Time> recheck;  // when a delay runs out
+  bool has_settled_a_term = false;
 };
 
 // Brings each term's status up to date. A term that is settled stays so, since its job may be forgotten.

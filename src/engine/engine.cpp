@@ -43,7 +43,7 @@ Result<> Engine::recover(std::string cgroup) {
   StoredAccounts accounts = TRY(ledger_.accounts());
   queue_.restore_accounts(std::move(accounts.book), accounts.spendings, now);
   spool_.sweep();
-  keepers_.recover(ledger_.has_rebooted());
+  TRY(keepers_.recover(ledger_.has_rebooted()));
   // The reboot may be forgotten only when its victims are stored, and before any new job runs.
   const Effects victims = queue_.take_effects();
   TRY(store(victims));
@@ -60,7 +60,9 @@ Result<> Engine::serve() {
   auto busy_at = Steady::now();
   while (true) {
     if (auto settled = settle(); !settled) {
-      for (auto& [key, reply] : replies_) reply = Refusal{settled.error()};
+      for (auto& [key, reply] : std::span{replies_}.subspan(committed_replies_))
+        reply = Refusal{settled.error()};
+      watches_.clear();
       unlink(home_.socket().c_str());
       send_replies();
       return settled;
@@ -70,11 +72,13 @@ Result<> Engine::serve() {
     if (stopping_ || (idle_limit_ && Steady::now() >= busy_at + *idle_limit_)) break;
     gpus_.rest();
     send_replies();
+    purger_.work();
     // A checkpoint that fails loses nothing; the commit that needs the room will say so.
     std::ignore = ledger_.tidy();
 
     auto deadline = next_deadline();
     if (const auto due = gpus_.due()) deadline = std::min(deadline.value_or(*due), *due);
+    if (const auto due = purger_.due()) deadline = std::min(deadline.value_or(*due), *due);
     if (is_idle && idle_limit_)
       deadline = std::min(deadline.value_or(Steady::time_point::max()), busy_at + *idle_limit_);
     const bool had_no_descriptors = !on_caller_;
@@ -92,7 +96,7 @@ Result<> Engine::serve() {
 
 std::optional<Steady::time_point> Engine::next_deadline() const {
   if (has_unserved()) return Steady::now();
-  if (keepers_.has_strays() || !on_caller_) return Steady::now() + kRetryInterval;
+  if (keepers_.has_retries() || !on_caller_) return Steady::now() + kRetryInterval;
   const auto alarm = queue_.next_alarm();
   // Alarms go by the wall clock, which may be stepped, or run on while the machine sleeps.
   if (alarm) return Steady::now() + std::clamp<Millis>(*alarm - wall_clock(), 0ms, 5min);
@@ -109,7 +113,9 @@ void Engine::handle_signals() {
 }
 
 Result<> Engine::settle() {
+  committed_replies_ = 0;
   keepers_.end_strays();
+  keepers_.launch_postponed();
   TRY(take_up_configuration());
   // A launch that fails ends its job, which may let another start.
   while (true) {
@@ -119,6 +125,7 @@ Result<> Engine::settle() {
     const Effects effects = queue_.take_effects();
     if (effects.empty()) return {};
     TRY(store(effects));
+    committed_replies_ = replies_.size();
     keepers_.carry_out(effects);
     for (const Mail& mail : effects.mails) {
       if (mail.job.rehearsal == 0) send_mail(queue_.stage(0)->cluster().settings.mail_program, mail, now);

@@ -8,6 +8,7 @@
 #include "engine/config_loader.h"
 #include "engine/keepers.h"
 #include "engine/ledger.h"
+#include "engine/purger.h"
 #include "engine/quotas.h"
 
 namespace stoker {
@@ -93,6 +94,7 @@ class Engine {
   Spool spool_{home_.spool()};
   Queue queue_;
   Quotas quotas_{queue_.jobs()};
+  Purger purger_{home_, ledger_, queue_};
   Reactor reactor_;
   GpuWatch gpus_{reactor_, queue_};
   Keepers keepers_{home_, lock_, reactor_, queue_, spool_, gpus_};
@@ -107,6 +109,7 @@ class Engine {
   std::map<uid_t, User> users_;
   std::map<ClientKey, Watch> watches_;
   std::vector<std::pair<ClientKey, Message>> replies_;  // held back until the commit
+  std::size_t committed_replies_ = 0;                   // the first of those
   std::vector<std::pair<ClientKey, Message>> delayed_replies_;
   bool stopping_ = false;
 };

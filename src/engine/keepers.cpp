@@ -8,6 +8,7 @@
 #include "keeper/cgroup.h"
 #include "keeper/gpu_mask.h"
 #include "keeper/journal.h"
+#include "keeper/shortage.h"
 #include "keeper/strays.h"
 #include "keeper/upkeep.h"
 #include "keeper/virtual_nodes.h"
@@ -25,16 +26,14 @@ std::optional<T> unpack(const Job& job, Belonging which) {
 
 }  // namespace
 
-void Keepers::recover(bool has_rebooted) {
+Result<> Keepers::recover(bool has_rebooted) {
   std::set<std::string> in_use;
   for (const auto& [id, job] : queue_.jobs().all()) {
     if (!holds_resources(job.record.state)) continue;
     const std::string journal = home_.journal(id, job.record.restarts);
     in_use.insert({journal, home_.keeper_socket(id), home_.hosts_file(job.record.rehearsal),
                    home_.job_folder(id, job.record.restarts)});
-    if (auto socket = connect_to(home_.keeper_socket(id))) {
-      attach(id, *std::move(socket));
-      tell(id, orders_for(job.record));
+    if (TRY(reach_keeper(job.record))) {
       // A service's cgroup loses its controllers while it is restarted.
       const auto real = std::ranges::find(job.record.allocation, false, &NodeShare::is_virtual);
       if (exists(cgroup_of(id)) && real != job.record.allocation.end())
@@ -46,7 +45,7 @@ void Keepers::recover(bool has_rebooted) {
                        .value_or(JournalContent{})
                        .outcome.value_or(lost("the machine was restarted while it ran")));
     } else if (exists(journal)) {
-      settle_from_journal(job.record);
+      lost_.insert(id);
     } else {
       launch(job);
     }
@@ -55,6 +54,8 @@ void Keepers::recover(bool has_rebooted) {
     const std::string path = resolve(home_.keepers(), name);
     if (!in_use.contains(path)) remove_tree(path);
   }
+  end_strays();
+  return {};
 }
 
 void Keepers::carry_out(const Effects& effects) {
@@ -120,7 +121,9 @@ Result<Launch> Keepers::plan(const Job& job) {
 }
 
 void Keepers::launch(const Job& job) {
-  const auto launched = try_launch(job);
+  const bool has_room = links_.size() < most_connections();
+  const auto launched = has_room ? try_launch(job) : Result<>{};
+  if (!has_room || (!launched && is_shortage(launched.error()))) return postponed_.push_back(job.record.id);
   if (!launched)
     conclude(job.record.id, {Outcome::Cause::NeverStarted, launched.error().message, wall_clock(), {1}});
 }
@@ -129,7 +132,7 @@ Result<> Keepers::try_launch(const Job& job) {
   Launch launch = TRY(plan(job));
   std::vector<Fd> namespaces;
   if (contains(job.record.allocation, true, &NodeShare::is_virtual)) {
-    const Nodes& nodes = nodes_of(job.record.rehearsal);
+    const Nodes& nodes = *TRY(nodes_of(job.record.rehearsal));
     launch.variables_to_hide = nodes.variables_to_hide;
     for (const Fd& one : nodes.namespaces) namespaces.push_back(TRY(duplicate(one.get())));
   }
@@ -195,25 +198,32 @@ void Keepers::listen_to(JobId job) {
   }
   if (!link.channel.is_closed()) return;
   links_.erase(job);
-  settle_from_journal(queue_.jobs().find(job)->record);
+  if (!launch_again(queue_.jobs().find(job)->record)) lost_.insert(job);
 }
 
-void Keepers::settle_from_journal(const JobRecord& job) {
-  JournalContent journal = read_journal(home_.journal(job.id, job.restarts)).value_or(JournalContent{});
-  if (journal.outcome) return conclude(job.id, *std::move(journal.outcome));
-  lost_.emplace(job.id, std::move(journal.processes));
+// False while that cannot be done yet.
+bool Keepers::settle_from_journal(const JobRecord& job) {
+  const std::string path = home_.journal(job.id, job.restarts);
+  JournalContent journal = read_journal(path).value_or(JournalContent{});
+  if (journal.outcome) {
+    conclude(job.id, *std::move(journal.outcome));
+    return true;
+  }
+  // It may be we who hung up, having no room for a descriptor that it sent.
+  const auto reached = reach_keeper(job);
+  if (!reached || *reached) return reached.has_value();
+  // It may have ended since the first look.
+  if (read_journal(path).value_or(JournalContent{}).outcome || !can_open_files()) return false;
+  std::vector<pid_t> spawners;
+  for (const Spawner& spawner : spawners_) spawners.push_back(spawner.pid);
+  if (!stoker::end_strays(path, journal.processes, spawners) || !can_open_files()) return false;
+  clear_after_lost_keeper(job);
+  conclude(job.id, lost("its keeper died"));
+  return true;
 }
 
 void Keepers::end_strays() {
-  std::vector<pid_t> spawners;
-  for (const Spawner& spawner : spawners_) spawners.push_back(spawner.pid);
-  std::erase_if(lost_, [&](const auto& entry) {
-    const JobRecord& job = queue_.jobs().find(entry.first)->record;
-    if (!stoker::end_strays(home_.journal(job.id, job.restarts), entry.second, spawners)) return false;
-    clear_after_lost_keeper(job);
-    conclude(job.id, lost("its keeper died"));
-    return true;
-  });
+  std::erase_if(lost_, [&](JobId id) { return settle_from_journal(queue_.jobs().find(id)->record); });
 }
 
 void Keepers::clear_after_lost_keeper(const JobRecord& job) {
@@ -228,6 +238,7 @@ void Keepers::clear_after_lost_keeper(const JobRecord& job) {
 
 void Keepers::conclude(JobId job, Outcome outcome) {
   links_.erase(job);
+  false_starts_.erase(job);
   if (!cgroups_.empty()) rmdir(cgroup_of(job).c_str());
   const NodeStatus drained{
       .drain_reason = outcome.node_trouble, .drained_by = geteuid(), .drained_at = wall_clock()};
@@ -241,26 +252,31 @@ void Keepers::say_farewell() {
   for (const auto& [job, link] : links_) tell(job, Farewell{});
 }
 
-Keepers::Nodes& Keepers::nodes_of(JobId rehearsal) {
+Result<Keepers::Nodes*> Keepers::nodes_of(JobId rehearsal) {
   const auto [entry, is_new] = nodes_.try_emplace(rehearsal);
   Nodes& nodes = entry->second;
-  if (!is_new) return nodes;
+  if (!is_new) return &nodes;
   Strings names;
   for (const Node& node : queue_.stage(rehearsal)->cluster().nodes) {
     if (node.is_virtual) names.push_back(node.name);
   }
-  if (names.empty()) return nodes;
+  if (names.empty()) return &nodes;
 
   const Strings devices = gpu_device_files();
-  auto made = replace_file(home_.hosts_file(rehearsal),
-                           virtual_hosts(names, read_file("/etc/hosts").value_or("")), 0644)
-                  .and_then([&] {
-                    chmod(home_.hosts_file(rehearsal).c_str(), 0644);
-                    return make_namespaces(home_.hosts_file(rehearsal), devices);
-                  });
+  const auto written = replace_file(home_.hosts_file(rehearsal),
+                                    virtual_hosts(names, read_file("/etc/hosts").value_or("")), 0644);
+  // These pass, and must not be remembered as a ban on namespaces.
+  if (!can_open_files() || (!written && is_shortage(written.error()))) {
+    nodes_.erase(entry);
+    return written ? fail("cannot make the virtual nodes").because(EMFILE) : Failure{written.error()};
+  }
+  auto made = written.and_then([&] {
+    chmod(home_.hosts_file(rehearsal).c_str(), 0644);
+    return make_namespaces(home_.hosts_file(rehearsal), devices);
+  });
   if (made) {
     nodes.namespaces = *std::move(made);
-    return nodes;
+    return &nodes;
   }
   nodes.variables_to_hide = variables_reaching(devices);
   nodes.warning = fmt::format(
@@ -271,12 +287,12 @@ Keepers::Nodes& Keepers::nodes_of(JobId rehearsal) {
       nodes.variables_to_hide != 0
           ? " GPU variables such as CUDA_VISIBLE_DEVICES are empty there, to keep the real GPUs out of reach."
           : "");
-  return nodes;
+  return &nodes;
 }
 
 std::optional<std::string> Keepers::prepare_nodes(JobId rehearsal) {
-  return queue_.stage(rehearsal) != nullptr ? std::exchange(nodes_of(rehearsal).warning, std::nullopt)
-                                            : std::nullopt;
+  Nodes* nodes = queue_.stage(rehearsal) != nullptr ? nodes_of(rehearsal).value_or(nullptr) : nullptr;
+  return nodes != nullptr ? std::exchange(nodes->warning, std::nullopt) : std::nullopt;
 }
 
 }  // namespace stoker

@@ -30,12 +30,14 @@ class Keepers {
   void use_cgroup(std::string delegated) { cgroups_ = std::move(delegated); }
 
   // For the jobs that the ledger says are running.
-  void recover(bool has_rebooted);
+  Result<> recover(bool has_rebooted);
   // Once the effects are in the ledger.
   void carry_out(const Effects& effects);
   // For jobs whose keeper died: their resources are free only when their processes are gone.
   void end_strays();
-  bool has_strays() const { return !lost_.empty(); }
+  // For jobs that could not be launched for want of descriptors, processes or disk.
+  void launch_postponed();
+  bool has_retries() const { return !lost_.empty() || !postponed_.empty(); }
   void say_farewell();
   // The nodes whose Prolog or Epilog has failed, to be stored.
   std::map<std::string, NodeStatus> take_drained() { return std::exchange(drained_, {}); }
@@ -65,10 +67,12 @@ class Keepers {
   Result<Fd> spawn_keeper(const JobRecord& job, const Inheritance& wanted);
   Link& attach(JobId job, Fd socket);
   void listen_to(JobId job);
-  void settle_from_journal(const JobRecord& job);
+  bool launch_again(const JobRecord& job);
+  Result<bool> reach_keeper(const JobRecord& job);
+  bool settle_from_journal(const JobRecord& job);
   void conclude(JobId job, Outcome outcome);
   void tell(JobId job, const Message& message);
-  Nodes& nodes_of(JobId rehearsal);
+  Result<Nodes*> nodes_of(JobId rehearsal);
 
   const Home& home_;
   const Fd& engine_lock_;
@@ -83,7 +87,9 @@ class Keepers {
   std::vector<Spawner> spawners_;
   std::map<JobId, Link> links_;
   std::map<std::string, NodeStatus> drained_;
-  std::map<JobId, std::vector<ProcessId>> lost_;
+  std::set<JobId> lost_;
+  std::vector<JobId> postponed_;
+  std::map<JobId, int> false_starts_;
   std::map<JobId, Nodes> nodes_;                   // by rehearsal
   std::vector<std::pair<JobId, int>> spent_runs_;  // whose files go once their ends are in the ledger
 };

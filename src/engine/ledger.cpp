@@ -69,13 +69,17 @@ Result<> Ledger::migrate() {
 }
 
 Result<> Ledger::read_counters() {
-  return database_.run(
+  bool is_found = false;
+  TRY(database_.run(
       "SELECT boot, id_ceiling, (SELECT max(id) FROM jobs) FROM engine", {}, [&](const Row& row) {
+        is_found = true;
         has_rebooted_ = row.bytes(0) != boot_;
         id_ceiling_ = static_cast<JobId>(row.number(1));
         // Without a reboot no commit was lost, so the ids above the last job are known to be unused.
         first_free_id_ = std::max(static_cast<JobId>(row.number(2)) + 1, has_rebooted_ ? id_ceiling_ : 1);
-      });
+      }));
+  if (!is_found) return damaged();
+  return {};
 }
 
 Result<> Ledger::recovered() {
@@ -147,10 +151,7 @@ Result<> Ledger::tidy() {
 
 Result<> Ledger::close(JobId next_id) { return reserve_ids(next_id); }
 
-Failure Ledger::damaged() const {
-  return fail("{} holds a record that cannot be read", database_.path())
-      .advise("The file has been left as it is. Restore it, or move it away to start with no history.");
-}
+Failure Ledger::damaged() const { return database_.damaged("it holds a record that cannot be read"); }
 
 Result<> Ledger::select(const char* sql, std::initializer_list<Database::Value> values,
                         std::vector<JobRecord>& into) {

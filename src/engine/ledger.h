@@ -37,6 +37,7 @@ class Ledger {
   bool has_rebooted() const { return has_rebooted_; }
   Result<> recovered();
   JobId first_free_id() const { return first_free_id_; }
+  void skip_ids_below(JobId id) { first_free_id_ = std::max(first_free_id_, id); }
 
   // All or nothing. No id from `next_id` on has been given out.
   Result<> commit(std::span<const Job* const> jobs, std::span<const JobRecord> earlier_runs, JobId next_id,
@@ -45,6 +46,16 @@ class Ledger {
   Result<> tidy();
   // Gives back the ids that were reserved and not used.
   Result<> close(JobId next_id);
+
+  // One pass over the jobs that ended before a time.
+  struct Purge {
+    Time before;
+    std::int64_t last_end = INT64_MIN;
+    std::int64_t last_id = 0;
+    std::map<JobId, bool> needed_arrays;
+  };
+  // Deletes the next few of them, and says whether there are more. Usage is stored apart, and stays.
+  Result<bool> purge_some(Purge& purge, const std::function<bool(JobId)>& is_in_use);
 
   // The unfinished jobs, and those that ended since then.
   Result<std::vector<StoredJob>> current_jobs(Time since);
@@ -69,6 +80,8 @@ class Ledger {
   Result<> reserve_ids(JobId ceiling);
   Result<> select(const char* sql, std::initializer_list<Database::Value> values,
                   std::vector<JobRecord>& into);
+  Result<bool> is_array_needed(JobId array, Time before);
+  Result<> delete_jobs(std::span<const std::int64_t> ids);
   Failure damaged() const;
 
   Database database_;

@@ -126,6 +126,10 @@ void Queue::reconfigure(Cluster cluster, Time now) {
 }
 
 void Queue::advance(Time now) {
+  // The clock has been set back.
+  if (now < std::exchange(last_advance_, now)) {
+    for (const auto& [due, id] : alarms_) to_review_.insert(id);
+  }
   while (!alarms_.empty() && alarms_.begin()->first <= now) {
     const auto [due, id] = alarms_.extract(alarms_.begin()).value();
     Job* job = table_.find(id);
@@ -228,7 +232,12 @@ bool Queue::is_kept_back(Job& job, Time now) {
     set_alarm(latest_start(record) + 1ms, job);
   }
   const DependencyVerdict dependencies = review_dependencies(record, table_, history_, now);
-  if (dependencies.recheck) set_alarm(*dependencies.recheck, job);
+  // Stored, since the job that settled it may be purged.
+  if (dependencies.has_settled_a_term) touch(job);
+  if (dependencies.recheck) {
+    set_alarm(*dependencies.recheck, job);
+    note_dependencies(job);  // the delay counts from a job that must stay in the ledger
+  }
   if (request.hold) {
     const Reason by = record.reason == Reason::JobHeldAdmin || record.reason == Reason::ReservationDeleted
                           ? record.reason
@@ -253,6 +262,9 @@ bool Queue::is_kept_back(Job& job, Time now) {
     return keep_back(record, Reason::Dependency,
                      fmt::format("it depends on {}", format_dependencies(request.dependencies)));
   }
+  // The pause after a requeue does not grow when the clock is set back.
+  if (record.restarts > 0 && record.submitted > now && request.begin == record.submitted + kRequeueDelay)
+    record.request.begin = now;
   if (request.begin > now) {
     record.eligible = request.begin;
     set_alarm(*request.begin, job);

@@ -101,6 +101,8 @@ class Queue {
   std::vector<JobRecord> list(const ListQueue& query, Time now);
   Overview overview(const OverviewQuery& query, Time now);
   Phase phase(JobId id) const;
+  // Whether the job or array is in the queue, or another still waits on it.
+  bool has_use_for(JobId id) const;
   // Who may act on anybody's job, and on the cluster.
   bool is_administrator(uid_t user) const;
   // queue_prospects.cpp. Empty unless the job waits.
@@ -191,6 +193,7 @@ class Queue {
   std::map<Awaited, std::set<JobId>> dependents_;  // singletons under job 0
   std::deque<std::pair<Time, JobId>> finished_;
   std::optional<Time> reservations_due_;
+  Time last_advance_;
   Effects effects_;
 };
 

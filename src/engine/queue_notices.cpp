@@ -26,6 +26,13 @@ void Queue::note_dependencies(const Job& job) {
   }
 }
 
+bool Queue::has_use_for(JobId id) const {
+  if (table_.find(id) != nullptr || table_.family(id) != nullptr) return true;
+  const auto waits = [&](JobId dependent) { return phase(dependent) != Phase::Finished; };
+  return std::any_of(dependents_.lower_bound({id, kWholeJob}), dependents_.upper_bound({id, kNoLimit}),
+                     [&](const auto& entry) { return std::ranges::any_of(entry.second, waits); });
+}
+
 void Queue::wake_others(const JobRecord& changed) {
   const JobId array_id = changed.named_id();
   if (changed.array && changed.array->throttle > 0) {

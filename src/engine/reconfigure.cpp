@@ -26,6 +26,7 @@ Result<> Engine::take_up_configuration() {
       std::ignore = replace_file(home_.last_good_cluster(), encoded(cluster));
       queue_.reconfigure(std::move(cluster), wall_clock());
       keepers_.forget_nodes(0);
+      purger_.start_over();
       Stage& own = *queue_.stage(0);
       // Also those of a node that had left the configuration, and is back.
       for (const auto& [node, status] : TRY(ledger_.drained_nodes()))

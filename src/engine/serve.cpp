@@ -74,6 +74,14 @@ Result<Cluster> cluster_to_serve(const Home& home, Ledger& ledger) {
   return *std::move(last_good);
 }
 
+// After a ledger was moved away, a new job must not take over an old one's recording.
+JobId first_id_without_files(const Home& home) {
+  JobId highest = 0;
+  for (const std::string& name : list_folder(folder_of(home.recording(0, 0))))
+    highest = std::max(highest, parse_number<JobId>(cut(name, '.').before).value_or(0));
+  return highest + 1;
+}
+
 std::string take_cgroup() {
   auto cgroup = claim_own_cgroup(MachineRoots::current().sys + "/fs/cgroup",
                                  read_file("/proc/self/cgroup").value_or(""));
@@ -141,6 +149,7 @@ Result<> serve(const Home& home, EngineMode mode) {
   const auto durability =
       exists(home.disposable_mark()) ? Ledger::Durability::Disposable : Ledger::Durability::Lasting;
   Ledger ledger = TRY(Ledger::open(home.ledger(), boot_id(), durability));
+  if (ledger.first_free_id() == 1) ledger.skip_ids_below(first_id_without_files(home));
   Cluster cluster = TRY(cluster_to_serve(home, ledger));
 
   const bool is_detached = mode == EngineMode::Detached;

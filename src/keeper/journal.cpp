@@ -4,15 +4,6 @@
 #include "wire/channel.h"
 
 namespace stoker {
-namespace {
-
-void append(const Fd& file, const Message& entry) {
-  std::string frame;
-  append_frame(entry, 0, frame);
-  std::ignore = write_all(file.get(), frame);
-}
-
-}  // namespace
 
 Result<Journal> Journal::claim(const std::string& path) {
   Journal journal{TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, 0600))};
@@ -21,12 +12,22 @@ Result<Journal> Journal::claim(const std::string& path) {
 }
 
 void Journal::note(pid_t process) {
-  if (const auto found = read_process(process)) append(file_, ProcessNote{found->id});
+  if (const auto found = read_process(process)) append_frame(ProcessNote{found->id}, 0, unwritten_);
+  flush();
 }
 
 void Journal::close(const Outcome& outcome) {
-  append(file_, outcome);
-  file_.close();
+  append_frame(outcome, 0, unwritten_);
+  flush();
+}
+
+bool Journal::flush() {
+  while (!unwritten_.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file_.get(), unwritten_.data(), unwritten_.size()));
+    if (written <= 0) return false;
+    unwritten_.erase(0, written);
+  }
+  return true;
 }
 
 std::optional<JournalContent> read_journal(const std::string& path) {

@@ -11,14 +11,17 @@ class Journal {
   // Fails if the job has a journal already, so that no job is ever run twice.
   static Result<Journal> claim(const std::string& path);
 
-  // A write that fails costs only recovery's knowledge, so the job goes on.
+  // What a full disk refuses is kept for the next write, and the job goes on.
   void note(pid_t process);
   void close(const Outcome& outcome);
+  // Whether all is written.
+  bool flush();
 
  private:
   explicit Journal(Fd file) : file_(std::move(file)) {}
 
   Fd file_;
+  std::string unwritten_;
 };
 
 struct JournalContent {

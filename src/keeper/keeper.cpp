@@ -143,7 +143,7 @@ void Keeper::wait_for_events() {
       serve(session);
     });
   }
-  poller.on(listener_.get(), POLLIN, [&] { accept_callers(); });
+  if (has_room_for_callers()) poller.on(listener_.get(), POLLIN, [&] { accept_callers(); });
   poller.on(meter_.fd(), meter_.events(), [&] {
     if (const auto swept = meter_.hear()) {
       take_in(*swept);
@@ -322,6 +322,19 @@ void Keeper::finish() {
   // Jobs may be waiting for what this one held.
   const bool has_engine = std::ranges::any_of(sessions_, &Session::is_engine);
   if (!has_engine && !engine_said_farewell_) start_engine();
+  if (!journal_.flush()) guard_outcome();
+}
+
+// The disk is full, and we alone know how the job ended: until it has room, or an engine has stored that and
+// removed the journal.
+void Keeper::guard_outcome() {
+  sessions_.clear();
+  while (!journal_.flush() && exists(launch_.journal_path)) {
+    if (!wait_until_readable(listener_.get(), Steady::now() + kSweepInterval)) continue;
+    if (auto caller = accept_peer(listener_.get())) Channel{std::move(caller->socket)}.send(outcome_);
+  }
+  // The same disk has probably stopped the engine.
+  if (exists(launch_.journal_path) && !engine_said_farewell_) start_engine();
 }
 
 void Keeper::start_engine() const {

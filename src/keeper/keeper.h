@@ -52,6 +52,7 @@ class Keeper {
   void main_has_ended(ExitStatus exit);
   bool awaits_steps() const;
   void finish();
+  void guard_outcome();
   void start_engine() const;
   void tell_engine(const Message& message);
 
@@ -75,6 +76,7 @@ class Keeper {
   void settle_usage();
 
   // sessions.cpp: those who connect, and their steps.
+  bool has_room_for_callers() const;
   void accept_callers();
   void serve(Session& session);
   void handle(Session& session, Received& received);

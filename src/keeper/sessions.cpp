@@ -2,6 +2,7 @@
 #include "base/socket.h"
 #include "keeper/gpu_mask.h"
 #include "keeper/keeper.h"
+#include "keeper/shortage.h"
 
 namespace stoker {
 namespace {
@@ -14,9 +15,12 @@ bool is_short_of_descriptors(int newest) { return newest >= sysconf(_SC_OPEN_MAX
 
 }  // namespace
 
+// Without it they wait in the backlog. In a shared engine, users are turned away before it comes to that.
+bool Keeper::has_room_for_callers() const { return sessions_.size() < most_connections(); }
+
 void Keeper::accept_callers() {
   // So many at a time, or a flood of them would keep us from the clock.
-  for (int left = kSpareDescriptors; left > 0; --left) {
+  for (int left = kSpareDescriptors; left > 0 && has_room_for_callers(); --left) {
     auto caller = accept_anybody(listener_.get());
     if (!caller) return;
     const bool may_give_orders = caller->uid == getuid() || caller->uid == 0;

@@ -2,6 +2,7 @@
 
 #include "slurm/partition_habits.h"
 #include "slurm/quantities.h"
+#include "slurm/retention.h"
 
 namespace stoker {
 namespace {
@@ -10,7 +11,7 @@ constexpr std::string_view kOwnKeys =
     "AzureRegion CarbonIntensity CarbonIntensityFile Country PUE "
     "BatchPartitions DebugPartition DebugTime InteractivePartitions "
     "GpuIdleLimit GpuIdleWarning GpuIgnorePrograms "
-    "JobScratch "
+    "JobScratch PurgeJobAfter PurgeRecordingAfter "
     "AzureIdentity AzureLoginUrl AzureManagementUrl AzureMetadataUrl AzureResourceGroup AzureSubscription "
     "Bastion CloudImage CloudName CloudNetwork CloudPartition CloudUser HomeGiB LoginSize RetryTime "
     "SchedulerSize SlurmSetting SshFrom SuspendTime ";
@@ -67,6 +68,7 @@ Result<std::vector<ConfigSetting>> read_settings(const std::string& path, const 
 Result<> apply_own_settings(std::span<const ConfigSetting> settings, Cluster& cluster) {
   TRY(apply_partition_habits(settings, cluster));
   TRY(apply_gpu_settings(settings, cluster.upkeep));
+  TRY(read_retention(settings));
   if (const ConfigSetting* scratch = find_setting(settings, "JobScratch")) {
     if (!scratch->value.starts_with('/'))
       return scratch->refuse("must be a full path")

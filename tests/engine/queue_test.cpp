@@ -53,6 +53,38 @@ TEST(LifeCycle, RequeueKeepsTheIdAndTheEarlierRun) {
   EXPECT_THAT(complaint(rig.control(JobAction::Requeue, "2")), HasSubstr("--no-requeue"));
 }
 
+TEST(LifeCycle, ClockThatIsSetBackDoesNotHoldUpARequeuedJob) {
+  QueueRig rig;
+  const JobId job = rig.submit("");
+  must(rig.control(JobAction::Requeue, "1"));
+  rig.end(job);
+  rig.pass(-1h);
+  EXPECT_THAT(rig.launched, ElementsAre(job, job));
+}
+
+TEST(Dependency, AfterIsFulfilledThoughTheClockIsSetBack) {
+  QueueRig rig;
+  rig.submit("");
+  rig.pass(-1h);
+  rig.submit("-d after:1");
+  EXPECT_THAT(rig.launched, ElementsAre(1, 2));
+}
+
+TEST(Dependency, JobMayBePurgedOnlyOnceItsVerdictIsStored) {
+  QueueRig rig;
+  rig.submit("");
+  rig.submit("");
+  rig.submit("--hold -d afterok:1");
+  rig.submit("-d after:2+600");
+  rig.end(1);
+  rig.end(2);
+  rig.pass(1h);
+  EXPECT_EQ(rig.ledger.at(3).request.dependencies.terms.at(0).status, Dependency::Status::Fulfilled);
+  EXPECT_FALSE(rig.queue.has_use_for(1));
+  EXPECT_TRUE(rig.queue.has_use_for(3));
+  EXPECT_TRUE(rig.queue.has_use_for(2));
+}
+
 TEST(LifeCycle, CancelWinsOverRequeue) {
   QueueRig rig;
   const JobId job = rig.submit("");

@@ -6,7 +6,7 @@ import time
 from checker import NO_TASK, Record
 from world import GPUS_PER_NODE, NODES, processes
 
-PATIENCE_S = 90
+PATIENCE_S = 60
 
 
 def wait_for_none(things):

@@ -110,8 +110,8 @@ def check_outcomes(order, records, events, evidence):
     last = {record.task: record for record in sorted(records, key=lambda record: record.run)}
     for task, record in last.items():
         has_ended = seen["end", task, record.run] > 0
-        is_spared = order.accepted or order.command == "sbatch"
-        is_spared &= not order.cancelled and order.tag not in evidence.lost_clients and not lost_keeper(record, evidence)
+        is_harmed = order.cancelled or order.tag in evidence.lost_clients or lost_keeper(record, evidence)
+        is_spared = not is_harmed and (order.accepted or order.command == "sbatch")
         expected = ("FAILED" if order.exit_code else "COMPLETED", order.exit_code)
         if record.state in UNFINISHED:
             yield f"task {task} is still {record.state}"

@@ -6,7 +6,7 @@ echo "start $run" >>"$WITNESS/events"
 # Every process of the job inherits the locks, so a GPU is free only when the last of them is gone.
 fd=3
 for gpu in $(IFS=,; for one in ${SLURM_JOB_GPUS:-$SLURM_STEP_GPUS}; do echo "$one"; done); do
-  eval "exec $fd>>\"\$WITNESS/\$SLURMD_NODENAME.\$gpu\""
+  eval "exec $fd>>\"\$WITNESS/$SLURMD_NODENAME.$gpu\""
   if flock -n $fd; then echo "gpu $run"; else echo "clash $run"; fi >>"$WITNESS/events"
   fd=$((fd + 1))
 done
