@@ -45,9 +45,17 @@ def leftovers(world):
     return found + wait_for_none(survivors)
 
 
-def records(world):
+def records(world, orders):
+    found = list(account(world, "-S2000-01-01", "-E2099-01-01"))
+    # As in Slurm, a job that was never eligible is in no span of time.
+    if missing := {order.id for order in orders if order.id} - {record.named_id for record in found}:
+        found += account(world, "-j", ",".join(map(str, missing)))
+    return [record for record in found if record.tag != "whole"]
+
+
+def account(world, *selection):
     columns = "JobName,JobID,JobIDRaw,Restarts,State,ExitCode"
-    done = world.run("sacct", "-nDPX", "--array", "-S2000-01-01", "-E2099-01-01", "-o", columns)
+    done = world.run("sacct", "-nDPX", "--array", *selection, "-o", columns)
     done.check_returncode()
     for line in done.stdout.splitlines():
         tag, name, raw, run, state, code = line.split("|")

@@ -92,18 +92,23 @@ class Faults:
         time.sleep(self.random.uniform(0, 0.1))
         return victims + self.kill(self.some(engines()))  # in its recovery, with luck
 
-    def kill_keeper(self):
-        victims = [frozen for keeper in self.some(keepers_and_spawners()[0]) if (frozen := freeze(keeper))]
+    def note_jobs_of(self, keepers):
+        victims = [frozen for keeper in keepers if (frozen := freeze(keeper))]
         for victim in victims:
             for path in victim.open_files().values():
                 if run := re.search(r"/(\d+)\.(\d+)\.journal", path):
                     self.lost_keepers.add((int(run[1]), int(run[2])))
+        return victims
+
+    def kill_keeper(self):
+        victims = self.note_jobs_of(self.some(keepers_and_spawners()[0]))
         with_engine = engines() if self.random.random() < 0.3 else []
         self.kill(with_engine)
         return self.kill(victims)
 
     def kill_spawner(self):
-        return self.kill(keepers_and_spawners()[1])
+        # A keeper that has only just been forked looks like one, and may have its job by now.
+        return self.kill(self.note_jobs_of(keepers_and_spawners()[1]))
 
     def kill_meter(self):
         return self.kill(self.some([process for process in processes() if process.name == "stoker-meter"]))
