@@ -101,7 +101,7 @@ tl::expected<CommandLine, FlagError> scan_flags(std::span<const Flag> table, Arg
     line.flags.push_back(
         {flag.name, optarg != nullptr ? std::optional<std::string>{optarg} : std::nullopt, word});
   }
-  line.operands.insert(line.operands.end(), arguments.begin() + optind - 1, arguments.end());
+  line.operands.insert(line.operands.end(), arguments.begin() + (optind - 1), arguments.end());
   return line;
 }
 

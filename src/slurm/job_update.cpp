@@ -94,7 +94,7 @@ Result<> apply_option(JobRequest& request, std::string_view name, std::string_vi
 // TimeLimit=+10 or TimeLimit=-10.
 Result<> shift_time_limit(JobRequest& request, std::string_view text) {
   const auto amount = parse_time_limit(text.substr(1));
-  if (!amount || request.time_limit == kUnlimitedTime)
+  if (!amount || request.time_limit.value_or(kUnlimitedTime) == kUnlimitedTime)
     return fail("Invalid TimeLimit value").advise("Only a finite limit can be shifted, as in TimeLimit=+30.");
   const Minutes limit =
       std::min(*request.time_limit + (text.starts_with('+') ? *amount : -*amount), kUnlimitedTime);

@@ -40,6 +40,7 @@ TEST(Flags, FollowGetoptLong) {
       must(parse_flags(kFlags, Strings{"-nN2", "12", "--nod", "3,4", "--nice", "5", "-G", "1", "--", "-n"}));
   EXPECT_THAT(line.list("nodes"), ElementsAre("2", "3", "4"));
   EXPECT_THAT(line.operands, ElementsAre("12", "5", "-n"));
+  EXPECT_TRUE(must(parse_flags(kFlags, {})).operands.empty());
   EXPECT_THAT(complaint(parse_flags(kFlags, Strings{"--no"})), HasSubstr("ambiguous"));
   EXPECT_THAT(complaint(parse_flags(kFlags, Strings{"-N"})), HasSubstr("requires an argument"));
   EXPECT_EQ(scan_flags(kFlags, Strings{"-N", "2", "-nx"}, FlagOrder::Anywhere).error().word, 2U);

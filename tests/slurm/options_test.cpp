@@ -1,3 +1,4 @@
+#include "slurm/job_update.h"
 #include "slurm/option_table.h"
 #include "slurm/script.h"
 #include "support/requests.h"
@@ -131,6 +132,10 @@ TEST(Script, RepairGivesWhatWasMeantAndLeavesQuotesAlone) {
   EXPECT_THAT(script.repairs, ElementsAre(HasSubstr("BOM"), HasSubstr("CRLF"),
                                           HasSubstr("on 3 lines as plain spaces, from line 2")));
   EXPECT_THAT(repair_script(script.text).repairs, IsEmpty());
+}
+
+TEST(JobUpdate, CannotShiftALimitThatIsAbsent) {
+  EXPECT_THAT(complaint(updated_job({}, {"TimeLimit=-1:00"}, kMorning)), HasSubstr("Only a finite limit"));
 }
 
 }  // namespace
