@@ -120,10 +120,13 @@ Result<Strings> read_hosts(const Subject& source) {
   if (!source)
     return fail("hostlist needs host names").advise("Give them between commas, or a file's full path.");
   if (!source->starts_with('/')) return expand_hostlist(*source);
-  const std::string text = TRY(read_file(*source, kMaxHostFileBytes));
+  std::string text = TRY(read_file(*source, kMaxHostFileBytes));
   if (text.size() > kMaxHostFileBytes)
     return fail("{} is over {} MiB", *source, kMaxHostFileBytes / kBytesPerMiB);
-  return expand_hostlist(join(words(replace_all(text, kByteOrderMark, "")), ","));
+  text = replace_all(text, kByteOrderMark, "");
+  std::ranges::replace_if(
+      text, [](char c) { return contains(kBlanks, c); }, ',');
+  return expand_hostlist(text);
 }
 
 Result<int> host_list(const Subject& source, const RecordStyle& /*style*/) {

@@ -73,9 +73,12 @@ Result<Environment> job_environment(const Options& options, Environment submitte
   ExportRule rule = options.export_rule;
   if (!options.export_file.empty()) {
     const auto fd = parse_number(options.export_file);
-    const Strings entries =
-        words(TRY(fd ? read_all(*fd, kMaxArgumentBytes) : read_file(options.export_file, kMaxArgumentBytes)),
-              {"\0", 1});
+    const std::string text =
+        TRY(fd ? read_all(*fd, kMaxArgumentBytes) : read_file(options.export_file, kMaxArgumentBytes));
+    if (text.size() > kMaxArgumentBytes)
+      return fail("--export-file={} is larger than 1 MiB", options.export_file)
+          .advise("Have the job read large values from a file.");
+    const Strings entries = words(text, {"\0", 1});
     rule.entries.insert(rule.entries.end(), entries.begin(), entries.end());
     rule.all = rule.all && options.for_steps.get("SLURM_EXPORT_ENV");
   }
@@ -85,10 +88,16 @@ Result<Environment> job_environment(const Options& options, Environment submitte
   return environment;
 }
 
+Result<std::string> read_named_file(const std::string& path) {
+  constexpr std::size_t kMostMiB = 32;
+  std::string text = TRY(read_file(path, kMostMiB * kBytesPerMiB));
+  if (text.size() <= kMostMiB * kBytesPerMiB) return text;
+  return fail("{} is larger than {} MiB", path, kMostMiB);
+}
+
 Result<Options> read_all_options(Command command, Settings settings, const Environment& environment,
                                  Judge judge) {
   std::ranges::move(settings_from_variables(command, environment), std::back_inserter(settings));
-  const auto read_named_file = [](const std::string& path) { return read_file(path, kMaxScriptBytes * 8); };
   Options options = TRY(read_options(command, std::move(settings), {wall_clock(), read_named_file, judge}));
   if (const auto sound = container::check_request(options.container); !sound && judge == Judge::Stoker)
     return Failure{sound.error()}.exit_code(kExitBadOption);

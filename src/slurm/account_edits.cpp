@@ -121,6 +121,7 @@ class Editor {
                                      const std::string& partition) {
     Membership member{.id = book_.next_id++, .user = user, .terms = {account, partition}};
     TRY(apply_all(member));
+    TRY(check_book_size(book_));
     return line_of(book_.memberships.emplace_back(std::move(member)));
   }
 
@@ -163,11 +164,14 @@ class Editor {
       AccountUser& user = *find_named(book_.users, name);
       if (user.default_account.empty()) user.default_account = accounts.front();
       TRY(apply_all(user));
+      std::vector<Membership> own;
+      std::ranges::copy_if(book_.memberships, std::back_inserter(own),
+                           [&](const Membership& member) { return member.user == name; });
       for (const std::string& account : accounts) {
         for (const std::string& partition : where_.partitions.empty() ? Strings{""} : where_.partitions) {
           const Conditions place{{account}, {name}, {partition}};
           const auto is_it = [&](const Membership& member) { return place.admit(book_, member); };
-          if (std::ranges::none_of(book_.memberships, is_it))
+          if (std::ranges::none_of(own, is_it))
             lines.push_back(TRY(add_membership(account, name, partition)));
         }
       }
@@ -183,6 +187,7 @@ class Editor {
     for (const std::string& name : where_.names) {
       if (find_named(book_.qos, name) != nullptr) continue;
       TRY(apply_all(book_.qos.emplace_back(Qos{.name = name, .description = name, .id = book_.next_id++})));
+      TRY(check_book_size(book_));
       added.push_back(name);
     }
     tell("Adding QOS(s)", added);

@@ -217,10 +217,15 @@ void plant_root(AccountBook& book) {
   book.memberships.push_back({.id = kRootId, .terms = {.account = root, .qos = {std::string{kNormalQos}}}});
 }
 
-Result<> check_book(const AccountBook& book) {
+Result<> check_book_size(const AccountBook& book) {
   if (std::max({book.accounts.size(), book.users.size(), book.memberships.size()}) > kMostAssociations ||
       book.qos.size() > kMostQos || book.next_id > kNoLimit / 2)
     return fail("there can be at most {} associations and {} QOS", kMostAssociations, kMostQos);
+  return {};
+}
+
+Result<> check_book(const AccountBook& book) {
+  TRY(check_book_size(book));
   BookCheck check{book};
   TRY(check.check_qos());
   TRY(check.check_names());

@@ -15,6 +15,8 @@ void plant_root(AccountBook& book);
 
 // The book comes from a client, so this takes nothing on trust, its size included.
 Result<> check_book(const AccountBook& book);
+// The part of that which is cheap enough to ask after each addition.
+Result<> check_book_size(const AccountBook& book);
 
 // Refers to the book, which must outlive it. Leaves out what does not hang from the root.
 class AccountTree {

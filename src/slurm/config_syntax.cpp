@@ -9,6 +9,8 @@ namespace stoker {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
+// A few short files that each include the next ten times would otherwise be read for years.
+constexpr int kMostIncludes = 10'000;
 
 // The text with plain spaces, plain quotes and \n, whatever an editor made of them.
 Result<std::string> normalise(std::string_view text, const std::string& path) {
@@ -156,6 +158,10 @@ class ConfigReader {
       return fail("{}: includes are nested more than {} deep", place, kMaxIncludeDepth)
           .advise("Check for a loop, in which a file includes itself under another name.");
     }
+    if (++includes_ > kMostIncludes) {
+      return fail("{}: a configuration may include at most {} files", place, kMostIncludes)
+          .advise("Include each file once.");
+    }
     const auto content = read_(path);
     if (!content) {
       return Failure{content.error()}.within(place).advise(
@@ -168,6 +174,7 @@ class ConfigReader {
   const FileReader& read_;
   std::string cluster_name_;
   Strings open_files_;  // outermost first
+  int includes_ = 0;
   std::vector<ConfigLine> lines_;
 };
 

@@ -23,55 +23,77 @@ Numbered take_apart(std::string_view name) {
   return {name.substr(0, start), name.substr(start), *parse_number<std::uint64_t>(name.substr(start))};
 }
 
+struct NumberRange {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+  std::size_t width = 0;
+};
+
+// Text, and the brackets after it if there are any.
+struct NamePart {
+  std::string_view literal;
+  std::vector<NumberRange> ranges;
+  std::size_t count = 1;
+};
+
 // The inside of one pair of brackets, of at most `room` numbers.
-Result<Strings> expand_ranges(std::string_view ranges, std::size_t room) {
-  Strings numbers;
-  for (const std::string_view range : split(ranges, ',')) {
-    const auto [from, to] = cut(range, '-');
+Result<> read_ranges(std::string_view ranges, std::size_t room, NamePart& part) {
+  part.count = 0;
+  for (Cut next{{}, ranges}; next.after;) {
+    next = cut(*next.after, ',');
+    const auto [from, to] = cut(next.before, '-');
     const auto first = parse_number<std::uint64_t>(from);
     const auto last = parse_number<std::uint64_t>(to.value_or(from));
     if (!first || !last || *first > *last || from.size() > kMaxNumberDigits) {
-      return fail("\"{}\" is not a range of numbers", range);
+      return fail("\"{}\" is not a range of numbers", next.before);
     }
-    if (*last - *first >= room - numbers.size()) return too_many();
-    for (std::uint64_t i = 0; i <= *last - *first; ++i)
-      numbers.push_back(fmt::format("{:0{}}", *first + i, from.size()));
+    if (*last - *first >= room - part.count) return too_many();
+    part.count += part.ranges.emplace_back(NumberRange{*first, *last - *first + 1, from.size()}).count;
   }
-  return numbers;
+  return {};
 }
 
-Result<> expand_one(std::string_view pattern, Strings& names) {
-  if (names.size() == kMaxHostNames) return too_many();
-  Strings stems{""};
+// Returns how many names the pattern stands for, which is at most `room`.
+Result<std::size_t> read_name_parts(std::string_view pattern, std::size_t room,
+                                    std::vector<NamePart>& parts) {
+  if (room == 0) return too_many();
+  std::size_t count = 1;
+  std::size_t length = 0;  // of the last name
   while (!pattern.empty()) {
     const auto [literal, bracketed] = cut(pattern, '[');
     if (contains(literal, ']')) return fail("a ] has no [ before it");
-    Strings numbers{""};
+    NamePart& part = parts.emplace_back(NamePart{literal});
     pattern = {};
     if (bracketed) {
       const auto [ranges, rest] = cut(*bracketed, ']');
       if (!rest) return fail("a [ is never closed");
-      numbers = TRY(expand_ranges(ranges, (kMaxHostNames - names.size()) / stems.size()));
+      TRY(read_ranges(ranges, room / count, part));
       pattern = *rest;
     }
-    if (stems.back().size() + literal.size() > kMaxNameLength) {
-      return fail("a name may have at most {} characters", kMaxNameLength);
-    }
-    Strings longer;
-    for (const std::string& stem : stems) {
-      for (const std::string& number : numbers)
-        longer.push_back(std::string{stem}.append(literal).append(number));
-    }
-    stems = std::move(longer);
+    length += literal.size();
+    if (length > kMaxNameLength) return fail("a name may have at most {} characters", kMaxNameLength);
+    count *= part.count;
+    if (!bracketed) continue;
+    const NumberRange& range = part.ranges.back();
+    length += std::max(range.width, std::to_string(range.first + range.count - 1).size());
   }
-  std::ranges::move(stems, std::back_inserter(names));
-  return {};
+  return count;
 }
 
-}  // namespace
+void expand_parts(const std::string& stem, std::span<const NamePart> parts, Strings& names) {
+  if (parts.empty()) return names.push_back(stem);
+  const NamePart& part = parts.front();
+  if (part.ranges.empty()) return names.push_back(std::string{stem}.append(part.literal));
+  for (const auto& [first, count, width] : part.ranges) {
+    for (std::uint64_t i = 0; i < count; ++i)
+      expand_parts(fmt::format("{}{}{:0{}}", stem, part.literal, first + i, width), parts.subspan(1), names);
+  }
+}
 
-Result<Strings> expand_hostlist(std::string_view text) {
-  Strings names;
+// Counts the names, and adds them to `names` unless that is null.
+Result<std::size_t> walk_hostlist(std::string_view text, Strings* names) {
+  std::vector<NamePart> parts;
+  std::size_t total = 0;
   std::size_t start = 0;
   bool in_brackets = false;
   for (std::size_t i = 0; i <= text.size(); ++i) {
@@ -80,10 +102,23 @@ Result<Strings> expand_hostlist(std::string_view text) {
     const std::string_view pattern = text.substr(start, i - start);
     start = i + 1;
     if (pattern.empty()) continue;
-    if (auto expanded = expand_one(pattern, names); !expanded) {
-      return Failure{expanded.error()}.within(fmt::format("Invalid hostlist: {:.80}", pattern));
-    }
+    parts.clear();
+    const auto count = read_name_parts(pattern, kMaxHostNames - total, parts);
+    if (!count) return Failure{count.error()}.within(fmt::format("Invalid hostlist: {:.80}", pattern));
+    total += *count;
+    if (names != nullptr) expand_parts({}, parts, *names);
   }
+  return total;
+}
+
+}  // namespace
+
+Result<std::size_t> count_hostlist(std::string_view text) { return walk_hostlist(text, nullptr); }
+
+Result<Strings> expand_hostlist(std::string_view text) {
+  Strings names;
+  names.reserve(TRY(count_hostlist(text)));
+  TRY(walk_hostlist(text, &names));
   return names;
 }
 

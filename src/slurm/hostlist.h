@@ -8,6 +8,8 @@ namespace stoker {
 
 // In the order written, repeats kept. Also serves for device files: /dev/nvidia[0-3].
 Result<Strings> expand_hostlist(std::string_view text);
+// How many names that would give, without making them.
+Result<std::size_t> count_hostlist(std::string_view text);
 
 // Folds neighbours only, so the order is kept.
 std::string fold_hostlist(std::span<const std::string> names);

@@ -83,7 +83,7 @@ Result<JobSelector> parse_job_selector(std::string_view text) {
   if (tasks && *tasks != "*") {
     const bool bracketed = tasks->starts_with('[') && tasks->ends_with(']');
     auto array = parse_array(bracketed ? tasks->substr(1, tasks->size() - 2) : *tasks);
-    if (!array) return invalid();
+    if (!array) return invalid().advise("After the _, {}.", array.error().message);
     selector.tasks = std::move(array->indices);
   }
   if (step) {

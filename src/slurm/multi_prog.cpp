@@ -73,6 +73,8 @@ Result<> read_line(std::string_view line, std::vector<Strings>& commands) {
 
 Result<std::vector<Strings>> read_multi_prog(std::string_view name, std::string_view text, int tasks,
                                              const Strings& more_arguments) {
+  if (text.size() > kMaxScriptBytes)
+    return fail("{} is larger than 4 MiB", name).advise("Give ranks in ranges, with %t for the rank.");
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const std::string plain = replace_all(replace_all(text, "\r\n", "\n"), kNoBreakSpace, " ");
   std::vector<Strings> commands(tasks);

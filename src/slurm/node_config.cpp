@@ -72,11 +72,6 @@ Result<Strings> read_node_names(const ConfigSetting& setting) {
 Result<> add_nodes(const ConfigLine& line, const NodeDeclaration& model,
                    std::vector<NodeDeclaration>& nodes) {
   const Strings names = TRY(read_node_names(line.front()));
-  if (names.size() > kMaxHostNames - nodes.size()) {
-    return line.front()
-        .refuse(fmt::format("a cluster may have at most {} nodes", kMaxHostNames))
-        .advise("Declare fewer.");
-  }
   const ConfigSetting* host_setting = find_setting(line, "NodeHostname");
   const Strings hosts = host_setting != nullptr ? TRY(read_hostlist(*host_setting)) : names;
   if (hosts.size() != names.size() && hosts.size() != 1) {
@@ -116,10 +111,20 @@ Result<> take_down(const ConfigLine& line, std::span<NodeDeclaration> nodes) {
   return {};
 }
 
-}  // namespace
+Failure too_many_gpus_in_all(std::string_view place) {
+  return fail("{}: a cluster may have at most {} GPUs", place, kMaxGpusPerCluster).advise("Declare fewer.");
+}
 
-Result<std::vector<NodeDeclaration>> read_nodes(std::span<const ConfigLine> lines, const GresConfig& gres) {
-  std::vector<NodeDeclaration> nodes;
+struct NodeLine {
+  const ConfigLine* line = nullptr;
+  NodeDeclaration model;
+};
+
+// Counts as it goes, so that a cluster that is too large is refused before any of it is made.
+Result<std::vector<NodeLine>> read_node_lines(std::span<const ConfigLine> lines) {
+  std::vector<NodeLine> found;
+  std::size_t node_count = 0;
+  std::size_t gpu_count = 0;
   NodeDeclaration defaults;
   for (const ConfigLine& line : lines) {
     if (!line.front().is("NodeName")) continue;
@@ -128,10 +133,27 @@ Result<std::vector<NodeDeclaration>> read_nodes(std::span<const ConfigLine> line
     for (const ConfigSetting& setting : line) TRY(apply_to_node(setting, model));
     if (equal_ignoring_case(line.front().value, "DEFAULT")) {
       defaults = std::move(model);
-    } else {
-      TRY(add_nodes(line, model, nodes));
+      continue;
     }
+    const std::size_t count = count_hostlist(line.front().value).value_or(0);
+    node_count += count;
+    for (const auto& gpus : model.gres.gpus) gpu_count += count * gpus.count;
+    if (node_count > kMaxHostNames) {
+      return line.front()
+          .refuse(fmt::format("a cluster may have at most {} nodes", kMaxHostNames))
+          .advise("Declare fewer.");
+    }
+    if (gpu_count > kMaxGpusPerCluster) return too_many_gpus_in_all(line.front().place);
+    found.push_back({&line, std::move(model)});
   }
+  return found;
+}
+
+}  // namespace
+
+Result<std::vector<NodeDeclaration>> read_nodes(std::span<const ConfigLine> lines, const GresConfig& gres) {
+  std::vector<NodeDeclaration> nodes;
+  for (const auto& [line, model] : TRY(read_node_lines(lines))) TRY(add_nodes(*line, model, nodes));
   TRY(put_in_order(nodes));
   for (const ConfigLine& line : lines) {
     if (line.front().is("DownNodes")) TRY(take_down(line, nodes));
@@ -141,10 +163,7 @@ Result<std::vector<NodeDeclaration>> read_nodes(std::span<const ConfigLine> line
     node.gpus = TRY(gres.gpus_of(node.name, node.gres.gpus));
     TRY(gres.deal_shards(node.name, node.place, node.gres, node.gpus));
     gpu_count += node.gpus.size();
-    if (gpu_count > kMaxGpusPerCluster) {
-      return fail("{}: a cluster may have at most {} GPUs", node.place, kMaxGpusPerCluster)
-          .advise("Declare fewer.");
-    }
+    if (gpu_count > kMaxGpusPerCluster) return too_many_gpus_in_all(node.place);
   }
   return nodes;
 }

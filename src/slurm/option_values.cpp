@@ -96,10 +96,12 @@ Result<GpuCount> gpu_count(const OptionValue& value) {
 Result<Strings> hosts(const OptionValue& value) {
   if (value.name != "nodefile" && !contains(value.text, '/'))
     return or_invalid(value, expand_hostlist(value.text));
-  const std::string file = TRY(or_invalid(value, value.context.read_file(std::string{value.text})));
+  const std::string file = replace_all(
+      TRY(or_invalid(value, value.context.read_file(std::string{value.text}))), kByteOrderMark, "");
   std::string names;
-  for (const std::string& line : words(replace_all(file, kByteOrderMark, ""), "\n")) {
-    names.append(cut(line, '#').before).append(1, ' ');
+  for (Cut line{{}, file}; line.after;) {
+    line = cut(*line.after, '\n');
+    names.append(cut(line.before, '#').before).append(1, ' ');
   }
   if (trim(names).empty()) return invalid(value, "the file names no node");
   return or_invalid(value, expand_hostlist(names));

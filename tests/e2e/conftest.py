@@ -68,3 +68,7 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
         report.longrepr = f"nothing may skip in CI: {report.longrepr}"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "unsanitized: cannot pass under ASan, so make test-sanitize leaves it out")

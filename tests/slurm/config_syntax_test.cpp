@@ -81,5 +81,13 @@ TEST(ConfigSyntax, IncludesSixteenDeepAndNoDeeper) {
   EXPECT_THAT(must(lines_of(files)), ElementsAre("/c/16:1 A<1>"));
 }
 
+TEST(ConfigSyntax, IncludesTenThousandFilesAndNoMore) {
+  std::map<std::string, std::string> files{{"/c/main", join(Strings(10'000, "Include 1"), "\n")},
+                                           {"/c/1", ""}};
+  EXPECT_TRUE(lines_of(files));
+  files["/c/main"] += "\nInclude 1";
+  EXPECT_THAT(complaint(lines_of(files)), HasSubstr("/c/main:10001: a configuration may include at most"));
+}
+
 }  // namespace
 }  // namespace stoker

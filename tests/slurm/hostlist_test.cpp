@@ -34,6 +34,11 @@ TEST(Hostlist, RefusesMoreThanAMillionNames) {
   }
 }
 
+TEST(Hostlist, IsCountedWithoutBeingMade) {
+  EXPECT_EQ(must(count_hostlist("a[1-999]b[1-500,501-1000] c[1-999],d")), 1'000'000);
+  EXPECT_THAT(complaint(count_hostlist("a[1-1000000],b")), HasSubstr("at most 1000000 names"));
+}
+
 TEST(Hostlist, SortsNumbersAsNumbers) {
   EXPECT_TRUE(natural_less("n2", "n10"));
   EXPECT_TRUE(natural_less("amd9", "gpu1"));
