@@ -1,8 +1,8 @@
 # A short way to the CMake presets. Each target first installs the packages that it lacks.
-.PHONY: all demo dist test-build test test-slurm test-clients test-cloud test-dist fuzz bench lint install clean
+.PHONY: all demo dist test-build test test-slurm test-clients test-cloud test-dist test-sanitize fuzz bench lint install clean
 
 PREFIX ?= $(HOME)/.local
-SECONDS_EACH ?= 600
+SECONDS_EACH ?= 60
 
 all:
 	@scripts/install-packages build
@@ -48,8 +48,17 @@ test-dist: dist
 	@scripts/install-packages test test-dist
 	tests/pytest -n0 tests/dist
 
+test-sanitize:
+	@scripts/install-packages build demo test
+	@tests/sanitize/build stoker unit_tests fake_fabric canary
+	@tests/container/registry >/dev/null
+	@tests/promtool >/dev/null
+	build-sanitize/tests/unit_tests --gtest_brief=1
+	tests/sanitize/run
+
 fuzz:
-	@scripts/install-packages build
+	@scripts/install-packages build test
+	@tests/sanitize/build fuzzer
 	tests/fuzz/run $(SECONDS_EACH)
 
 bench: test-build

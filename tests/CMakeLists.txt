@@ -10,6 +10,15 @@ target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE stoker_core GTest::gmock_main ${RAPIDCHECK})
 target_precompile_headers(unit_tests PRIVATE <chrono> <fmt/core.h> <gmock/gmock.h> <tl/expected.hpp>)
 
+# The unit tests run each fuzz target on its seeds, so that none rots between runs of `make fuzz`.
+file(GLOB targets CONFIGURE_DEPENDS fuzz/*targets.cpp)
+add_library(fuzz_targets STATIC ${targets})
+target_include_directories(fuzz_targets PUBLIC .)
+target_compile_definitions(fuzz_targets PRIVATE STOKER_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(fuzz_targets PRIVATE -O0)
+target_link_libraries(fuzz_targets PUBLIC stoker_core)
+target_link_libraries(unit_tests PRIVATE fuzz_targets)
+
 # fakes/libnvidia-ml.so.1, for LD_LIBRARY_PATH.
 add_library(fake_nvml SHARED fakes/fake_nvml.cpp)
 set_target_properties(fake_nvml PROPERTIES
@@ -35,3 +44,8 @@ fake_library(amdhip64 6 fake_gpu_runtime FAKE_HIP)
 fake_library(nccl 2 fake_nccl)
 fake_library(rccl 1 fake_nccl)
 fake_library(clock 1 fake_clock)
+
+if(STOKER_SANITIZE)
+  add_subdirectory(sanitize)
+  add_subdirectory(fuzz)
+endif()
