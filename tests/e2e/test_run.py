@@ -210,7 +210,12 @@ def test_a_shared_log_is_shown_from_the_task_that_wrote_first(box):
 
 
 def test_scontrol_survives_requeueing_its_own_job(box):
-    box.write("job.sh", "#!/bin/bash\ntrap : TERM; scontrol requeue $SLURM_JOB_ID; echo $? >status$SLURM_ARRAY_TASK_ID")
+    # Only once: on a slow machine, the first tasks would come back for ever and keep the last ones out.
+    box.write(
+        "job.sh",
+        '#!/bin/bash\n[ "${SLURM_RESTART_COUNT:-0}" = 0 ] || exit 0\n'
+        "trap : TERM; scontrol requeue $SLURM_JOB_ID; echo $? >status$SLURM_ARRAY_TASK_ID",
+    )
     box.submit("--array=1-10 job.sh")
     assert [box.line(f"status{task}") for task in range(1, 11)] == ["0"] * 10
 
