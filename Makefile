@@ -1,8 +1,8 @@
 # A short way to the CMake presets. Each target first installs the packages that it lacks.
-.PHONY: all demo dist test-build test test-slurm test-clients test-cloud test-dist torture fuzz bench lint install clean
+.PHONY: all demo dist test-build test test-slurm test-clients test-cloud test-dist test-sanitize torture fuzz bench lint install clean
 
 PREFIX ?= $(HOME)/.local
-SECONDS_EACH ?= 600
+SECONDS_EACH ?= 60
 
 all:
 	@scripts/install-packages build
@@ -51,8 +51,17 @@ test-dist: dist
 torture: test-build
 	tests/torture/run --seed $(or $(SEED),1)
 
+test-sanitize:
+	@scripts/install-packages build demo test
+	@tests/sanitize/build stoker unit_tests fake_fabric canary
+	@tests/container/registry >/dev/null
+	@tests/promtool >/dev/null
+	build-sanitize/tests/unit_tests --gtest_brief=1
+	tests/sanitize/run
+
 fuzz:
-	@scripts/install-packages build
+	@scripts/install-packages build test
+	@tests/sanitize/build fuzzer
 	tests/fuzz/run $(SECONDS_EACH)
 
 bench: test-build

@@ -11,9 +11,6 @@ namespace {
 constexpr std::size_t kMaxConfigMiB = 64;
 constexpr int kUsualShardsPerGpu = 8;
 
-// A broken link counts, so that it is reported rather than taken for no configuration.
-bool is_present(const std::string& path) { return exists(path) || read_link(path); }
-
 Result<std::string> read_config_file(const std::string& path) {
   std::string text = TRY(read_file(path, kMaxConfigMiB * kBytesPerMiB));
   if (text.size() <= kMaxConfigMiB * kBytesPerMiB) return text;
@@ -24,9 +21,9 @@ Result<Cluster> load_files(const std::string& slurm_conf, const NodeMaker& make_
   const auto real = real_path(slurm_conf);
   if (!real) return Failure{real.error()}.advise("It is a link that leads nowhere. Mend it or remove it.");
   ClusterFiles files{.slurm_conf = *real};
-  if (std::string gres = resolve(folder_of(*real), "gres.conf"); is_present(gres))
+  if (std::string gres = resolve(folder_of(*real), "gres.conf"); is_taken(gres))
     files.gres_conf = std::move(gres);
-  if (std::string site = resolve(folder_of(*real), "site.conf"); is_present(site))
+  if (std::string site = resolve(folder_of(*real), "site.conf"); is_taken(site))
     files.site_conf = std::move(site);
   return read_cluster(files, read_config_file, make_node);
 }
@@ -49,7 +46,7 @@ bool is_this_host(std::string_view name, std::string_view host) {
 
 Result<Cluster> load_machines(const std::string& folder, const std::function<Machine()>& this_machine) {
   const std::string slurm_conf = resolve(folder, "slurm.conf");
-  if (!is_present(slurm_conf)) return unconfigured_cluster(this_machine().node);
+  if (!is_taken(slurm_conf)) return unconfigured_cluster(this_machine().node);
 
   const std::string host = host_name();
   std::optional<NodeDeclaration> real;
@@ -77,19 +74,19 @@ Result<Cluster> load_cluster(const std::string& folder, const std::function<Mach
       if (const auto gid = find_group(name)) partition.allowed_gids.push_back(*gid);
     }
   }
-  if (const std::string own = resolve(folder, kSettingsFile); is_present(own))
+  if (const std::string own = resolve(folder, kSettingsFile); is_taken(own))
     TRY(apply_own_settings(TRY(read_settings(own, read_config_file)), cluster));
   return cluster;
 }
 
 Result<Retention> load_retention(const std::string& folder) {
   const std::string own = resolve(folder, kSettingsFile);
-  return is_present(own) ? read_retention(TRY(read_settings(own, read_config_file))) : Retention{};
+  return is_taken(own) ? read_retention(TRY(read_settings(own, read_config_file))) : Retention{};
 }
 
 Result<Cluster> load_virtual_cluster(const std::string& folder) {
   const std::string slurm_conf = is_folder(folder) ? resolve(folder, "slurm.conf") : folder;
-  if (!is_present(slurm_conf)) {
+  if (!is_taken(slurm_conf)) {
     return fail("there is no slurm.conf in {}{}", folder, is_folder(folder) ? "" : ", which does not exist")
         .advise(
             "Name a folder that has the cluster's slurm.conf, and its gres.conf if it has one. On a "

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/encoding.h"
 #include "slurm/hostlist.h"
 
 namespace stoker::output {
@@ -115,8 +116,6 @@ Result<std::vector<SortKey>> parse_order(Fields fields, std::string_view text) {
   }
   return order;
 }
-
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 }  // namespace
 
