@@ -66,7 +66,8 @@ JobList Queue::list_packed(const ListQueue& query, Time now) {
     if (is_new) list.forms.push_back(sleeper.form->first);
     packed.form = number->second;
     Particulars& shown = packed.particulars = own;
-    std::tie(shown.priority, shown.reason, shown.limit) = std::tie(outline.priority, outline.reason, outline.limit);
+    std::tie(shown.priority, shown.reason, shown.limit) =
+        std::tie(outline.priority, outline.reason, outline.limit);
     encode(packed, list.packed);
   }
   return list;

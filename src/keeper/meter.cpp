@@ -19,7 +19,8 @@ namespace {
 // Enough for a sensor to be given up in two sweeps.
 constexpr Seconds kPatience{3};
 // A job that is over sooner is not worth a process and a file: what the kernel counted says it all.
-constexpr Millis kBriefJob{50};
+// Much less, and a burst of launches would make every job last that long, and their meters make it worse.
+constexpr Millis kBriefJob{250};
 
 int serve_as_meter(RecorderPlan plan, int socket) {
   prctl(PR_SET_NAME, "stoker-meter");

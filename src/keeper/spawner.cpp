@@ -9,13 +9,21 @@
 #include "keeper/keeper.h"
 
 namespace stoker {
+namespace {
+
+constexpr const char* kBindAtOnce = "LD_BIND_NOW";
+
+}  // namespace
 
 Result<Spawner> Spawner::start() {
   auto sockets = TRY(make_socket_pair());
   const pid_t pid = TRY(fork_child([&] {
     arrange_descriptors({sockets.second.get(), -1, -1});
     leave_starter();
-    return exec_file("/proc/self/exe", {kKeeperName}, unmarked_environment());
+    // Or each keeper would look up the same hundred symbols.
+    Environment environment = unmarked_environment();
+    environment.set(kBindAtOnce, 1);
+    return exec_file("/proc/self/exe", {kKeeperName}, environment);
   }));
   return Spawner{std::move(sockets.first), pid, Inheritance::current()};
 }
@@ -26,6 +34,7 @@ bool Spawner::spawn(const Fd& listener, const Fd& engine_lock) const {
 
 int serve_as_spawner() {
   prctl(PR_SET_NAME, kKeeperName);
+  unsetenv(kBindAtOnce);
   // The processes of a keeper that dies fall to us, where the engine can find them.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::signal(SIGCHLD, SIG_IGN);
