@@ -104,7 +104,7 @@ bool read_format(const std::string& bytes) {
   const Style style{.now = kNow, .time_format = parts[2]};
   const auto jobs = std::span{some_jobs()}.first(3);
   const auto of_jobs = parse_view(job_field_names(), format, parts[1]);
-  if (of_jobs) list_jobs(jobs, {}, *of_jobs, style);
+  if (of_jobs) list_jobs([&](const auto& take) { std::ranges::for_each(jobs, take); }, {}, *of_jobs, style);
   if (const auto view = parse_view(step_field_names(), format, parts[1])) list_steps(jobs, {}, *view, style);
   if (const auto view = parse_view(priority_field_names(), format, parts[1]))
     list_priorities(jobs, {}, *view, style);
