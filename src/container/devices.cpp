@@ -54,24 +54,6 @@ bool is_device_path(std::string_view path) {
          path.find("/dev/dri/") != std::string_view::npos;
 }
 
-// hostPath and containerPath, in YAML or JSON. Nothing else of a spec is needed: /dev and the links are done
-// here.
-std::map<std::string, std::string> cdi_mounts(std::string_view spec) {
-  std::map<std::string, std::string> by_target;
-  const Strings tokens = words(join(meaningful_lines(replace_all(spec, "\\/", "/")), " "), " \t\"',:{}[]");
-  if (!contains(tokens, "nvidia.com/gpu")) return by_target;
-  std::map<std::string, std::string> pair;
-  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
-    // A device has a hostPath too, which is below the driver's root where that is not the machine's.
-    if ((tokens[i] != "hostPath" && tokens[i] != "containerPath") || is_device_path(tokens[i + 1])) continue;
-    pair[tokens[i]] = tokens[i + 1];
-    if (pair.size() < 2) continue;
-    by_target[pair["containerPath"]] = pair["hostPath"];
-    pair.clear();
-  }
-  return by_target;
-}
-
 // Under each name that the machine has for one of them, as libcuda.so.1 for libcuda.so.550.54.
 void add_with_links(std::map<std::string, std::string>& by_target, const Strings& libraries) {
   std::map<std::string, Strings> by_folder;
@@ -162,6 +144,24 @@ bool has_nvidia_gpu(const std::string& dev, const GpuChoice& gpus) {
   if (gpus) return std::ranges::any_of(*gpus, is_nvidia_file, &GpuDevice::file);
   // dxg is how WSL reaches a GPU.
   return std::ranges::any_of(gpu_files_in(dev), is_nvidia_file) || exists(dev + "/dxg");
+}
+
+// hostPath and containerPath, in YAML or JSON. Nothing else of a spec is needed: /dev and the links are done
+// here.
+std::map<std::string, std::string> cdi_mounts(std::string_view spec) {
+  std::map<std::string, std::string> by_target;
+  const Strings tokens = words(join(meaningful_lines(replace_all(spec, "\\/", "/")), " "), " \t\"',:{}[]");
+  if (!contains(tokens, "nvidia.com/gpu")) return by_target;
+  std::map<std::string, std::string> pair;
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    // A device has a hostPath too, which is below the driver's root where that is not the machine's.
+    if ((tokens[i] != "hostPath" && tokens[i] != "containerPath") || is_device_path(tokens[i + 1])) continue;
+    pair[tokens[i]] = tokens[i + 1];
+    if (pair.size() < 2) continue;
+    by_target[pair["containerPath"]] = pair["hostPath"];
+    pair.clear();
+  }
+  return by_target;
 }
 
 Mounts nvidia_driver_mounts(const Strings& cdi_folders, const Strings& library_folders,

@@ -1,6 +1,8 @@
 // A container's /dev, and the driver that its GPUs need.
 #pragma once
 
+#include <map>
+
 #include "base/environment.h"
 #include "container/mount.h"
 
@@ -27,6 +29,8 @@ void renumber_gpus(Environment& environment, const std::string& dev, const GpuCh
 inline constexpr std::string_view kDriverFolder = "/usr/local/nvidia/lib64";
 
 bool has_nvidia_gpu(const std::string& dev, const GpuChoice& gpus);
+// The files that a CDI spec brings in, by their paths in the container.
+std::map<std::string, std::string> cdi_mounts(std::string_view spec);
 // From the CDI specs in those folders, or else from where the loader would find the driver.
 Mounts nvidia_driver_mounts(const Strings& cdi_folders, const Strings& library_folders,
                             std::string_view path);

@@ -17,6 +17,7 @@
 #include "support/recordings.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
+#include "wire/packing.h"
 
 namespace stoker::fuzz {
 namespace {
@@ -164,6 +165,12 @@ std::string recording_of(const Recipe& recipe) {
   return bytes;
 }
 
+bool read_packed_jobs(const std::string& bytes) {
+  auto message = decode<Message>(bytes);
+  JobList* list = message ? message->as<JobList>() : nullptr;
+  return list != nullptr && for_each_job(*list, [](JobRecord&) {});
+}
+
 bool read_recording(const std::string& bytes) {
   RecordingReader reader;
   Digest digest{16};
@@ -188,6 +195,9 @@ Targets binary_targets() {
        survives_as_any<JobRecord, Cluster, NodeStatus, Reservation, AccountBook, Spending, Environment,
                        Inheritance>,
        ledger_rows()},
+      {"packed-jobs",
+       read_packed_jobs,
+       {encoded(Message{JobList{.forms = {pack({}).form}, .packed = encoded(PackedJob{})}})}},
       {"recording",
        read_recording,
        {recording_of({.duration = 40s, .gpu_percent = {90, 0}}),

@@ -1,5 +1,9 @@
+#include <sys/mman.h>
+
+#include "base/files.h"
 #include "base/process_table.h"
 #include "commands/mpi/pmi_server.h"
+#include "container/devices.h"
 #include "explain/log/root_cause.h"
 #include "explain/render.h"
 #include "fuzz/targets.h"
@@ -11,6 +15,7 @@
 #include "report/assemble.h"
 #include "report/screen.h"
 #include "site/azure/standing.h"
+#include "site/fabric/network.h"
 #include "site/fabric/render.h"
 #include "site/fabric/table_reader.h"
 #include "site/setup/host_probe.h"
@@ -157,6 +162,50 @@ bool read_machine(const std::string& bytes) {
   return parse_probe(bytes) || process || names_gpus;
 }
 
+Fd file_with(std::string_view bytes) {
+  Fd file{memfd_create("input", MFD_CLOEXEC)};
+  require(write_all(file.get(), bytes) && lseek(file.get(), 0, SEEK_SET) == 0);
+  return file;
+}
+
+bool read_fabric_lines(const std::string& bytes) {
+  fabric::Line line{file_with(bytes)};
+  while (line.pump()) {
+  }
+  std::size_t fields = 0;
+  while (const auto message = line.next()) fields += message->size();
+  return fields > 0;
+}
+
+bool read_roster(const std::string& bytes) {
+  const Fd file = file_with(bytes);
+  const auto roster = azure::read_roster(fmt::format("/proc/self/fd/{}", file.get()));
+  return roster && !roster->text().empty();
+}
+
+// A body and a Retry-After, which are Azure's answer to everything a few times over.
+bool read_azure_reply(const std::string& bytes) {
+  const Strings parts = parts_of(bytes, 2);
+  Time now = kNow;
+  int replies = 0;
+  const auto answer = [&](const azure::HttpRequest& request) -> Result<azure::HttpReply> {
+    if (request.url.starts_with("https://login.test"))
+      return azure::HttpReply{200, {}, R"({"access_token": "t", "expires_in": 9999})"};
+    if (++replies > 20) return fail("enough");
+    return azure::HttpReply{replies == 1 ? 429 : 200, {{"retry-after", parts[1]}}, parts[0]};
+  };
+  const azure::Blueprint blueprint{
+      .name = "lab", .sign_in = {.management_url = "https://arm.test", .login_url = "login.test"}};
+  azure::ResourceManager manager{blueprint.sign_in,
+                                 {{"AZURE_TENANT_ID=t", "AZURE_CLIENT_ID=c", "AZURE_CLIENT_SECRET=s"}},
+                                 {answer, [&](Millis time) { now += time; }, [&] { return now; }}};
+  azure::Estate estate{blueprint, manager};
+  const bool is_listed = estate.machinery().has_value();
+  return estate.has_machine("lab-login") && is_listed;
+}
+
+bool read_cdi_spec(const std::string& bytes) { return !container::cdi_mounts(bytes).empty(); }
+
 bool read_gpu_metrics(const std::string& bytes) { return parse_gpu_metrics(bytes).watts.has_value(); }
 
 // The header is a size, a format and a revision.
@@ -220,6 +269,17 @@ Targets peer_targets() {
         "Host=a Sockets=1 Cores=4 Threads=2 Memory=9000 Slurm=24.05.3\nGpus=2 Type=a100 "
         "File=/dev/nvidia[0-1]\n",
         "CUDA_VISIBLE_DEVICES=1,0 ROCR_VISIBLE_DEVICES=GPU-ab,1 HIP_VISIBLE_DEVICES=0"}},
+      {"fabric-lines", read_fabric_lines, {"row\t1024\t7\nend\n"}},
+      {"roster",
+       read_roster,
+       {"Format=1\nReady=yes\nHost=a\nUser=b\nImage=a:b:c:d Publisher=a Product=b Plan=c\n"}},
+      {"azure",
+       read_azure_reply,
+       {R"({"name": "lab-login", "tags": {"stoker-cluster": "lab"}, "statuses": [{"code": "PowerState/running"}], )"
+        R"("properties": {"provisioningState": "Succeeded", "timeCreated": "2026-01-02T03:04:05Z"}, )"
+        R"("value": [{"name": "a-nic", "tags": {"stoker-cluster": "lab"}}], "nextLink": null})"
+        "\f3"}},
+      {"cdi", read_cdi_spec, {"kind: nvidia.com/gpu\nmounts:\n- hostPath: /a\n  containerPath: /b\n"}},
       {"gpu-metrics", read_gpu_metrics, gpu_metrics_tables()},
   };
 }
