@@ -30,7 +30,7 @@ std::int64_t size_of(const Fd& log) { return std::max<off_t>(lseek(log.get(), 0,
 
 }  // namespace
 
-int keep_job(Fd listener, Fd engine_lock) {
+int keep_job(Fd listener, Fd engine_lock, Traffic traffic) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   auto caller = accept_peer(listener.get());
   if (!caller) return 1;
@@ -44,18 +44,20 @@ int keep_job(Fd listener, Fd engine_lock) {
     return 1;
   }
   engine_lock.close();
-  Keeper{std::move(*launch), std::move(first->fds), *std::move(journal), std::move(listener),
-         std::move(engine)}
+  Keeper{std::move(*launch),  std::move(first->fds), *std::move(journal),
+         std::move(listener), std::move(engine),     traffic}
       .run();
   return 0;
 }
 
-Keeper::Keeper(Launch launch, std::vector<Fd> namespaces, Journal journal, Fd listener, Channel engine)
+Keeper::Keeper(Launch launch, std::vector<Fd> namespaces, Journal journal, Fd listener, Channel engine,
+               Traffic traffic)
     : launch_(std::move(launch)),
       site_{std::move(namespaces), launch_.variables_to_hide, launch_.journal_path,
             launch_.confinement.has_value()},
       journal_(std::move(journal)),
-      listener_(std::move(listener)) {
+      listener_(std::move(listener)),
+      meter_(meter_for(job_, launch_.recording_folder, launch_.upkeep, traffic)) {
   sessions_.push_back({.channel = std::move(engine), .is_engine = true, .may_give_orders = true});
 }
 

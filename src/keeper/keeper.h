@@ -20,11 +20,12 @@ namespace stoker {
 
 // In a fresh process. The first caller on `listener` brings the Launch. `engine_lock` is held until
 // the job is claimed: whoever gets the lock next can tell from the journals what was started.
-int keep_job(Fd listener, Fd engine_lock);
+int keep_job(Fd listener, Fd engine_lock, Traffic traffic);
 
 class Keeper {
  public:
-  Keeper(Launch launch, std::vector<Fd> namespaces, Journal journal, Fd listener, Channel engine);
+  Keeper(Launch launch, std::vector<Fd> namespaces, Journal journal, Fd listener, Channel engine,
+         Traffic traffic);
 
   // Returns when no process of the job is left.
   void run();
@@ -115,7 +116,7 @@ class Keeper {
   std::vector<Fd> gpu_locks_;
   IdleWatch idle_watch_{launch_.upkeep};
 
-  Meter meter_ = meter_for(job_, launch_.recording_folder, launch_.upkeep);
+  Meter meter_;
   std::vector<Usage> ended_by_node_{job_.allocation.size()};
   Usage metered_;
   Trace joules_{128};  // of the job so far

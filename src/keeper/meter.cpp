@@ -19,8 +19,9 @@ namespace {
 // Enough for a sensor to be given up in two sweeps.
 constexpr Seconds kPatience{3};
 // A job that is over sooner is not worth a process and a file: what the kernel counted says it all.
-// Much less, and a burst of launches would make every job last that long, and their meters make it worse.
-constexpr Millis kBriefJob{250};
+constexpr Millis kBriefJob{50};
+// In a burst every job waits that long for a CPU, and their meters would make it worse.
+constexpr Millis kBriefJobInBurst{250};
 
 int serve_as_meter(RecorderPlan plan, int socket) {
   prctl(PR_SET_NAME, "stoker-meter");
@@ -124,7 +125,7 @@ std::optional<Swept> Meter::finish(const Sweep& order) {
   return await();
 }
 
-Meter meter_for(const JobRecord& job, const std::string& folder, const Upkeep& upkeep) {
+Meter meter_for(const JobRecord& job, const std::string& folder, const Upkeep& upkeep, Traffic traffic) {
   const auto has_gpus = [](const NodeShare& share) { return !share.is_virtual && !share.gpus.empty(); };
   const Millis interval = std::ranges::any_of(job.allocation, has_gpus)
                               ? interval_under(upkeep, interval_for(job.request))
@@ -142,7 +143,8 @@ Meter meter_for(const JobRecord& job, const std::string& folder, const Upkeep& u
     if (const int shards = totals({share}).shards; shards > 0)
       plan.sensors->gpu_share = static_cast<double>(shards) / std::max(share.gpus.front().gpu.shards, shards);
   }
-  return {std::move(plan), Meter::Kinship::Sibling, has_real_gpus ? 0ms : kBriefJob};
+  const Millis brief = traffic == Traffic::Burst ? kBriefJobInBurst : kBriefJob;
+  return {std::move(plan), Meter::Kinship::Sibling, has_real_gpus ? 0ms : brief};
 }
 
 }  // namespace stoker

@@ -48,7 +48,10 @@ class Meter {
   Steady::time_point asked_at_;
 };
 
+// Whether many other jobs have started just before this one.
+enum class Traffic { Calm, Burst };
+
 // For a job that has just started, whose keeper is this process.
-Meter meter_for(const JobRecord& job, const std::string& folder, const Upkeep& upkeep);
+Meter meter_for(const JobRecord& job, const std::string& folder, const Upkeep& upkeep, Traffic traffic);
 
 }  // namespace stoker

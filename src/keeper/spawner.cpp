@@ -12,6 +12,9 @@ namespace stoker {
 namespace {
 
 constexpr const char* kBindAtOnce = "LD_BIND_NOW";
+// So many starts within that time.
+constexpr std::size_t kBurstStarts = 16;
+constexpr Millis kBurstTime{200};
 
 }  // namespace
 
@@ -39,14 +42,17 @@ int serve_as_spawner() {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::signal(SIGCHLD, SIG_IGN);
   lift_soft_limits();
-  while (true) {
+  std::array<Steady::time_point, kBurstStarts> starts{};
+  for (std::size_t turn = 0;; ++turn) {
     std::string request;
     std::vector<Fd> fds;
     if (receive_some(STDIN_FILENO, request, fds) <= 0) return 0;
     if (fds.size() != 2) continue;
+    const auto now = Steady::now();
+    const bool is_burst = now - std::exchange(starts.at(turn % kBurstStarts), now) < kBurstTime;
     std::ignore = fork_child([&] {
       dup2(STDOUT_FILENO, STDIN_FILENO);  // /dev/null in place of the spawner's socket
-      return keep_job(std::move(fds[0]), std::move(fds[1]));
+      return keep_job(std::move(fds[0]), std::move(fds[1]), is_burst ? Traffic::Burst : Traffic::Calm);
     });
   }
 }

@@ -7,11 +7,7 @@
 #include <cmath>
 
 namespace stoker {
-namespace {
-
-constexpr double kRoundingError = 1e-9;
-
-}  // namespace
+namespace {}  // namespace
 
 double round_step(double least) {
   const double power = std::pow(10, std::floor(std::log10(least)));

@@ -6,6 +6,8 @@
 
 namespace stoker {
 
+inline constexpr double kRoundingError = 1e-9;
+
 // From 0 to `end`, with a tick at each multiple of `step`.
 struct Axis {
   std::string unit;

@@ -222,8 +222,10 @@ class Terminal:
 
     def expect(self, text):
         """Waits for the text, and forgets the screen up to its end."""
+        deadline = time.monotonic() + PATIENCE_S  # for the whole wait, since a view may redraw for ever
         while text not in self.screen:
-            assert select.select([self.master], [], [], PATIENCE_S)[0], f"no {text!r} after {self.screen!r}"
+            left = deadline - time.monotonic()
+            assert left > 0 and select.select([self.master], [], [], left)[0], f"no {text!r} after {self.screen!r}"
             try:
                 self.screen += os.read(self.master, 65536).decode(errors="replace")
             except OSError:

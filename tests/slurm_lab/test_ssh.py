@@ -422,7 +422,8 @@ def test_top_gpus_and_shell_reach_the_far_end(laptop, far_end):
     laptop.far.profile(far_end)
     laptop.script("export SET_BY_SCRIPT=yes; echo up; sleep 600")
     job = int(laptop.out(f"stoker run {laptop.on} --detach --mem=100M job.sh"))
-    terminal = Terminal(laptop, f"stoker top {laptop.on}")
+    # By name, since an earlier job of this user may still be ending, and would be listed first.
+    terminal = Terminal(laptop, f"stoker top {laptop.on} {job}")
     terminal.expect("up\x1b[K")
     assert laptop.out(f"stoker shell {laptop.on} {job} -- printenv SET_BY_SCRIPT") == "Welcome, with no newlineyes"
     assert json.loads(laptop.out(f"stoker gpus {laptop.on} --json"))["holders"] == []
