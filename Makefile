@@ -66,15 +66,9 @@ fuzz:
 
 bench: test-build
 	@scripts/install-packages bench
-	bench/side-by-side build/stoker
-	bench/scale build/stoker
-	bench/check build/stoker
-	bench/containers build/stoker
-	bench/report build/stoker
-	bench/meter build
-	bench/top build/stoker
-	bench/why build/stoker
-	bench/web build/stoker
+	@status=0; for bench in side-by-side scale check containers report top why web; do \
+	  echo "== $$bench"; bench/$$bench build/stoker || status=1; \
+	done; bench/meter build && exit $$status
 
 lint:
 	@scripts/install-packages build test lint
