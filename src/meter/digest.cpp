@@ -189,7 +189,9 @@ NodeFindings Digest::findings() const {
     found.has_host_meter = found.has_host_meter || is_metered;
     const EnergyAccount& account = is_metered ? metered_.at(part) : modelled_.at(part);
     count_in(account, sensor);
-    return account.total(coverage);
+    // A command can be over within the clock's first millisecond.
+    const bool took_no_time = coverage.lag == 0ms && coverage.end == 0ms;
+    return !is_metered && took_no_time ? Energy{0, Basis::Estimated} : account.total(coverage);
   };
   node.cpu_energy = host_energy(kCpu, "The CPUs' meter");
   node.memory_energy = host_energy(kMemory, "The memory's meter");

@@ -147,6 +147,11 @@ TEST(Digest, OutageIsAnEstimateUnlessACounterRanThroughIt) {
   EXPECT_EQ(basis(false), Basis::Estimated);
 }
 
+TEST(Digest, CommandThatTookNoTimeHasAnEstimate) {
+  const NodeFindings found = findings_of({RecordedNode{.interval = 10s}, ProcessSample{}, RecordedEnd{0s}});
+  EXPECT_EQ(found.node.cpu_energy.basis, Basis::Estimated);
+}
+
 TEST(Digest, SensorThatOpensLateIsFilledInAtItsFirstPower) {
   const auto energy_when_opened_at = [](Millis at) {
     return findings_of({RecordedNode{.interval = 10s}, GpuSample{0, at, {}, {}, 100'000, 0},
