@@ -107,13 +107,15 @@ Result<std::string> run_helper(const Chore& chore) {
   RunningProgram running = TRY(RunningProgram::start(invocation));
   Progress progress{chore};
   while (true) {
-    if (auto answer = running.await(Steady::now() + kTick, signals.fd())) {
+    auto answer = running.await(Steady::now() + kTick, signals.fd());
+    // First, since a cancellation ends the program too, and that is no failure of its own.
+    if (signals.next())
+      return fail("{} was interrupted, and left nothing behind", chore.doing).exit_code(kExitStopped);
+    if (answer) {
       if (!answer->exit.succeeded() && !only_lacked_privilege(chore, *answer))
         return explain_failure(chore, *answer);
       return std::move(answer->output);
     }
-    if (signals.next())
-      return fail("{} was interrupted, and left nothing behind", chore.doing).exit_code(kExitStopped);
     progress.tick();
   }
 }
