@@ -39,6 +39,7 @@ bool matches_resources(const JobFilter& filter, const JobRecord& job) {
 }
 
 void keep_named_tasks(JobRecord& job, std::span<const JobSelector> selectors) {
+  if (!job.array || job.array_task()) return;
   std::vector<int> named;
   for (const JobSelector& selector : selectors) {
     if (!selector.matches(job)) continue;
@@ -89,13 +90,13 @@ std::vector<JobId> JobFilter::ids() const {
 
 bool JobFilter::narrow(JobRecord& job) const {
   if (!matches(job)) return false;
-  if (job.array && !job.array_task()) keep_named_tasks(job, jobs);
+  keep_named_tasks(job, jobs);
   return true;
 }
 
 void keep_matching(std::vector<JobRecord>& jobs, const JobFilter& filter) {
   std::erase_if(jobs, [&](const JobRecord& job) { return !filter.matches(job); });
-  for (JobRecord& job : jobs) filter.narrow(job);
+  for (JobRecord& job : jobs) keep_named_tasks(job, filter.jobs);
 }
 
 Result<std::vector<JobState>> parse_states(const Strings& names) {
