@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 
 import pytest
-from harness import PATIENCE_S
+from harness import PATIENCE_S, until
 
 FLAGS = """--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run --disable-sync
     --disable-background-networking --disable-component-update --disable-dev-shm-usage""".split()
@@ -58,12 +58,16 @@ class Browser:
             self.events.append(message)
         return message
 
-    def call(self, method, **params):
+    def _ask(self, method, **params):
         self.calls += 1
         message = {"id": self.calls, "method": method, "params": params, **self.session}
         self.process.stdin.write(json.dumps(message).encode() + b"\0")
         while (reply := self._receive()).get("id") != self.calls:
             pass
+        return reply
+
+    def call(self, method, **params):
+        reply = self._ask(method, **params)
         assert "result" in reply, reply
         return reply["result"]
 
@@ -104,9 +108,20 @@ class Browser:
         self.mouse("Released", end, button="left", clickCount=count)
 
     def click(self, selector, times=1):
+        """A live page can move between aim and press. Such a click is swallowed, and made again."""
+        until(lambda: self._click_lands(selector, times), f"a click to land on {selector}")
+
+    def _click_lands(self, selector, times):
         place = self.place(selector)
+        self.value(f"""addEventListener("click", (event) => {{
+            window.missed = !event.target.closest({json.dumps(selector)});
+            if (window.missed) event.preventDefault(), event.stopImmediatePropagation();
+        }}, {{capture: true, once: true}})""")
         for count in range(times):
             self.drag(place, place, count + 1)
+        # A click that has led to another page has landed, whether or not that page can answer yet.
+        reply = self._ask("Runtime.evaluate", expression="window.missed === true")
+        return not reply.get("result", {}).get("result", {}).get("value")
 
     def swipe(self, start, end):
         for action, points in (("Start", [start]), ("Move", [end]), ("End", [])):
