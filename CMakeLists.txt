@@ -70,6 +70,8 @@ endforeach()
 add_executable(stoker src/cli/main.cpp)
 target_link_libraries(stoker PRIVATE stoker_core)
 target_link_options(stoker PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed)
+include(cmake/order.cmake)
+order_functions(stoker ${PROJECT_SOURCE_DIR}/cmake/first-functions.txt)
 include(cmake/install.cmake)
 
 if(STOKER_TESTS)

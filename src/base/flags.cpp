@@ -65,14 +65,12 @@ tl::expected<CommandLine, FlagError> scan_flags(std::span<const Flag> table, Arg
                                                 FlagOrder order, UnknownFlags unknown) {
   // Neither mode permutes the arguments, so positions stay true and the const_cast is safe.
   std::string letters = order == FlagOrder::BeforeOperands ? "+:" : "-:";
-  std::vector<option> options;
-  for (const Flag& flag : table) {
+  std::vector<option> options(table.size() + 1);
+  for (std::size_t i = 0; i < table.size(); ++i) {
     // Names are literals, so they end in NUL.
-    options.push_back(
-        {flag.name.data(), argument_kind(flag), nullptr, kFirstLongCode + static_cast<int>(options.size())});
-    if (flag.letter != 0) letters.append(1, flag.letter).append(argument_kind(flag), ':');
+    options[i] = {table[i].name.data(), argument_kind(table[i]), nullptr, kFirstLongCode + static_cast<int>(i)};
+    if (table[i].letter != 0) letters.append(1, table[i].letter).append(options[i].has_arg, ':');
   }
-  options.push_back({});
   std::vector<char*> argv{const_cast<char*>("")};
   for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
   const int argc = static_cast<int>(argv.size());

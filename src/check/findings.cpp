@@ -10,7 +10,7 @@ constexpr std::size_t kLongestMessage = 1000;
 
 // The list of rules in a line's `# stoker: disable=LIST`.
 std::optional<std::string_view> disabled_by(std::string_view line) {
-  const std::size_t mark = line.rfind("stoker");
+  const std::size_t mark = contains(line, '#') ? line.rfind("stoker") : std::string_view::npos;
   if (mark == std::string_view::npos || !trim(line.substr(0, mark)).ends_with('#')) return std::nullopt;
   const auto [order, rest] = cut(line.substr(mark), '=');
   const Strings verb = words(order, ": \t");

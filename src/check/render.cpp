@@ -34,7 +34,7 @@ Excerpt excerpt_of(const Finding& finding) {
     excerpt.text += shown;
     if (column >= finding.column + finding.width) continue;
     // An escape takes as many cells as it has bytes, and fmt knows which characters are wide.
-    const std::size_t cells = shown.size() != character.size()
+    const std::size_t cells = shown.size() == 1 || shown.size() != character.size()
                                   ? shown.size()
                                   : 2 + shown.size() - fmt::format("{:2}", shown).size();
     excerpt.marks.append(cells, column < finding.column ? ' ' : '~');

@@ -10,6 +10,7 @@ using namespace shell;
 
 constexpr int kDeepestShell = 8;
 constexpr std::size_t kMostFiles = 16;
+constexpr std::size_t kUsualActions = 256;
 constexpr std::size_t kCostOfCall = 2048;
 constexpr std::size_t kCostOfOption = 16 << 10;
 constexpr std::size_t kCostOfSuggestion = 32 * kCostOfOption;  // it is held against every known option
@@ -58,6 +59,7 @@ class Tracer {
       for (const std::string& argument : *subject_.arguments)
         start.arguments->emplace_back(argument, Source{});
     }
+    trace_.actions.reserve(kUsualActions);
     trace_.programs.push_back(script);
     interpret(std::move(script), std::move(start),
               {.has_login_shell = std::ranges::any_of(flags, is_login_flag)});

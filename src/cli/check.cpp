@@ -49,13 +49,14 @@ Result<> rewrite(const std::string& path, std::string_view text) {
 
 void show_review(const std::string& name, Review review) {
   std::ranges::stable_partition(review.findings, [](const Finding& one) { return one.level != Level::Hint; });
-  for (const Finding& finding : review.findings)
-    print_text(finding_as_text(finding, wants_colour(STDOUT_FILENO)));
-  print("{}: {}.", printable(name), tally_as_text(review));
+  const bool in_colour = wants_colour(STDOUT_FILENO);
+  std::string text;
+  for (const Finding& finding : review.findings) text += finding_as_text(finding, in_colour);
+  text += fmt::format("{}: {}.", printable(name), tally_as_text(review));
   if (review.outline)
-    print(" It {} {}.", review.count(Level::Error) > 0 ? "asks for" : "gets",
-          outline_as_text(*review.outline));
-  print("\n");
+    text += fmt::format(" It {} {}.", review.count(Level::Error) > 0 ? "asks for" : "gets",
+                        outline_as_text(*review.outline));
+  print_text(text + "\n");
 }
 
 // Absent for a file that is passed over.

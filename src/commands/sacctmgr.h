@@ -1,4 +1,4 @@
-// sacctmgr: the queries that Slurm's clients make of the accounts.
+// sacctmgr: shows and changes the accounts, users and QOS.
 #pragma once
 
 #include "base/flags.h"

@@ -1,4 +1,4 @@
-// sshare: fair shares, of which there are none.
+// sshare: each association's share and usage.
 #pragma once
 
 #include "base/flags.h"

@@ -19,8 +19,8 @@ class Fields {
  public:
   explicit Fields(Values& done) : done_(done) {}
 
-  void add(const Value& value) {
-    open_ += value;
+  void add(Value value) {
+    open_ += std::move(value);
     is_open_ = true;
   }
   void add_split(const Value& value) {
@@ -51,11 +51,11 @@ std::string_view Interpreter::written(Span span) const {
 void Interpreter::expand_into(Values& fields, const Word& word) {
   Fields found{fields};
   for (const Part& part : word.parts) {
-    const Values items = expand(part);
-    for (const Value& item : items) {
+    Values items = expand(part);
+    for (Value& item : items) {
       if (&item != items.data()) found.finish();
-      part.is_quoted || part.kind == Part::Kind::Text ? found.add(item) : found.add_split(item);
       allowance_.spend(kCostOfPart * item.text().size() / 8);
+      part.is_quoted || part.kind == Part::Kind::Text ? found.add(std::move(item)) : found.add_split(item);
     }
   }
   found.finish();
@@ -72,7 +72,7 @@ Values Interpreter::expand(const Part& part) {
   if (!allowance_.spend(kCostOfPart)) return {Value::unknown({span})};
   Values items;
   switch (part.kind) {
-    case Part::Kind::Text: items = {program_->source.slice(part.span.begin, part.span.end)}; break;
+    case Part::Kind::Text: items.push_back(program_->source.slice(part.span.begin, part.span.end)); break;
     case Part::Kind::Parameter: items = expand_parameter(part); break;
     case Part::Kind::Output: items = {capture(part.block, span)}; break;
     case Part::Kind::Arithmetic: items = {evaluate(expand(part.operands[0]), span)}; break;

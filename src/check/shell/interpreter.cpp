@@ -31,6 +31,13 @@ Variables agreement(Variables a, const Variables& b) {
   return a;
 }
 
+// What a child shell knows of a variable that its parent did not export.
+std::shared_ptr<const Variable> withheld(const Variable& variable) {
+  auto lost = std::make_shared<Variable>(Variable{.span = variable.span});
+  lost->items.push_back(Value::unknown({variable.span, kNotExported}));
+  return lost;
+}
+
 }  // namespace
 
 const Variable* Call::exported(std::string_view name) const {
@@ -53,9 +60,8 @@ Interpreter::Interpreter(const Observer& observer, Allowance& allowance, ShellSt
   for (const auto& [name, variable] : *start.parent->variables) {
     // Slurm sets its own afresh for each task, and what the submitter has is exported already.
     if (name.starts_with("SLURM") || variable->is_unset) continue;
-    const Variable lost{.items = {Value::unknown({variable->span, kNotExported})}, .span = variable->span};
     const bool is_passed = variable->is_exported || name == "PATH" || name == "PWD";
-    state_.variables->emplace(name, is_passed ? variable : std::make_shared<const Variable>(lost));
+    state_.variables->emplace_hint(state_.variables->end(), name, is_passed ? variable : withheld(*variable));
   }
 }
 

@@ -46,8 +46,10 @@ class Parser {
 
   // After a fault the source seems to have ended, which unwinds every loop.
   bool is_over() const { return at_ >= source_.size() || syntax_.fault; }
-  char peek(std::size_t ahead = 0) const;
-  bool sees(std::string_view text) const { return !is_over() && source_.substr(at_).starts_with(text); }
+  char peek(std::size_t ahead = 0) const {
+    return syntax_.fault || at_ + ahead >= source_.size() ? '\0' : source_[at_ + ahead];
+  }
+  bool sees(std::string_view text) const { return peek() == text[0] && source_.substr(at_).starts_with(text); }
   bool take(std::string_view text);
   void stumble(Span span, std::string what);
 
@@ -97,6 +99,11 @@ class Parser {
   bool in_list_ = false;
   std::vector<AwaitedDocument> awaited_;
 };
+
+// It means the same in every mode, and never ends a word.
+inline bool is_name_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
 
 Word text_word(Span span, bool is_quoted);
 

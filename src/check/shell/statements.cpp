@@ -12,9 +12,8 @@ constexpr auto kClosers =
 // The longest first.
 constexpr auto kRedirectionSigns = std::to_array<std::string_view>(
     {"<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">"});
+constexpr std::string_view kRedirectionStarts = "<>&0123456789";
 constexpr std::string_view kWordEnds = " \t\n;&|<>()";
-
-bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 // <your name>, but not <input >output.
 bool looks_like_placeholder(std::string_view text) {
@@ -55,10 +54,6 @@ Parser::Descent::Descent(Parser& parser) : parser_(parser) {
   parser.syntax_.fault->is_limit = true;
 }
 
-char Parser::peek(std::size_t ahead) const {
-  return is_over() || at_ + ahead >= source_.size() ? '\0' : source_[at_ + ahead];
-}
-
 bool Parser::take(std::string_view text) {
   if (!sees(text)) return false;
   at_ += text.size();
@@ -87,7 +82,7 @@ std::string_view Parser::keyword() const {
   return ahead.substr(0, ahead.find_first_of(kWordEnds));
 }
 
-bool Parser::take_keyword(std::string_view word) { return keyword() == word && take(word); }
+bool Parser::take_keyword(std::string_view word) { return sees(word) && keyword() == word && take(word); }
 
 void Parser::close(std::string_view closer, Span opener) {
   if (closer == ")" ? take(closer) : take_keyword(closer)) return;
@@ -338,7 +333,7 @@ bool Parser::read_assignment(Statement& statement) {
 }
 
 bool Parser::read_redirection(Statement& statement) {
-  if (is_over()) return false;
+  if (!contains(kRedirectionStarts, peek())) return false;
   const std::size_t begin = at_;
   const std::string_view rest =
       source_.substr(std::min(source_.find_first_not_of(kDigits, at_), source_.size()));

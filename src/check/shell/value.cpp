@@ -1,5 +1,7 @@
 #include "check/shell/value.h"
 
+#include <utility>
+
 #include "base/text.h"
 
 namespace stoker::shell {
@@ -71,6 +73,11 @@ Value& Value::operator+=(const Value& more) {
   for (const Piece& piece : more.pieces_) pieces_.push_back({text_.size() + piece.end, piece.source});
   text_ += more.text_;
   return *this;
+}
+
+Value& Value::operator+=(Value&& more) {
+  if (text_.empty() && more.text_.size() <= kMaxValueBytes) return *this = std::move(more);
+  return *this += std::as_const(more);
 }
 
 Value Value::moved_to(Span span) const {

@@ -76,6 +76,7 @@ class Value {
 
   Value slice(std::size_t begin, std::size_t end = std::string::npos) const;
   Value& operator+=(const Value& more);
+  Value& operator+=(Value&& more);
   // As if it had all been written at `span`.
   Value moved_to(Span span) const;
   // What it has in common with the other, for a variable that may hold either.

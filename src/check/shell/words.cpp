@@ -80,9 +80,10 @@ void Parser::read_parts(Word& word, Mode mode, bool is_quoted) {
       read_nested_block(part);
       word.parts.push_back(std::move(part));
     } else if (c != '$' || !read_dollar(word, is_quoted)) {
-      const std::size_t last = opens_group ? closing(source_.find('(', at_)).value_or(at_) : at_;
-      add_text(word, {at_, last + 1}, is_quoted);
-      at_ = last + 1;
+      const std::size_t begin = at_;
+      if (opens_group) at_ = closing(source_.find('(', at_)).value_or(at_);
+      for (++at_; is_name_character(peek());) ++at_;
+      add_text(word, {begin, at_}, is_quoted);
     }
   }
 }
@@ -179,7 +180,7 @@ std::string Parser::read_parameter_name(bool in_braces) {
   if (is_one_of(peek(), "@*#?$!-") || (!in_braces && is_one_of(peek(), kDigits))) {
     ++at_;
   } else {
-    while (std::isalnum(static_cast<unsigned char>(peek())) != 0 || peek() == '_') ++at_;
+    while (is_name_character(peek())) ++at_;
   }
   return std::string{source_.substr(begin, at_ - begin)};
 }
