@@ -68,7 +68,8 @@ tl::expected<CommandLine, FlagError> scan_flags(std::span<const Flag> table, Arg
   std::vector<option> options(table.size() + 1);
   for (std::size_t i = 0; i < table.size(); ++i) {
     // Names are literals, so they end in NUL.
-    options[i] = {table[i].name.data(), argument_kind(table[i]), nullptr, kFirstLongCode + static_cast<int>(i)};
+    options[i] = {table[i].name.data(), argument_kind(table[i]), nullptr,
+                  kFirstLongCode + static_cast<int>(i)};
     if (table[i].letter != 0) letters.append(1, table[i].letter).append(options[i].has_arg, ':');
   }
   std::vector<char*> argv{const_cast<char*>("")};

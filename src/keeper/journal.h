@@ -16,6 +16,7 @@ class Journal {
   void close(const Outcome& outcome);
   // Whether all is written.
   bool flush();
+  bool is_flushed() const { return unwritten_.empty(); }
 
  private:
   explicit Journal(Fd file) : file_(std::move(file)) {}

@@ -30,24 +30,27 @@ std::int64_t size_of(const Fd& log) { return std::max<off_t>(lseek(log.get(), 0,
 
 }  // namespace
 
-int keep_job(Fd listener, Fd engine_lock, Traffic traffic) {
+bool keep_job(Fd listener, Fd engine_lock, Traffic traffic) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   auto caller = accept_peer(listener.get());
-  if (!caller) return 1;
+  if (!caller) return false;
   Channel engine{std::move(caller->socket)};
   auto first = engine.receive();
   auto* launch = first ? first->message.as<Launch>() : nullptr;
-  if (launch == nullptr) return 1;
+  if (launch == nullptr) return false;
   auto journal = Journal::claim(launch->journal_path);
   if (!journal) {
     engine.send(Outcome{Outcome::Cause::NeverStarted, journal.error().message, wall_clock(), kLaunchFailure});
-    return 1;
+    return false;
   }
   engine_lock.close();
-  Keeper{std::move(*launch),  std::move(first->fds), *std::move(journal),
-         std::move(listener), std::move(engine),     traffic}
-      .run();
-  return 0;
+  const mode_t own_umask = umask(0);
+  umask(own_umask);
+  Keeper keeper{std::move(*launch),  std::move(first->fds), *std::move(journal),
+                std::move(listener), std::move(engine),     traffic};
+  keeper.run();
+  umask(own_umask);
+  return keeper.has_left_no_trace();
 }
 
 Keeper::Keeper(Launch launch, std::vector<Fd> namespaces, Journal journal, Fd listener, Channel engine,
@@ -62,8 +65,9 @@ Keeper::Keeper(Launch launch, std::vector<Fd> namespaces, Journal journal, Fd li
 }
 
 void Keeper::run() {
-  const auto started =
-      prepare().and_then([&] { return job_.request.is_batch ? start_batch_shell() : Result<>{}; });
+  auto started = prepare();
+  of_earlier_children_ = usage_of_children();
+  if (started && job_.request.is_batch) started = start_batch_shell();
   if (!started) {
     if (outcome_.cause != Outcome::Cause::PrologFailed) outcome_.cause = Outcome::Cause::NeverStarted;
     outcome_.explanation = started.error().message;
@@ -80,6 +84,13 @@ void Keeper::run() {
     check_clocks();
   }
   finish();
+}
+
+// A confined keeper has changed its groups, a meter watches whatever is below this process, and a prolog or
+// an epilog may leave a process there.
+bool Keeper::has_left_no_trace() const {
+  return !launch_.confinement && meter_.pid() == 0 && outcome_.cause == Outcome::Cause::Exited &&
+         launch_.upkeep.prolog.empty() && launch_.upkeep.epilog.empty() && journal_.is_flushed();
 }
 
 Result<> Keeper::start_batch_shell() {

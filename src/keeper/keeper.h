@@ -18,9 +18,10 @@
 
 namespace stoker {
 
-// In a fresh process. The first caller on `listener` brings the Launch. `engine_lock` is held until
-// the job is claimed: whoever gets the lock next can tell from the journals what was started.
-int keep_job(Fd listener, Fd engine_lock, Traffic traffic);
+// In a process without children. The first caller on `listener` brings the Launch. `engine_lock` is held
+// until the job is claimed: whoever gets the lock next can tell from the journals what was started. True if
+// the process is afterwards as good as a fresh one.
+bool keep_job(Fd listener, Fd engine_lock, Traffic traffic);
 
 class Keeper {
  public:
@@ -29,6 +30,7 @@ class Keeper {
 
   // Returns when no process of the job is left.
   void run();
+  bool has_left_no_trace() const;
 
  private:
   struct Session {
@@ -118,6 +120,7 @@ class Keeper {
 
   Meter meter_;
   std::vector<Usage> ended_by_node_{job_.allocation.size()};
+  Usage of_earlier_children_;  // a prolog's, and those of jobs that this process has kept before
   Usage metered_;
   Trace joules_{128};  // of the job so far
 };

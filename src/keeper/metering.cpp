@@ -66,9 +66,12 @@ void Keeper::settle_usage() {
   if (const auto swept = meter_.finish(order)) take_in(*swept);
   for (StepRecord& step : outcome_.steps) share_out(step);
 
-  rusage counted{};
-  getrusage(RUSAGE_CHILDREN, &counted);
-  const Usage exact = usage_from(counted);
+  Usage exact = usage_of_children();
+  exact.user_cpu -= of_earlier_children_.user_cpu;
+  exact.system_cpu -= of_earlier_children_.system_cpu;
+  exact.read_bytes -= of_earlier_children_.read_bytes;
+  exact.written_bytes -= of_earlier_children_.written_bytes;
+  exact.peak_memory_bytes = std::ranges::max(ended_by_node_, {}, &Usage::peak_memory_bytes).peak_memory_bytes;
   // The kernel misses processes that nobody waited for, and the meter what came after its last sample.
   Usage& usage = outcome_.usage.emplace(metered_);
   if (exact.cpu() > usage.cpu())

@@ -78,6 +78,12 @@ Usage usage_from(const rusage& counted) {
           .written_bytes = counted.ru_oublock * kBlockBytes};
 }
 
+Usage usage_of_children() {
+  rusage counted{};
+  getrusage(RUSAGE_CHILDREN, &counted);
+  return usage_from(counted);
+}
+
 void add_usage(Usage& sum, const Usage& more) {
   sum.user_cpu += more.user_cpu;
   sum.system_cpu += more.system_cpu;

@@ -32,6 +32,8 @@ bool borrows_memory(const Process& process);
 Usage usage_of(const Process& process);
 // Of a process that has been waited for. The peak is that of its largest single process.
 Usage usage_from(const rusage& counted);
+// The same for all that this process has waited for.
+Usage usage_of_children();
 // Sums CPU time and disk traffic, and keeps the higher peak.
 void add_usage(Usage& sum, const Usage& more);
 

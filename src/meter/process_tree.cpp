@@ -21,6 +21,30 @@ bool is_another_users(pid_t pid) {
 
 }  // namespace
 
+std::vector<Process> ProcessTree::find_family(const std::map<pid_t, Member>& known) {
+  const auto newborns = newborns_ ? newborns_->look() : std::nullopt;
+  if (!newborns) return list_family(known);
+  std::set<pid_t> pids{newborns->begin(), newborns->end()};
+  for (const auto& [pid, member] : known) pids.insert(pid);
+  pids.insert(root_);
+  pids.erase(getpid());
+  std::vector<Process> candidates;
+  std::set<pid_t> living;
+  for (const pid_t pid : pids) {
+    if (auto process = read_process(pid)) living.insert(candidates.emplace_back(*std::move(process)).id.pid);
+  }
+  // A member stays one although its parent has died between the two readings.
+  std::vector<pid_t> roots{root_};
+  for (const Process& process : candidates) {
+    const auto member = known.find(process.id.pid);
+    if (member != known.end() && member->second.process.id == process.id && !living.contains(process.parent))
+      roots.push_back(process.id.pid);
+  }
+  std::vector<Process> family = with_descendants(candidates, roots);
+  std::erase_if(family, [&](const Process& process) { return process.id.pid == root_; });
+  return family;
+}
+
 std::vector<Process> ProcessTree::list_family(const std::map<pid_t, Member>& known) {
   std::unordered_map<pid_t, ino_t> strangers;
   std::map<pid_t, ino_t> folders;
@@ -78,7 +102,7 @@ void ProcessTree::refresh() {
   std::map<pid_t, Member> before;
   for (Member& member : members_) before.emplace(member.process.id.pid, std::move(member));
   members_.clear();
-  for (Process& process : list_family(before)) {
+  for (Process& process : find_family(before)) {
     const pid_t pid = process.id.pid;
     // Asked first: a fork that runs a program in between must not be charged its parent's memory.
     const bool is_fork = !before.contains(pid) && is_bare_fork(pid);

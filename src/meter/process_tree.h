@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "meter/footprint.h"
+#include "meter/newborns.h"
 
 namespace stoker {
 
@@ -33,7 +34,7 @@ class ProcessTree {
   };
 
   // The caller and its own children do not count.
-  explicit ProcessTree(pid_t root) : root_(root) {}
+  explicit ProcessTree(pid_t root) : root_(root), newborns_(root) {}
   // Those that pass the test, and all below them.
   explicit ProcessTree(std::function<bool(pid_t)> test) : test_(std::move(test)) {}
 
@@ -48,11 +49,13 @@ class ProcessTree {
   const Usage& departed() const { return departed_; }
 
  private:
+  std::vector<Process> find_family(const std::map<pid_t, Member>& known);
   std::vector<Process> list_family(const std::map<pid_t, Member>& known);
   void note_departures(const std::map<pid_t, Member>& gone);
   void weigh();
 
   pid_t root_ = 0;
+  std::optional<Newborns> newborns_;
   std::function<bool(pid_t)> test_;
   Usage departed_;
   // A process that is not below the root never will be. Its folder in /proc tells it from a later one of its

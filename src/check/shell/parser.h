@@ -49,7 +49,9 @@ class Parser {
   char peek(std::size_t ahead = 0) const {
     return syntax_.fault || at_ + ahead >= source_.size() ? '\0' : source_[at_ + ahead];
   }
-  bool sees(std::string_view text) const { return peek() == text[0] && source_.substr(at_).starts_with(text); }
+  bool sees(std::string_view text) const {
+    return peek() == text[0] && source_.substr(at_).starts_with(text);
+  }
   bool take(std::string_view text);
   void stumble(Span span, std::string what);
 
