@@ -5,6 +5,26 @@
 #include "slurm/hostlist.h"
 
 namespace stoker::azure {
+namespace {
+
+struct LoggedEvent {
+  Time time;
+  std::string what;
+  std::string host;
+};
+
+// A line that a kill has torn is passed over.
+std::vector<LoggedEvent> events_in(std::string_view log) {
+  std::vector<LoggedEvent> events;
+  for (const std::string& line : words(log, "\n")) {
+    const Strings fields = words(line);
+    if (const auto time = fields.size() == 3 ? parse_number<std::uint32_t>(fields[0]) : std::nullopt)
+      events.push_back({Time{Seconds{*time}}, fields[1], fields[2]});
+  }
+  return events;
+}
+
+}  // namespace
 
 bool SlurmNode::has_failed() const {
   return is("down") && (reason.starts_with(kOurReason) || reason.starts_with("ResumeTimeout"));
@@ -80,20 +100,14 @@ Repair repair_for(const NodeStanding& node, Time now, Seconds retry_time) {
 }
 
 double past_hours(std::string_view log) {
-  std::map<std::string, std::int64_t> up_since;
-  std::int64_t seconds = 0;
-  for (const std::string& line : words(log, "\n")) {
-    const Strings event = words(line);
-    const auto time = event.size() == 3 ? parse_number<std::uint32_t>(event[0]) : std::nullopt;
-    if (!time) continue;
-    if (event[1] == "up") {
-      up_since.try_emplace(event[2], *time);
-    } else if (event[1] == "down") {
-      if (const auto start = up_since.extract(event[2]))
-        seconds += std::max<std::int64_t>(0, *time - start.mapped());
-    }
+  std::map<std::string, Time> up_since;
+  Millis total{0};
+  for (const LoggedEvent& event : events_in(log)) {
+    if (event.what == "up") up_since.try_emplace(event.host, event.time);
+    if (event.what != "down") continue;
+    if (const auto start = up_since.extract(event.host)) total += std::max(0ms, event.time - start.mapped());
   }
-  return static_cast<double>(seconds) / 3600;
+  return in_seconds(total) / 3600;
 }
 
 std::optional<Time> barred_until(std::string_view log, std::string_view host) {
@@ -101,13 +115,12 @@ std::optional<Time> barred_until(std::string_view log, std::string_view host) {
   constexpr int kMostDoublings = 4;
   int duds = 0;
   Time last;
-  for (const std::string& line : words(log, "\n")) {
-    const Strings event = words(line);
-    if (event.size() != 3 || (event[2] != host && event[2] != "*")) continue;
-    if (event[1] == "pardon") duds = 0;
-    if (event[1] != "dud") continue;
+  for (const LoggedEvent& event : events_in(log)) {
+    if (event.host != host && event.host != "*") continue;
+    if (event.what == "pardon") duds = 0;
+    if (event.what != "dud") continue;
     ++duds;
-    last = Time{Seconds{parse_number<std::uint32_t>(event[0]).value_or(0)}};
+    last = event.time;
   }
   if (duds < kDudsAtOnce) return std::nullopt;
   return last + 1h * (1 << std::min(duds - kDudsAtOnce, kMostDoublings));

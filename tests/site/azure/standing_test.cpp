@@ -70,6 +70,7 @@ TEST(Duds, BarANodeForLongerAndLongerUntilAPardon) {
   std::string log = "1 dud a\n2 dud b\n3 dud a\n";
   EXPECT_EQ(barred_until(log, "a"), std::nullopt);
   EXPECT_EQ(barred_until(log += "4 dud a\n", "a"), Time{4s + 1h});
+  EXPECT_EQ(barred_until(log + "17000000001700000000 dud a\n", "a"), Time{4s + 1h});
   EXPECT_EQ(barred_until(log += "5 up a\n5 dud a\n6 pardon b\n", "a"), Time{5s + 2h});
   EXPECT_EQ(barred_until(log + "7 pardon *\n", "a"), std::nullopt);
 }
