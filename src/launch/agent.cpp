@@ -1,6 +1,5 @@
 #include "launch/agent.h"
 
-#include <netinet/in.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
@@ -12,6 +11,7 @@
 #include "base/identity.h"
 #include "base/inheritance.h"
 #include "base/poller.h"
+#include "base/port.h"
 #include "base/process.h"
 #include "base/process_table.h"
 #include "base/signals.h"
@@ -31,25 +31,8 @@ constexpr Seconds kEcho{1};
 // For the other agents to exit, once they have said that they are done.
 constexpr Millis kHeadStart{250};
 
-// The port, if it can be bound on every address; for 0, the kernel's choice.
-std::optional<int> try_port(std::uint16_t port) {
-  const auto bind_to = [](auto address, auto port_field, int family) -> std::optional<int> {
-    const Fd probe{socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-    const int off = 0;
-    if (family == AF_INET6) setsockopt(probe.get(), IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    socklen_t size = sizeof address;
-    if (bind(probe.get(), generic, size) != 0 || getsockname(probe.get(), generic, &size) != 0)
-      return std::nullopt;
-    return ntohs(address.*port_field);
-  };
-  if (Fd{socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0)})
-    return bind_to(sockaddr_in6{AF_INET6, htons(port)}, &sockaddr_in6::sin6_port, AF_INET6);
-  return bind_to(sockaddr_in{AF_INET, htons(port)}, &sockaddr_in::sin_port, AF_INET);
-}
-
 // It is not held until rank 0 binds it: that would shut out a program that does not set SO_REUSEADDR.
-Result<int> free_port(const Environment& environment) {
+Result<int> rendezvous_port(const Environment& environment) {
   const std::string_view preset = environment.get("MASTER_PORT").value_or("");
   if (const auto wanted = parse_number<std::uint16_t>(preset); wanted > 0 && try_port(*wanted))
     return *wanted;
@@ -125,7 +108,7 @@ class Agent {
       report({.kind = Kind::Missing, .text = program});
       return {};
     }
-    const int port = briefing_.node == 0 ? TRY(free_port(environment)) : 0;
+    const int port = briefing_.node == 0 ? TRY(rendezvous_port(environment)) : 0;
     report({.kind = Kind::Ready, .number = port, .text = host_name()});
     return {};
   }

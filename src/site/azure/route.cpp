@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/files.h"
+#include "base/port.h"
 #include "site/azure/parcel.h"
 
 namespace stoker::azure {
@@ -14,23 +15,10 @@ namespace {
 constexpr Minutes kBootPatience = 25min;
 constexpr int kExitOfSsh = 255;
 
-sockaddr_in loopback_port(int port) {
-  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-}
-
-Result<int> free_port() {
-  const Fd probe{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-  sockaddr_in address = loopback_port(0);
-  socklen_t size = sizeof address;
-  if (bind(probe.get(), reinterpret_cast<sockaddr*>(&address), size) != 0 ||
-      getsockname(probe.get(), reinterpret_cast<sockaddr*>(&address), &size) != 0)
-    return fail_errno("cannot find a free port");
-  return ntohs(address.sin_port);
-}
-
 bool is_listened_on(int port) {
   const Fd probe{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-  const sockaddr_in address = loopback_port(port);
+  const sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
@@ -84,7 +72,9 @@ Route::~Route() {
 Result<> Route::open_tunnel() {
   const Blueprint& blueprint = cloud_.blueprint;
   door_ = "127.0.0.1";
-  door_port_ = TRY(free_port());
+  const auto port = try_port(0);
+  if (!port) return fail_errno("cannot find a free port");
+  door_port_ = *port;
   const std::string log = cloud_.private_path("tunnel.log");
   const Fd said = TRY(open_log(log, true, 0600));
   tunnel_ = TRY(Companion::start(
