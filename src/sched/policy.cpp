@@ -110,31 +110,6 @@ std::string limit_reason(std::string_view kind, std::string_view before, std::st
                      is_oldest && before != "Min" ? "Limit" : "");
 }
 
-TresCounts amounts_of(const Tres& size, const JobRequest& request) {
-  TresCounts amounts;
-  const auto add = [&](std::string tres, std::int64_t count) {
-    if (count <= 0) return;
-    const auto found = std::ranges::find(amounts, tres, &TresCount::tres);
-    if (found == amounts.end()) return amounts.push_back({std::move(tres), count});
-    found->count += count;
-  };
-  add("cpu", size.cpus);
-  add("mem", size.memory);
-  add("node", size.nodes);
-  add("billing", size.billing.value_or(size.cpus));
-  add("gres/gpu", size.gpu_count());
-  for (const GpuCount& gpus : size.gpus) {
-    if (!gpus.type.empty()) add("gres/gpu:" + lower(gpus.type), gpus.count);
-  }
-  for (const Gres& gres : request.resources.other_gres)
-    add("gres/" + lower(gres.name), times(gres.count, size.nodes));
-  for (const std::string& license : words(lower(request.licenses), ",")) {
-    const auto [name, count] = cut(license, ':');
-    add(fmt::format("license/{}", name), parse_number(count.value_or("1")).value_or(1));
-  }
-  return amounts;
-}
-
 Error refusal_for(const Breach& breach) {
   return {"Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)",
           fmt::format("{}: {}", breach.limit, breach.explanation)};

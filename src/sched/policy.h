@@ -4,6 +4,7 @@
 
 #include "base/result.h"
 #include "model/job_request.h"
+#include "slurm/amounts.h"
 
 namespace stoker {
 
@@ -20,8 +21,6 @@ std::string_view tres_word(std::string_view tres);
 // `kind` is QOS or Assoc; `before` and `after` stand around the resource, as in Max, PerJob.
 std::string limit_reason(std::string_view kind, std::string_view before, std::string_view tres,
                          std::string_view after);
-// Every resource that a limit may be on, of a job of that size.
-TresCounts amounts_of(const Tres& size, const JobRequest& request);
 
 // Refers to the cluster and the request, which must outlive it.
 class Policy {

@@ -2,18 +2,17 @@
 
 #include <cmath>
 
-#include "base/arithmetic.h"
+#include "slurm/amounts.h"
 
 namespace stoker {
 namespace {
 
-constexpr std::string_view kPlainKinds[] = {"cpu", "mem", "node", "billing", "energy", "pages", "vmem"};
 constexpr std::string_view kNamedKinds[] = {"gres", "license", "bb", "fs", "ic"};
 constexpr double kMostUnits = 1e15;
 
 bool is_resource(std::string_view tres) {
   const auto [kind, name] = cut(tres, '/');
-  return name ? !name->empty() && contains(kNamedKinds, kind) : contains(kPlainKinds, kind);
+  return name ? !name->empty() && contains(kNamedKinds, kind) : contains(kPlainTres, kind);
 }
 
 // A suffix names the amount that the weight is for: Mem=0.25G is a quarter for each GiB.
@@ -28,35 +27,6 @@ std::optional<double> parse_weight(std::string_view text, bool counts_mib) {
   const auto weight = parse_number<double>(text);
   if (!weight || !std::isfinite(*weight)) return std::nullopt;
   return std::ldexp(*weight, -10 * power);
-}
-
-struct Amount {
-  std::string tres;
-  std::int64_t count = 0;
-};
-
-std::vector<Amount> amounts_of(const Tres& size, const JobRequest& request) {
-  std::vector<Amount> amounts{
-      {"cpu", size.cpus}, {"mem", size.memory}, {"node", size.nodes}, {"gres/gpu", size.gpu_count()}};
-  for (const GpuCount& gpus : size.gpus) {
-    if (!gpus.type.empty()) amounts.push_back({"gres/gpu:" + lower(gpus.type), gpus.count});
-  }
-  amounts.push_back({"gres/shard", size.shards});
-  if (const std::string& type = request.resources.shard_type; !type.empty())
-    amounts.push_back({"gres/shard:" + lower(type), size.shards});
-  for (const Gres& gres : request.resources.other_gres) {
-    if (gres.name == kShard) continue;
-    const std::string tres = "gres/" + lower(gres.name);
-    const std::int64_t count = times(gres.count, size.nodes);
-    amounts.push_back({tres, count});
-    if (const auto [untyped, type] = cut(tres, ':'); type) amounts.push_back({std::string{untyped}, count});
-  }
-  // Of licences joined by |, any one will do.
-  for (const std::string& license : words(cut(request.licenses, '|').before, ",")) {
-    const auto [name, count] = cut(license, ':');
-    amounts.push_back({"license/" + lower(name), parse_number(count.value_or("1")).value_or(1)});
-  }
-  return amounts;
 }
 
 // Whether only the dearest of such resources is paid for.
@@ -99,9 +69,9 @@ std::optional<std::int64_t> billing_of(const Tres& size, const BillingWeights& w
   if (weights.weights.empty()) return std::nullopt;
   double dearest = 0;
   double sum = 0;
-  for (const Amount& amount : amounts_of(size, request)) {
+  for (const TresCount& amount : amounts_of(size, request)) {
     const auto weight = std::ranges::find(weights.weights, amount.tres, &BillingWeights::Weight::tres);
-    if (weight == weights.weights.end()) continue;
+    if (weight == weights.weights.end() || amount.tres == "billing") continue;
     const double cost =
         std::clamp(static_cast<double>(amount.count) * weight->per_unit, -kMostUnits, kMostUnits);
     if (competes(amount.tres, rule)) {

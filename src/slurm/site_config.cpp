@@ -1,5 +1,6 @@
 #include "slurm/site_config.h"
 
+#include "slurm/amounts.h"
 #include "slurm/limit_keys.h"
 
 namespace stoker {
@@ -30,12 +31,11 @@ Result<> check_keys(const ConfigLine& line, std::string_view keys) {
 }
 
 Result<TresCounts> read_tres(const ConfigSetting& setting) {
-  constexpr std::string_view kKinds[] = {"cpu", "mem", "node", "billing", "energy", "pages", "vmem"};
   TresCounts counts;
   for (const std::string& item : words(lower(setting.value), ", ")) {
     const auto [tres, text] = cut(item, '=');
     const auto amount = parse_tres_amount(text.value_or(""), tres == "mem");
-    if (!amount || !(contains(kKinds, tres) || contains(tres, '/'))) {
+    if (!amount || !(contains(kPlainTres, tres) || contains(tres, '/'))) {
       return setting.refuse(fmt::format("cannot read \"{:.40}\"", printable(item)))
           .advise("Write it as in cpu=64,mem=500G,node=2,gres/gpu=8.");
     }

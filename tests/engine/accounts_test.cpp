@@ -44,6 +44,24 @@ TEST(Limits, ALimitOnAPluralIsRefused) {
   rig.manage({"add account lab GrpTRES=gres/tpu=2"});
 }
 
+TEST(Limits, CountWhatBillingCounts) {
+  const auto second_of_two = [](std::string_view limit, std::string_view flags) {
+    AccountsRig rig{
+        cluster_of(fmt::format("{}\nLicenses=foo:9,bar:9\nDefMemPerCPU=1024\n"
+                               "NodeName=n[1-2] CPUs=8 RealMemory=64000 Gres=gpu:a100:1,shard:a100:8\n"
+                               "PartitionName=main Nodes=ALL Default=YES\n",
+                               kSafe))};
+    rig.manage({fmt::format("add account lab GrpTRES={}", limit), "add user ann account=lab"});
+    EXPECT_EQ(rig.record(rig.submit_as(kAnn, flags)).state, JobState::Running) << flags;
+    return rig.why(rig.submit_as(kAnn, flags));
+  };
+  EXPECT_EQ(second_of_two("gres/shard=3", "--gres=shard:a100:2"), "PENDING AssocGrpGRES");
+  EXPECT_EQ(second_of_two("gres/shard:a100=3", "--gres=shard:a100:2"), "PENDING AssocGrpGRES");
+  EXPECT_EQ(second_of_two("license/foo=3", "-L foo:2|bar:2"), "PENDING AssocGrpLicense");
+  EXPECT_EQ(second_of_two("gres/gpu=1", "--gres=shard:2 --exclusive"), "PENDING AssocGrpGRES");
+  EXPECT_THAT(second_of_two("gres/shard=3", "--gres=shard:2 --exclusive"), HasSubstr("RUNNING"));
+}
+
 TEST(Limits, LetTheTasksOfAnArrayInByTheirIndices) {
   for (const std::string_view settings : {kSafe, std::string_view{"PriorityType=priority/basic"}}) {
     AccountsRig rig{gpu_server(settings)};

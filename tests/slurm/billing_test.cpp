@@ -46,6 +46,7 @@ TEST(Billing, FollowsTheManualWhereTheLabCannotTell) {
   EXPECT_EQ(billed(weighted(kWeights, "MAX_TRES_GRES"), "--mem=200G --gpus=1"), 50 + 10 + 3);
   EXPECT_EQ(billed(weighted("gres/nvme=0.5"), "-N2 --gres=nvme:10"), 10);
   EXPECT_EQ(billed(weighted("cpu=2,node=-1"), "-c3"), 5);
+  EXPECT_EQ(billed(weighted("cpu=2,billing=7"), "-c3"), 6);
 }
 
 TEST(Billing, FollowsTheJobFromRequestToAllocationAndBack) {
