@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/arithmetic.h"
+#include "slurm/account_words.h"
 #include "slurm/limit_keys.h"
 #include "slurm/quantities.h"
 
@@ -23,11 +24,6 @@ struct Policy::JobRule {
 };
 
 namespace {
-
-const Qos* find_qos(const Accounting& accounting, std::string_view name) {
-  const auto found = std::ranges::find(accounting.qos, name, &Qos::name);
-  return found == accounting.qos.end() ? nullptr : &*found;
-}
 
 bool is_flagged(const Qos* qos, std::string_view flag) {
   return qos != nullptr && std::ranges::any_of(qos->flags, [&](const std::string& set) {
@@ -128,10 +124,10 @@ Result<Policy> Policy::find(const Accounting& accounting, const Partition& parti
   policy.qos_ =
       request.qos.empty() && association != nullptr ? default_qos(*association) : lower(request.qos);
   if (accounting.enforces_qos) TRY(check_qos(accounting, association, policy.qos_));
-  policy.own_qos_ = find_qos(accounting, policy.qos_.empty() ? "normal" : policy.qos_);
+  policy.own_qos_ = find_named(accounting.qos, policy.qos_.empty() ? "normal" : policy.qos_);
   if (!accounting.enforces_limits) return policy;
 
-  const Qos* first = find_qos(accounting, partition.qos);
+  const Qos* first = find_named(accounting.qos, partition.qos);
   const Qos* second = policy.own_qos_;
   if (policy.has_flag("OverPartQOS")) std::swap(first, second);
   for (const Qos* qos : {first, second}) {

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "slurm/account_words.h"
+
 namespace stoker {
 namespace {
 
@@ -10,11 +12,6 @@ using Suffices = std::function<bool(const Tenants&)>;
 
 // The fewest victims are a set cover. After this many tries, a set with none to spare will do.
 constexpr int kMostSetsTried = 2000;
-
-const Qos* qos_named(const Cluster& cluster, const std::string& name) {
-  const auto found = std::ranges::find(cluster.accounting.qos, name, &Qos::name);
-  return found == cluster.accounting.qos.end() ? nullptr : &*found;
-}
 
 // Keeps the start of `line` up to where it suffices, then spares whom it can, from the back.
 Tenants take_from_front(const Tenants& line, const Suffices& suffices) {
@@ -77,7 +74,8 @@ Tenant tenant_of(const Cluster& cluster, const JobRecord& job) {
     tenant.grace_time = partition->grace_time;
     tenant.tier = partition->priority_tier;
   }
-  if (const Qos* qos = qos_named(cluster, tenant.qos); rules.by == By::Qos && qos != nullptr) {
+  if (const Qos* qos = find_named(cluster.accounting.qos, tenant.qos);
+      rules.by == By::Qos && qos != nullptr) {
     tenant.mode = qos->preempt_mode == "requeue"  ? PreemptMode::Requeue
                   : qos->preempt_mode == "cancel" ? PreemptMode::Cancel
                   : qos->preempt_mode == "off"    ? PreemptMode::Off
@@ -89,7 +87,7 @@ Tenant tenant_of(const Cluster& cluster, const JobRecord& job) {
 }
 
 bool qos_preempts(const Cluster& cluster, const std::string& qos, const std::string& other) {
-  const Qos* own = qos.empty() || qos == other ? nullptr : qos_named(cluster, qos);
+  const Qos* own = qos.empty() || qos == other ? nullptr : find_named(cluster.accounting.qos, qos);
   return own != nullptr && contains(own->preempts, other);
 }
 

@@ -27,11 +27,7 @@ Failure invalid_setting(const AccountSetting& setting) {
 }
 
 void change_list(Strings& list, char change, const Strings& items) {
-  if (change == 0) list.clear();
-  for (const std::string& item : items) {
-    std::erase(list, item);
-    if (change != '-') list.push_back(item);
-  }
+  edit_list(change, items, list);
   std::ranges::sort(list);
 }
 

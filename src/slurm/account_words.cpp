@@ -74,4 +74,12 @@ std::string_view level_name(AdminLevel level) {
   return level == AdminLevel::None ? "None" : level == AdminLevel::Operator ? "Operator" : "Administrator";
 }
 
+void edit_list(char sign, const Strings& given, Strings& names) {
+  if (sign == 0) names.clear();
+  for (const std::string& name : given) {
+    std::erase(names, name);
+    if (sign != '-') names.push_back(name);
+  }
+}
+
 }  // namespace stoker

@@ -22,6 +22,9 @@ struct Assignment {
   static Assignment of(std::string_view word);
 };
 
+// `sign` is an Assignment's `change`. What is added goes to the end.
+void edit_list(char sign, const Strings& given, Strings& names);
+
 // An empty list has no say.
 struct Conditions {
   Strings accounts;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "slurm/account_words.h"
 #include "slurm/hostlist.h"
 #include "slurm/quantities.h"
 
@@ -60,14 +61,6 @@ Result<Edit> read_edit(std::string_view setting) {
   if (edit.sign != 0 && !contains(words("Duration Users Accounts Nodes Flags"), edit.key))
     return fail("Unknown parameter {}", setting).advise("Write {}=VALUE.", edit.key);
   return edit;
-}
-
-void edit_list(char sign, const Strings& given, Strings& names) {
-  if (sign == 0) names.clear();
-  for (const std::string& name : given) {
-    std::erase(names, name);
-    if (sign != '-') names.push_back(name);
-  }
 }
 
 // A minus before each name bars them and admits all others. So does -= on a list that admits nobody by name.
