@@ -4,6 +4,7 @@
 #include "base/result.h"
 #include "model/job_record.h"
 #include "sched/placement.h"
+#include "sched/sizing.h"
 
 namespace stoker {
 
@@ -31,8 +32,6 @@ struct Admission {
 Result<Admission> admit(const Cluster& cluster, std::span<const NodeInventory> inventory,
                         const JobRequest& request, const Accounting* accounting = nullptr);
 
-// At its smallest, on nodes of any size. `node_memory` is what a demand for all of it comes to.
-Tres smallest_size(const Demand& demand, MiB node_memory);
 // What the job is given when nothing else runs, which may be more than it asks for.
 std::optional<Tres> size_on_idle(const Cluster& cluster, std::span<const NodeInventory> inventory,
                                  const Want& want, const JobRequest& request);
@@ -46,8 +45,5 @@ bool forgives_unknown_dependencies(const Cluster& cluster);
 
 // What Slurm says when it is told to refuse such a job.
 Error hopeless_error(const Admission& admission);
-
-// The request with a partition's defaults filled in.
-Result<Demand> make_demand(const Resources& asked, const Partition& partition);
 
 }  // namespace stoker

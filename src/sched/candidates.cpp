@@ -5,6 +5,7 @@
 #include "model/sizes.h"
 #include "slurm/constraint.h"
 #include "slurm/hostlist.h"
+#include "slurm/refusals.h"
 
 namespace stoker {
 namespace {
@@ -109,12 +110,11 @@ Result<> check_names(const Cluster& cluster, const Resources& asked) {
     if (gres.count == 0 ||
         std::ranges::any_of(cluster.nodes, [&](const Node& node) { return gres_count(node, gres.name) > 0; }))
       continue;
-    return fail("Invalid generic resource (gres) specification")
-        .advise("No node has the resource \"{}\".{}", gres.name,
-                gres.name == kShard
-                    ? " A node gets shards from a line such as Gres=gpu:2,shard:16 in slurm.conf."
-                : nearest(gres.name, Strings{"gpu"}) ? " Did you mean gpu?"
-                                                     : "");
+    return bad_gres().advise(
+        "No node has the resource \"{}\".{}", gres.name,
+        gres.name == kShard ? " A node gets shards from a line such as Gres=gpu:2,shard:16 in slurm.conf."
+        : nearest(gres.name, Strings{"gpu"}) ? " Did you mean gpu?"
+                                             : "");
   }
   TRY(check_features(cluster, "constraint", asked.constraint));
   return check_features(cluster, "prefer", asked.preference);

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "sched/admission.h"
+#include "sched/sizing.h"
 #include "slurm/constraint.h"
 #include "slurm/hostlist.h"
 

@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "sched/candidates.h"
 #include "slurm/hostlist.h"
+#include "slurm/refusals.h"
 
 namespace stoker {
 namespace {
@@ -254,10 +255,9 @@ Result<std::vector<Share>> allot(const Reservation& reservation, const Cluster& 
   for (const int node : nodes) left.push_back(inventory[node].total);
   const auto try_it = [&] { return spread(reservation, cluster, inventory, nodes, left, counts); };
   if (!try_it()) {
-    return fail("Requested node configuration is not available")
-        .advise(
-            "Even idle, those nodes cannot each give an even share of that. `sinfo -N -o \"%N %c %G\"` "
-            "lists what they have.");
+    return no_such_nodes().advise(
+        "Even idle, those nodes cannot each give an even share of that. `sinfo -N -o \"%N %c %G\"` "
+        "lists what they have.");
   }
 
   std::vector<Hold> others;

@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "model/sizes.h"
 #include "slurm/hostlist.h"
+#include "slurm/refusals.h"
 
 namespace stoker {
 namespace {
@@ -57,8 +58,7 @@ Result<> choose_candidates(const Allocation& allocation, const StepRequest& step
   for (const std::string& name : step.resources.required_nodes) {
     const auto node = static_cast<int>(std::ranges::find(names, name) - names.begin());
     if (node == std::ssize(names)) {
-      return fail("Requested node configuration is not available")
-          .advise("The job has {}, not {}.", fold_hostlist(names), name);
+      return no_such_nodes().advise("The job has {}, not {}.", fold_hostlist(names), name);
     }
     if (!contains(demand.candidates, node)) demand.candidates.push_back(node);
     if (step.distribution.kind == Distribution::Kind::Arbitrary) demand.node_of_rank.push_back(node);
@@ -95,8 +95,8 @@ void choose_gpus(const Allocation& allocation, const Resources& job, const StepR
 Result<StepDemand> make_demand(const Allocation& allocation, const Resources& job, const StepRequest& step) {
   const Resources& asked = step.resources;
   if (step.first_node >= std::ssize(allocation)) {
-    return fail("Requested node configuration is not available")
-        .advise("--relative counts from 0, and the job has {}.", counted(std::ssize(allocation), "node"));
+    return no_such_nodes().advise("--relative counts from 0, and the job has {}.",
+                                  counted(std::ssize(allocation), "node"));
   }
   StepDemand demand;
   TRY(choose_candidates(allocation, step, demand));
@@ -138,8 +138,7 @@ Result<StepDemand> make_demand(const Allocation& allocation, const Resources& jo
     const auto is_of_type = [&](const HeldGpu& held) { return equal_ignoring_case(held.gpu.type, type); };
     const auto has_one = [&](const NodeShare& node) { return std::ranges::any_of(node.gpus, is_of_type); };
     if (std::ranges::none_of(allocation, has_one))
-      return fail("Invalid generic resource (gres) specification")
-          .advise("The job has no GPU of type {}.", type);
+      return bad_gres().advise("The job has no GPU of type {}.", type);
   }
   choose_gpus(allocation, job, step, demand);
   const int shards = shards_in(allocation.front());
@@ -148,8 +147,7 @@ Result<StepDemand> make_demand(const Allocation& allocation, const Resources& jo
   if (demand.shards > shards ||
       (shards > 0 && demand.gpus + demand.gpus_per_node + demand.gpus_per_task > 0) ||
       (asked.shards_per_node() > 0 && allocation.front().gpus.empty())) {
-    return fail("Invalid generic resource (gres) specification")
-        .advise("The job has {} on a node, and no whole GPU.", counted(shards, "shard"));
+    return bad_gres().advise("The job has {} on a node, and no whole GPU.", counted(shards, "shard"));
   }
   return demand;
 }
@@ -203,9 +201,8 @@ class Layouter {
     std::int64_t tasks = 0;
     for (const int node : demand_.candidates) tasks += tasks_by_cpus(node);
     if ((tasks >= demand_.tasks || demand_.overcommit) && !takes_all_gpus() && !demand_.without_gpus) {
-      return fail("Invalid generic resource (gres) specification")
-          .advise("The step asks for more GPUs than the job has there: it has {} on {}.",
-                  counted(job.gpu_count(), "GPU"), counted(job.nodes, "node"));
+      return bad_gres().advise("The step asks for more GPUs than the job has there: it has {} on {}.",
+                               counted(job.gpu_count(), "GPU"), counted(job.nodes, "node"));
     }
     return fail("More processors requested than permitted")
         .advise("The step needs {} of {} on {}, and the job has {} on {}.", counted(demand_.tasks, "task"),

@@ -8,6 +8,7 @@
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
 #include "slurm/quantities.h"
+#include "slurm/refusals.h"
 
 namespace stoker::option_values {
 namespace {
@@ -48,8 +49,7 @@ std::optional<GpuCount> typed_count(std::string_view text) {
 }
 
 Failure invalid_gres(const OptionValue& value, std::string_view expected) {
-  return fail("Invalid generic resource (gres) specification")
-      .advise("--{}={:.200}: {}.", value.name, value.text, expected);
+  return bad_gres().advise("--{}={:.200}: {}.", value.name, value.text, expected);
 }
 
 template <class T, std::size_t N>

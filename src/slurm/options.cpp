@@ -3,6 +3,7 @@
 #include <map>
 
 #include "slurm/option_table.h"
+#include "slurm/refusals.h"
 
 namespace stoker {
 namespace {
@@ -44,9 +45,7 @@ Result<> refuse_unknown(Command command, const std::string& word) {
       .exit_code(kExitBadOption);
 }
 
-Failure bad_gpus(std::string_view why) {
-  return fail("Invalid generic resource (gres) specification").advise("{}", why);
-}
+Failure bad_gpus(std::string_view why) { return bad_gres().advise("{}", why); }
 
 Result<> check_conflicts(const Resources& asked) {
   const int memory_options = int{asked.memory_per_node.has_value()} + int{asked.memory_per_cpu.has_value()} +
