@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "backend/log_file.h"
+#include "backend/slurm/runs.h"
 #include "backend/slurm/submit.h"
 #include "base/console.h"
 #include "base/files.h"
@@ -27,69 +28,11 @@ constexpr Millis kAccountingPause{500};
 constexpr std::chrono::days kLately{7};
 constexpr std::chrono::days kLongAgo{365};
 
-constexpr std::string_view kForgotten = "Slurm has forgotten it, and accounting does not say how it ended";
 // What slurmstepd reports when it cannot open the job's files.
 constexpr ExitStatus kFileFailure{0, 53};
 
-using RunKey = std::pair<JobId, Time>;
-RunKey key_of(const JobRecord& run) { return {run.id, run.submitted}; }
-
-bool has_ended(const JobRecord& job) { return is_finished(job.state); }
-
-// `runs` are in the order of their keys. Of a job that was cancelled between two runs, the last that ran is
-// kept.
-void keep_last_runs(std::vector<JobRecord>& runs) {
-  std::vector<JobRecord> kept;
-  for (JobRecord& run : runs) {
-    if (kept.empty() || kept.back().id != run.id) {
-      kept.push_back(std::move(run));
-    } else if (has_ended(run) && !run.started && kept.back().started) {
-      kept.back().state = run.state;
-      kept.back().ended = kept.back().ended.value_or(run.submitted);
-      kept.back().explanation = "it was requeued after this run, and never started again";
-    } else {
-      kept.back() = std::move(run);
-    }
-  }
-  runs = std::move(kept);
-}
-
-// Slurm keeps no record of a task that is cancelled while it waits with others, and without accounting none
-// at all.
-void add_the_unaccounted(std::vector<JobRecord>& runs, JobRecord asked, bool slurm_remembers) {
-  if (!runs.empty() && (!asked.array || !runs.front().array)) return;
-  for (const JobRecord& run : runs) {
-    if (run.array && asked.array) asked.array->tasks.erase(run.array->tasks);
-  }
-  if (asked.array && asked.array->tasks.empty()) return;
-  asked.state = slurm_remembers ? JobState::Cancelled : JobState::Unknown;
-  asked.explanation = slurm_remembers ? "" : kForgotten;
-  asked.ended = asked.submitted;
-  runs.push_back(std::move(asked));
-}
-
 bool looks_the_same(const JobRecord& a, const JobRecord& b) {
-  return key_of(a) == key_of(b) && a.state == b.state;
-}
-
-// Accounting may hear of a short job's steps and end before its start. Until then the job has no folder, and
-// is named "allocation".
-bool is_sketch(const JobRecord& run) { return run.request.work_dir.empty(); }
-
-void supersede(JobRecord& known, JobRecord run) {
-  if (is_sketch(run) && !is_sketch(known)) run.request = known.request;
-  if (!run.usage) run.usage = known.usage;
-  if (!run.cancelled_by) run.cancelled_by = known.cancelled_by;
-  if (run.site && known.site && !run.site->node_joules) run.site->node_joules = known.site->node_joules;
-  if (run.request.output.empty()) run.request.output = known.request.output;
-  if (run.request.error.empty()) run.request.error = known.request.error;
-  // Only accounting knows the steps after the batch step.
-  if (run.steps.size() == 1 && known.steps.size() > 1)
-    run.steps.insert(run.steps.end(), known.steps.begin() + 1, known.steps.end());
-  // Accounting before 24.05 has no count of restarts, and 22.05's keeps only seven bits of an exit code.
-  run.restarts = std::max(run.restarts, known.restarts);
-  if (known.exit.code > 127 && known.exit.code % 128 == run.exit.code) run.exit = known.exit;
-  known = std::move(run);
+  return run_key(a) == run_key(b) && a.state == b.state;
 }
 
 }  // namespace
@@ -102,22 +45,6 @@ void QueryPace::note_query(Steady::time_point now) {
 void QueryPace::hurry() {
   shortest_ = std::min(shortest_ * 5 / 4 + kShortestPause / 4, kLongestPause);
   pause_ = std::min(pause_, std::max(shortest_, kShortestPause));
-}
-
-std::vector<JobRecord> merge_runs(std::initializer_list<std::span<const JobRecord>> history,
-                                  std::span<const JobRecord> queued) {
-  std::map<RunKey, JobRecord> runs;
-  for (const auto source : history) {
-    for (const JobRecord& run : source) {
-      JobRecord& known = runs[key_of(run)];
-      // Accounting lags, and a run does not come back to life.
-      if (!has_ended(known) || has_ended(run)) supersede(known, run);
-    }
-  }
-  for (const JobRecord& run : queued) supersede(runs[key_of(run)], run);
-  std::vector<JobRecord> merged;
-  for (auto& [key, run] : runs) merged.push_back(std::move(run));
-  return merged;
 }
 
 Result<Accepted> SlurmBackend::submit(Submission submission, const std::optional<Rehearsal>& rehearsal) {
@@ -208,11 +135,11 @@ void SlurmBackend::add_what_we_know(JobRecord& run) const {
 // The controller has answered, so what it does not list has ended, whatever we last heard.
 SlurmBackend::Jobs SlurmBackend::settled(Jobs runs, const Jobs& queued) const {
   std::set<RunKey> in_queue;
-  for (const JobRecord& job : queued) in_queue.insert(key_of(job));
+  for (const JobRecord& job : queued) in_queue.insert(run_key(job));
   std::map<JobId, int> counts;
   for (const JobRecord& run : runs) ++counts[run.named_id()];
   const auto is_stale = [&](const JobRecord& run) {
-    return !has_ended(run) && !in_queue.contains(key_of(run));
+    return !has_ended(run) && !in_queue.contains(run_key(run));
   };
   std::erase_if(runs, [&](const JobRecord& run) {
     return is_stale(run) && !run.started && counts[run.named_id()]-- > 1;

@@ -27,11 +27,6 @@ class QueryPace {
   Millis shortest_{0};
 };
 
-// One record for each run, with all that any source knew. `history` has the least trusted first, and the
-// queue has the last word.
-std::vector<JobRecord> merge_runs(std::initializer_list<std::span<const JobRecord>> history,
-                                  std::span<const JobRecord> queued);
-
 class SlurmBackend final : public Backend {
  public:
   SlurmBackend(SlurmSite site, SlurmStore store) : site_(std::move(site)), store_(std::move(store)) {}

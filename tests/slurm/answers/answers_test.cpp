@@ -1,4 +1,5 @@
 #include "backend/slurm.h"
+#include "backend/slurm/runs.h"
 #include "meter/slurm_job.h"
 #include "report/assemble.h"
 #include "slurm/answers/job_description.h"
