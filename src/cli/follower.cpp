@@ -7,6 +7,7 @@
 #include "slurm/hostlist.h"
 #include "slurm/job_ids.h"
 #include "slurm/log_names.h"
+#include "view/named_jobs.h"
 
 namespace stoker {
 namespace {
@@ -33,12 +34,7 @@ void show(LogStream stream, std::string bytes, std::string& pending) {
 }  // namespace
 
 Result<> Follower::refresh() {
-  records_ = TRY(backend_.find(selector_.id));
-  std::erase_if(records_, [&](const JobRecord& job) { return !selector_.matches(job); });
-  if (records_.empty())
-    return fail("there is no job {}", selector_.id).advise("`stoker jobs --all` lists them.");
-  std::ranges::sort(records_, {},
-                    [](const JobRecord& job) { return job.array ? job.array->tasks.front() : 0; });
+  records_ = TRY(selected_jobs(backend_, selector_));
   show_wait();
   return {};
 }

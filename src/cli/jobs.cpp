@@ -3,6 +3,7 @@
 #include "base/console.h"
 #include "cli/verbs.h"
 #include "report/job_list.h"
+#include "view/named_jobs.h"
 #include "view/reporting.h"
 
 namespace stoker {

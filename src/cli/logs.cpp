@@ -4,6 +4,7 @@
 #include "cli/follower.h"
 #include "cli/verbs.h"
 #include "slurm/job_ids.h"
+#include "view/named_jobs.h"
 
 namespace stoker {
 namespace {
@@ -18,9 +19,7 @@ Result<JobSelector> chosen_job(Backend& backend, const Strings& operands) {
     if (!selector) return misuse("\"{}\" is not a job id", operands.front());
     return selector;
   }
-  const std::vector<JobRecord> jobs = TRY(backend.recent(1));
-  if (jobs.empty()) return fail("there are no jobs yet");
-  return JobSelector{std::ranges::max(jobs, {}, &JobRecord::submitted).named_id()};
+  return JobSelector{TRY(latest_job(backend))};
 }
 
 Result<int> run_logs(const CommandLine& line, Arguments) {

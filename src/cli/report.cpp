@@ -16,6 +16,7 @@
 #include "report/screen.h"
 #include "slurm/job_ids.h"
 #include "slurm/quantities.h"
+#include "view/named_jobs.h"
 #include "view/reporting.h"
 
 namespace stoker {

@@ -4,6 +4,7 @@
 #include "cli/verbs.h"
 #include "slurm/job_ids.h"
 #include "view/job_shell.h"
+#include "view/named_jobs.h"
 #include "view/reporting.h"
 
 namespace stoker {

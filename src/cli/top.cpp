@@ -3,6 +3,7 @@
 #include "cli/verbs.h"
 #include "engine/home.h"
 #include "site/at_hand.h"
+#include "view/named_jobs.h"
 #include "view/top/session.h"
 
 namespace stoker {

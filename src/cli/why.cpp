@@ -7,6 +7,7 @@
 #include "explain/render.h"
 #include "site/at_hand.h"
 #include "slurm/job_ids.h"
+#include "view/named_jobs.h"
 #include "view/reporting.h"
 
 namespace stoker {
@@ -23,12 +24,8 @@ Result<explain::Diagnosis> examine_job(const CommandLine& line) {
   if (!line.operands.empty() && !parse_job_selector(line.operands.front()))
     return misuse("\"{}\" is not a job id", line.operands.front()).advise("A log is named with --log FILE.");
   const std::unique_ptr<Backend> backend = TRY(open_backend(line.value("on")));
-  std::string name = line.operands.empty() ? "" : line.operands.front();
-  if (name.empty()) {
-    const std::vector<JobRecord> jobs = TRY(backend->recent(1));
-    if (jobs.empty()) return fail("there are no jobs yet");
-    name = std::to_string(std::ranges::max(jobs, {}, &JobRecord::submitted).named_id());
-  }
+  const std::string name =
+      line.operands.empty() ? std::to_string(TRY(latest_job(*backend))) : line.operands.front();
   const std::vector<JobRecord> jobs = TRY(named_jobs(*backend, name));
   const Grid grid = TRY(Grid::locate(Home::locate().config, {}));
   const auto report_of = [&](const JobRecord& job) { return report_on(*backend, job, grid, Detail::Plots); };

@@ -87,14 +87,4 @@ Result<JobReport> report_on_recording(const std::string& path, const Grid& grid,
   return conclude(assemble(path, std::move(nodes)), faults, grid);
 }
 
-Result<std::vector<JobRecord>> named_jobs(Backend& backend, const std::string& name) {
-  const auto selector = parse_job_selector(name);
-  if (!selector) return fail("\"{}\" is not a job id", name).exit_code(kExitMisuse);
-  std::vector<JobRecord> jobs = TRY(backend.find(selector->id));
-  std::erase_if(jobs, [&](const JobRecord& job) { return !selector->matches(job); });
-  if (jobs.empty()) return fail("there is no job {}", name).advise("`stoker jobs --all` lists them.");
-  std::ranges::sort(jobs, {}, [](const JobRecord& job) { return job.array ? job.array->tasks.front() : 0; });
-  return jobs;
-}
-
 }  // namespace stoker

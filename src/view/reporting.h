@@ -19,7 +19,4 @@ JobReport report_on(Backend& backend, const JobRecord& job, const Grid& grid, De
 // `path` is a recording's folder, one of its files, or a file with what `scontrol show job` printed.
 Result<JobReport> report_on_recording(const std::string& path, const Grid& grid, Detail detail);
 
-// The records of a job, a task or an array as users write them, in the order of the tasks.
-Result<std::vector<JobRecord>> named_jobs(Backend& backend, const std::string& name);
-
 }  // namespace stoker

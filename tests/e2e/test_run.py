@@ -207,6 +207,7 @@ def test_a_shared_log_is_shown_from_the_task_that_wrote_first(box):
         box.sh(f"scontrol release {array}_{task}")
         box.finish(f"{array}_{task}")
     assert sorted(box.out(f"stoker logs {array}").split()) == ["1", "2"]
+    assert f"there is no job {array}_9" in box.sh(f"! stoker logs {array}_9").stderr
 
 
 def test_scontrol_survives_requeueing_its_own_job(box):
