@@ -52,7 +52,7 @@ bool have_same_content(const std::string& one, const std::string& other) {
 Result<std::string> put_in_place(const std::string& draft, const std::string& path) {
   for (int number = 0;; ++number) {
     std::string name = number == 0 ? path : fmt::format("{}.{}", path, number);
-    if (exists(name) || read_link(name)) {
+    if (is_taken(name)) {
       if (have_same_content(draft, name)) return name;
       continue;
     }

@@ -1,5 +1,7 @@
 #include "base/encoding.h"
 
+#include <bit>
+
 #include "base/text.h"
 
 namespace stoker {
@@ -27,6 +29,29 @@ std::string url_encoded(std::string_view text) {
     encoded += is_plain ? std::string{letter} : fmt::format("%{:02X}", byte);
   }
   return encoded;
+}
+
+std::string url_decoded(std::string_view text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char* const digits = text.data() + i + 1;
+    unsigned char byte = 0;
+    const bool is_escape = text[i] == '%' && i + 2 < text.size() &&
+                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    plain += is_escape ? static_cast<char>(byte) : text[i];
+    i += is_escape ? 2 : 0;
+  }
+  return plain;
+}
+
+int take_character(std::string_view& text) {
+  const auto first = static_cast<unsigned char>(text.front());
+  const int marks = std::countl_one(first);
+  const std::string_view bytes = text.substr(0, std::max(marks, 1));
+  text.remove_prefix(bytes.size());
+  int character = first & (0x7F >> marks);
+  for (const char byte : bytes.substr(1)) character = character << 6 | (byte & 0x3F);
+  return character;
 }
 
 }  // namespace stoker

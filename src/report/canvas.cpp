@@ -11,10 +11,11 @@
 #include <stb/stb_image_write.h>
 #include <stb/stb_truetype.h>
 
-#include <bit>
 #include <cmath>
 #include <numbers>
 #include <vector>
+
+#include "base/encoding.h"
 
 namespace stoker {
 namespace embedded {
@@ -33,16 +34,6 @@ const stbtt_fontinfo* font() {
     return info;
   }();
   return &parsed;
-}
-
-int take_character(std::string_view& text) {
-  const auto first = static_cast<unsigned char>(text.front());
-  const int marks = std::countl_one(first);
-  const std::string_view bytes = text.substr(0, std::max(marks, 1));
-  text.remove_prefix(bytes.size());
-  int character = first & (0x7F >> marks);
-  for (const char byte : bytes.substr(1)) character = character << 6 | (byte & 0x3F);
-  return character;
 }
 
 // Calls `visit` with each glyph and its place, and returns the width of all.

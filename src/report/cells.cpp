@@ -3,6 +3,8 @@
 #include <clocale>
 #include <cwchar>
 
+#include "base/encoding.h"
+
 namespace stoker {
 namespace {
 
@@ -18,16 +20,8 @@ std::size_t width_beyond_ascii(char32_t character) {
 
 // Takes the first character off the text, and returns its width.
 std::size_t take_cells(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const std::size_t length = std::min<std::size_t>(lead < 0x80   ? 1
-                                                   : lead < 0xE0 ? 2
-                                                   : lead < 0xF0 ? 3
-                                                                 : 4,
-                                                   text.size());
-  char32_t character = lead & (0x7F >> length);
-  for (const char byte : text.substr(1, length - 1)) character = character << 6 | (byte & 0x3F);
-  text.remove_prefix(length);
-  return length == 1 ? 1 : width_beyond_ascii(character);
+  const int character = take_character(text);
+  return character < 0x80 ? 1 : width_beyond_ascii(character);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "backend/ssh/address.h"
 
 #include <map>
+#include "base/encoding.h"
 #include "base/fingerprint.h"
 
 namespace stoker {
@@ -8,19 +9,8 @@ namespace {
 
 constexpr int kHighestPort = 65535;
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const std::string_view digits = text.substr(i + 1, 2);
-    unsigned char byte = 0;
-    const bool is_escape = text[i] == '%' && digits.size() == 2 &&
-                           std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end() &&
-                           byte != 0;
-    decoded += is_escape ? static_cast<char>(byte) : text[i];
-    if (is_escape) i += 2;
-  }
-  return decoded;
-}
+// %00 stays as it is: no name or path can hold that byte.
+std::string percent_decoded(std::string_view text) { return url_decoded(replace_all(text, "%00", "%2500")); }
 
 // ssh puts these names into a ProxyCommand, which a shell reads.
 bool is_name(std::string_view text, std::string_view punctuation) {

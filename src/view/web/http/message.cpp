@@ -5,6 +5,8 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 
+#include "base/encoding.h"
+
 namespace stoker::web {
 namespace {
 
@@ -23,19 +25,6 @@ constexpr std::string_view kConstantHeaders =
     // The token is in the address. With no-referrer, a form's own Origin would be "null".
     "Referrer-Policy: same-origin\r\n"
     "X-Content-Type-Options: nosniff\r\n";
-
-std::string url_decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char* const digits = text.data() + i + 1;
-    unsigned char byte = 0;
-    const bool is_escape = text[i] == '%' && i + 2 < text.size() &&
-                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    plain += is_escape ? static_cast<char>(byte) : text[i];
-    i += is_escape ? 2 : 0;
-  }
-  return plain;
-}
 
 std::string value_in(const Fields& fields, const std::string& name) {
   const auto found = fields.find(name);
