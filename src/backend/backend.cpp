@@ -26,10 +26,14 @@ bool is_stoker(const std::string& program) {
   return base_name(real) == "stoker" || real == own_executable();
 }
 
-std::optional<std::string> find_real_slurm() {
-  const Strings programs = find_programs("sbatch", variable("PATH").value_or(""));
+std::optional<std::string> find_real_program(std::string_view name, std::string_view search_path) {
+  const Strings programs = find_programs(name, search_path);
   const auto real = std::ranges::find_if_not(programs, is_stoker);
   return real == programs.end() ? std::nullopt : std::optional{*real};
+}
+
+std::optional<std::string> find_real_slurm() {
+  return find_real_program("sbatch", variable("PATH").value_or(""));
 }
 
 std::optional<std::string> find_slurm_conf() {

@@ -104,7 +104,9 @@ Result<std::string> usual_backend();
 // `on` is the value of --on, if it was given.
 Result<std::unique_ptr<Backend>> open_backend(std::optional<std::string> on);
 
-// The first sbatch on PATH that is not stoker under that name.
+// The first along that path that is not stoker under that name.
+std::optional<std::string> find_real_program(std::string_view name, std::string_view search_path);
+// That of sbatch, on PATH.
 std::optional<std::string> find_real_slurm();
 // Where a real Slurm's commands would find their configuration.
 std::optional<std::string> find_slurm_conf();

@@ -180,12 +180,12 @@ Result<int> run_action(const Verb& action, Arguments arguments) {
 
 Result<int> run_image(const CommandLine& line, Arguments arguments) {
   // Under enroot's name we stand in for it, and must not hide it.
-  for (const std::string& real :
-       program_name() == "enroot" ? find_programs("enroot", variable("PATH").value_or("")) : Strings{}) {
-    Strings argv{real};
+  if (const auto real = program_name() == "enroot"
+                            ? find_real_program("enroot", variable("PATH").value_or(""))
+                            : std::nullopt) {
+    Strings argv{*real};
     argv.insert(argv.end(), arguments.begin(), arguments.end());
-    if (!is_stoker(real))
-      return fail("cannot run {}", real).because(exec_command(argv, Environment::current()));
+    return fail("cannot run {}", *real).because(exec_command(argv, Environment::current()));
   }
   if (line.operands.empty())
     return misuse("say what to do with an image").advise("`stoker image --help` lists the commands.");

@@ -20,10 +20,11 @@ constexpr Seconds kSurveyPatience{3};
 // stoker answers to Slurm's names too, and would describe itself.
 Result<Answer> run_here(Invocation invocation) {
   std::string& program = invocation.argv.front();
-  const Strings found = find_programs(program, variable("PATH").value_or(""));
-  const auto real = std::ranges::find_if_not(found, is_stoker);
-  if (real == found.end()) {
-    return fail("there is no {} on PATH{}", program, found.empty() ? "" : ", other than stoker's own")
+  const std::string path = variable("PATH").value_or("");
+  const auto real = find_real_program(program, path);
+  if (!real) {
+    return fail("there is no {} on PATH{}", program,
+                find_programs(program, path).empty() ? "" : ", other than stoker's own")
         .advise("Run this on the cluster's login node, or add --on ssh://HOST.");
   }
   program = *real;

@@ -92,10 +92,9 @@ NodeGroup node_of_machine(const Machine& machine, Strings& warnings) {
 
 Result<Answer> run_slurm_tool(Invocation invocation) {
   std::string& program = invocation.argv.front();
-  const Strings found = find_programs(
+  const auto real = find_real_program(
       program, variable("PATH").value_or("/usr/local/bin:/usr/bin:/bin") + ":/usr/local/sbin:/usr/sbin");
-  const auto real = std::ranges::find_if_not(found, is_stoker);
-  if (real == found.end()) return fail("{} is not installed", program);
+  if (!real) return fail("{} is not installed", program);
   program = *real;
   Answer answer = TRY(run_program(invocation));
   if (answer.timed_out)
