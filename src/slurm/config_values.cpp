@@ -66,6 +66,13 @@ Result<std::string_view> read_choice(const ConfigSetting& setting,
   return setting.refuse("unknown value").advise("Give one of {}.", join(choices, ", "));
 }
 
+Result<> check_own_key(const ConfigSetting& setting, const Strings& keys, std::string_view lead) {
+  if (contains(keys, lower(setting.key), lower)) return {};
+  if (const auto meant = nearest(setting.key, keys))
+    return setting.refuse("unknown key").advise("Did you mean {}?", *meant);
+  return setting.refuse("unknown key").advise("{} {}.", lead, join(keys, ", "));
+}
+
 bool Vocabulary::uses(std::string_view name) const {
   return std::ranges::any_of(split(used, ' '), [&](auto known) { return equal_ignoring_case(known, name); });
 }

@@ -25,6 +25,10 @@ Result<Strings> read_hostlist(const ConfigSetting& setting);
 Result<std::string_view> read_choice(const ConfigSetting& setting,
                                      std::initializer_list<std::string_view> choices);
 
+// For the files that are ours, which unlike Slurm's have no keys that we have yet to hear of. Unless the key
+// looks like a slip, the advice is `lead` and all the keys.
+Result<> check_own_key(const ConfigSetting& setting, const Strings& keys, std::string_view lead);
+
 // The names that may stand in some place, each list separated by spaces. Slurm keeps gaining names, so
 // one that is in neither list is skipped too, unless it looks like a slip for one that is used.
 struct Vocabulary {

@@ -1,5 +1,6 @@
 #include "slurm/settings.h"
 
+#include "slurm/config_values.h"
 #include "slurm/partition_habits.h"
 #include "slurm/quantities.h"
 #include "slurm/retention.h"
@@ -19,13 +20,6 @@ constexpr std::string_view kOwnKeys =
 // These begin a line whose other keys are their own.
 bool is_heading(const ConfigSetting& setting) {
   return setting.is("CloudPartition") || setting.is("CloudUser");
-}
-
-Result<> check_key(const ConfigSetting& setting, const Strings& keys) {
-  if (contains(keys, lower(setting.key), lower)) return {};
-  if (const auto meant = nearest(setting.key, keys))
-    return setting.refuse("unknown key").advise("Did you mean {}?", *meant);
-  return setting.refuse("unknown key").advise("The keys are {}.", join(keys, ", "));
 }
 
 Result<std::optional<Seconds>> read_idle_time(const ConfigSetting* setting) {
@@ -56,7 +50,7 @@ Result<std::vector<ConfigSetting>> read_settings(const std::string& path, const 
   for (ConfigLine& line : TRY(read_config(path, read))) {
     if (is_heading(line.front())) line.resize(1);
     for (ConfigSetting& setting : line) {
-      TRY(check_key(setting, keys));
+      TRY(check_own_key(setting, keys, "The keys are"));
       if (is_heading(setting) && line.size() > 1)
         return setting.refuse("is not at the start of its line").advise("Give it a line of its own.");
       settings.push_back(std::move(setting));

@@ -18,15 +18,9 @@ constexpr std::pair<std::string_view, std::optional<int> Limits::*> kJobLimits[]
     {"MaxSubmit", &Limits::submitted_per_user},      {"MaxSubmitPU", &Limits::submitted_per_user},
     {"MaxSubmitPA", &Limits::submitted_per_account}, {"GrpSubmit", &Limits::submitted_in_all}};
 
-// The file is ours, so unlike Slurm's it has no keys that we have yet to hear of.
 Result<> check_keys(const ConfigLine& line, std::string_view keys) {
-  for (const ConfigSetting& setting : line) {
-    if (Vocabulary{keys}.uses(setting.key)) continue;
-    const Strings known = words(keys);
-    const auto meant = nearest(setting.key, known);
-    if (meant) return setting.refuse("unknown key").advise("Did you mean {}?", *meant);
-    return setting.refuse("unknown key").advise("This line may have {}.", join(known, ", "));
-  }
+  const Strings known = words(keys);
+  for (const ConfigSetting& setting : line) TRY(check_own_key(setting, known, "This line may have"));
   return {};
 }
 

@@ -72,11 +72,8 @@ Result<std::string> read_url(const ConfigSetting& setting) {
 }
 
 Result<> check_line(const ConfigLine& line, std::string_view known, std::string_view needed) {
-  for (const ConfigSetting& setting : std::span{line}.subspan(1)) {
-    if (!contains(words(known), lower(setting.key), lower))
-      return setting.refuse("unknown key")
-          .advise("A {} may have {}.", line.front().key, join(words(known), ", "));
-  }
+  for (const ConfigSetting& setting : std::span{line}.subspan(1))
+    TRY(check_own_key(setting, words(known), fmt::format("A {} may have", line.front().key)));
   for (const std::string& key : words(needed)) {
     if (find_setting(line, key) == nullptr)
       return line.front().refuse("lacks a key").advise("Add {}= to the line.", key);
