@@ -77,6 +77,7 @@ def test_the_manuals_example_passes_its_plan(box, azure):
         ("Mpi=yes", f"Image={OWN_IMAGE}", "this subscription has no /subscriptions/"),
         ("Key=ada.pub", "Key=bin/ssh", "is not a public key"),
         ("Key=ada.pub", "Key=lost.pub", "lost.pub"),
+        ("CloudName=lab", "CloudName=lab\nSlurmSetting=KilWait=60", "unknown key -> Did you mean KillWait?"),
     ],
 )
 def test_what_cannot_work_is_named_and_nothing_is_made(box, azure, old, new, finding):
@@ -85,6 +86,11 @@ def test_what_cannot_work_is_named_and_nothing_is_made(box, azure, old, new, fin
     assert finding in error
     assert "nothing was made" in box.sh("! stoker cloud up").stderr
     assert changes(azure) == []
+
+
+def test_a_key_that_only_a_later_slurm_could_have_is_a_warning(box, azure):
+    edit(box, "CloudName=lab", "CloudName=lab\nSlurmSetting=Teleport=yes")
+    assert "stoker knows of no Teleport in slurm.conf" in box.out("stoker cloud plan")
 
 
 def test_quota_for_no_node_is_an_error_and_for_some_a_warning(box, azure):

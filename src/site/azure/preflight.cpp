@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "site/azure/parcel.h"
+#include "slurm/slurm_keys.h"
 
 namespace stoker::azure {
 namespace {
@@ -65,6 +66,7 @@ class Inspector {
     found_.has_group = TRY(cloud_.estate.find(kGroup, blueprint_.group)).has_value();
     found_.holdings = TRY(cloud_.estate.list(kTaggedKinds));
     check_keys();
+    check_slurm_settings();
     check_machines();
     TRY(check_sizes());
     TRY(check_quotas());
@@ -90,6 +92,18 @@ class Inspector {
     const auto files =
         parcel_files(blueprint_, cloud_.roster, "", [](const std::string& path) { return read_file(path); });
     if (!files) say(Level::Error, "users", files.error().message, files.error().advice);
+  }
+
+  // Slurm does not start with a key that it does not know.
+  void check_slurm_settings() {
+    for (const std::string& setting : blueprint_.slurm_settings) {
+      const auto strange = check_slurm_keys(setting, "SlurmSetting");
+      if (!strange) say(Level::Error, "settings", strange.error().message, strange.error().advice);
+      for (const std::string& key : strange.value_or(Strings{})) {
+        say(Level::Warning, "settings", fmt::format("SlurmSetting: stoker knows of no {} in slurm.conf", key),
+            "Look for it in `man slurm.conf` of the image's release.");
+      }
+    }
   }
 
   void check_machines() {

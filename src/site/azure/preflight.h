@@ -10,7 +10,7 @@ struct Assurance {
   enum class Level { Ok, Warning, Error };
 
   Level level = Level::Ok;
-  std::string subject;  // size, quota, image, terms, permissions, users or machines
+  std::string subject;  // size, quota, image, terms, permissions, users, settings or machines
   std::string finding;
   std::string fix;
 };
