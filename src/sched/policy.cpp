@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/arithmetic.h"
+#include "slurm/account_words.h"
 #include "slurm/limit_keys.h"
 #include "slurm/quantities.h"
 
@@ -23,11 +24,6 @@ struct Policy::JobRule {
 };
 
 namespace {
-
-const Qos* find_qos(const Accounting& accounting, std::string_view name) {
-  const auto found = std::ranges::find(accounting.qos, name, &Qos::name);
-  return found == accounting.qos.end() ? nullptr : &*found;
-}
 
 bool is_flagged(const Qos* qos, std::string_view flag) {
   return qos != nullptr && std::ranges::any_of(qos->flags, [&](const std::string& set) {
@@ -110,31 +106,6 @@ std::string limit_reason(std::string_view kind, std::string_view before, std::st
                      is_oldest && before != "Min" ? "Limit" : "");
 }
 
-TresCounts amounts_of(const Tres& size, const JobRequest& request) {
-  TresCounts amounts;
-  const auto add = [&](std::string tres, std::int64_t count) {
-    if (count <= 0) return;
-    const auto found = std::ranges::find(amounts, tres, &TresCount::tres);
-    if (found == amounts.end()) return amounts.push_back({std::move(tres), count});
-    found->count += count;
-  };
-  add("cpu", size.cpus);
-  add("mem", size.memory);
-  add("node", size.nodes);
-  add("billing", size.billing.value_or(size.cpus));
-  add("gres/gpu", size.gpu_count());
-  for (const GpuCount& gpus : size.gpus) {
-    if (!gpus.type.empty()) add("gres/gpu:" + lower(gpus.type), gpus.count);
-  }
-  for (const Gres& gres : request.resources.other_gres)
-    add("gres/" + lower(gres.name), times(gres.count, size.nodes));
-  for (const std::string& license : words(lower(request.licenses), ",")) {
-    const auto [name, count] = cut(license, ':');
-    add(fmt::format("license/{}", name), parse_number(count.value_or("1")).value_or(1));
-  }
-  return amounts;
-}
-
 Error refusal_for(const Breach& breach) {
   return {"Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)",
           fmt::format("{}: {}", breach.limit, breach.explanation)};
@@ -153,10 +124,10 @@ Result<Policy> Policy::find(const Accounting& accounting, const Partition& parti
   policy.qos_ =
       request.qos.empty() && association != nullptr ? default_qos(*association) : lower(request.qos);
   if (accounting.enforces_qos) TRY(check_qos(accounting, association, policy.qos_));
-  policy.own_qos_ = find_qos(accounting, policy.qos_.empty() ? "normal" : policy.qos_);
+  policy.own_qos_ = find_named(accounting.qos, policy.qos_.empty() ? "normal" : policy.qos_);
   if (!accounting.enforces_limits) return policy;
 
-  const Qos* first = find_qos(accounting, partition.qos);
+  const Qos* first = find_named(accounting.qos, partition.qos);
   const Qos* second = policy.own_qos_;
   if (policy.has_flag("OverPartQOS")) std::swap(first, second);
   for (const Qos* qos : {first, second}) {

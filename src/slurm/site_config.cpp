@@ -1,5 +1,6 @@
 #include "slurm/site_config.h"
 
+#include "slurm/amounts.h"
 #include "slurm/limit_keys.h"
 
 namespace stoker {
@@ -17,25 +18,18 @@ constexpr std::pair<std::string_view, std::optional<int> Limits::*> kJobLimits[]
     {"MaxSubmit", &Limits::submitted_per_user},      {"MaxSubmitPU", &Limits::submitted_per_user},
     {"MaxSubmitPA", &Limits::submitted_per_account}, {"GrpSubmit", &Limits::submitted_in_all}};
 
-// The file is ours, so unlike Slurm's it has no keys that we have yet to hear of.
 Result<> check_keys(const ConfigLine& line, std::string_view keys) {
-  for (const ConfigSetting& setting : line) {
-    if (Vocabulary{keys}.uses(setting.key)) continue;
-    const Strings known = words(keys);
-    const auto meant = nearest(setting.key, known);
-    if (meant) return setting.refuse("unknown key").advise("Did you mean {}?", *meant);
-    return setting.refuse("unknown key").advise("This line may have {}.", join(known, ", "));
-  }
+  const Strings known = words(keys);
+  for (const ConfigSetting& setting : line) TRY(check_own_key(setting, known, "This line may have"));
   return {};
 }
 
 Result<TresCounts> read_tres(const ConfigSetting& setting) {
-  constexpr std::string_view kKinds[] = {"cpu", "mem", "node", "billing", "energy", "pages", "vmem"};
   TresCounts counts;
   for (const std::string& item : words(lower(setting.value), ", ")) {
     const auto [tres, text] = cut(item, '=');
     const auto amount = parse_tres_amount(text.value_or(""), tres == "mem");
-    if (!amount || !(contains(kKinds, tres) || contains(tres, '/'))) {
+    if (!amount || !(contains(kPlainTres, tres) || contains(tres, '/'))) {
       return setting.refuse(fmt::format("cannot read \"{:.40}\"", printable(item)))
           .advise("Write it as in cpu=64,mem=500G,node=2,gres/gpu=8.");
     }
