@@ -4,6 +4,9 @@
 
 namespace stoker {
 
+// As a shell exits when it cannot find a command.
+inline constexpr int kExitNotFound = 127;
+
 struct ExitStatus {
   int code = 0;
   int signal = 0;

@@ -24,6 +24,12 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
   return data;
 }
 
+Result<std::string> read_file_within(const std::string& path, std::size_t most_mib) {
+  std::string text = TRY(read_file(path, most_mib << 20));
+  if (text.size() <= most_mib << 20) return text;
+  return fail("{} is larger than the {} MiB that it may be", path, most_mib);
+}
+
 Result<> write_file(const std::string& path, std::string_view data, mode_t mode) {
   const Fd file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, mode));
   if (auto written = write_all(file.get(), data); !written) return Failure{written.error()}.within(path);

@@ -12,6 +12,8 @@ namespace stoker {
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0666);
 // Reads to the end, or until more than `limit` bytes have come.
 Result<std::string> read_file(const std::string& path, std::size_t limit = std::string::npos);
+// Refuses a larger one.
+Result<std::string> read_file_within(const std::string& path, std::size_t most_mib);
 Result<> write_file(const std::string& path, std::string_view data, mode_t mode = 0666);
 // Under a temporary name first, so that a reader sees the old content or the new.
 Result<> replace_file(const std::string& path, std::string_view data, mode_t mode = 0666);

@@ -7,7 +7,6 @@
 namespace stoker {
 
 Result<RunningProgram> RunningProgram::start(const Invocation& invocation) {
-  constexpr int kCannotRun = 127;
   Pipe output = TRY(make_pipe());
   Pipe errors = TRY(make_pipe());
   RunningProgram program;
@@ -18,7 +17,7 @@ Result<RunningProgram> RunningProgram::start(const Invocation& invocation) {
     const int error_number = exec_command(invocation.argv, invocation.environment);
     std::ignore = write_all(
         STDERR_FILENO, fail("cannot run {}", invocation.argv.front()).because(error_number).error().message);
-    return kCannotRun;
+    return kExitNotFound;
   }));
   program.streams_ = {std::move(output.read), std::move(errors.read)};
   program.kill_at_ = Steady::now() + invocation.patience;

@@ -28,7 +28,6 @@ constexpr auto kRecordFlags = std::to_array<Flag>({
 });
 
 constexpr int kExitNotExecutable = 126;
-constexpr int kExitNotFound = 127;
 
 Result<Millis> interval_of(const CommandLine& line) {
   const auto text = line.value("interval");

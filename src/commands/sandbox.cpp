@@ -19,7 +19,6 @@
 namespace stoker {
 namespace {
 
-constexpr int kCannotExecute = 127;
 // Sent to the warden by the kernel when its parent dies.
 constexpr int kOrphaned = SIGPWR;
 
@@ -81,7 +80,7 @@ Result<int> enter(const std::string& folder, const std::optional<std::string>& c
     signals.unblock();
     const int error_number = exec_command(command, environment);
     return complain(
-        fail("cannot run {}", command.front()).because(error_number).exit_code(kCannotExecute).error());
+        fail("cannot run {}", command.front()).because(error_number).exit_code(kExitNotFound).error());
   }));
   return wait_and_forward(child, signals);
 }

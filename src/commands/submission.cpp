@@ -90,9 +90,7 @@ Result<Environment> job_environment(const Options& options, Environment submitte
 
 Result<std::string> read_named_file(const std::string& path) {
   constexpr std::size_t kMostMiB = 32;
-  std::string text = TRY(read_file(path, kMostMiB * kBytesPerMiB));
-  if (text.size() <= kMostMiB * kBytesPerMiB) return text;
-  return fail("{} is larger than {} MiB", path, kMostMiB);
+  return read_file_within(path, kMostMiB);
 }
 
 Result<Options> read_all_options(Command command, Settings settings, const Environment& environment,

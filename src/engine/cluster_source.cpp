@@ -12,9 +12,7 @@ constexpr std::size_t kMaxConfigMiB = 64;
 constexpr int kUsualShardsPerGpu = 8;
 
 Result<std::string> read_config_file(const std::string& path) {
-  std::string text = TRY(read_file(path, kMaxConfigMiB * kBytesPerMiB));
-  if (text.size() <= kMaxConfigMiB * kBytesPerMiB) return text;
-  return fail("{} is larger than the {} MiB that a configuration file may have", path, kMaxConfigMiB);
+  return read_file_within(path, kMaxConfigMiB);
 }
 
 Result<Cluster> load_files(const std::string& slurm_conf, const NodeMaker& make_node) {

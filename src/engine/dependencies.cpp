@@ -10,8 +10,7 @@ Status fulfilled_if(bool condition) { return condition ? Status::Fulfilled : Sta
 
 // An array counts as one job, so its tasks do not wait for each other.
 bool has_senior_namesake(const JobRecord& job, const JobTable& table) {
-  return std::ranges::any_of(table.namesakes(job.request.name), [&](JobId id) {
-    const JobRecord& other = table.find(id)->record;
+  return table.has_namesake(job.request.name, [&](const JobRecord& other) {
     return other.named_id() != job.named_id() && other.uid == job.uid && other.rehearsal == job.rehearsal &&
            (holds_resources(other.state) || other.named_id() < job.named_id());
   });

@@ -4,8 +4,7 @@ namespace stoker {
 
 JobRecord Dormitory::Sleeper::record() const {
   JobRecord job = std::move(*Unpacker{}.unpack(form->first, particulars));
-  job.request.submit_line = wording.submit_line;
-  job.request.arguments = wording.arguments;
+  restore_wording(job, wording);
   return job;
 }
 
@@ -14,18 +13,18 @@ void Dormitory::put(Job job) {
   const uid_t uid = job.record.uid;
   PackedRecord packed = pack(std::move(job.record));
   auto form = forms_.find(packed.form);
-  // A copy, which has no room to spare.
+  // Copies, which have no room to spare.
   if (form == forms_.end()) form = forms_.emplace(packed.form, Use{uid}).first;
   ++form->second.sleepers;
-  sleepers_.emplace(id, Sleeper{&*form, std::move(packed.particulars), std::move(packed.wording),
-                                std::move(job.belongings), job.token});
+  sleepers_.emplace(id, Sleeper{&*form, std::move(packed.particulars), packed.wording,
+                                shared_.share(job.belongings), job.token});
 }
 
 std::optional<Job> Dormitory::take(JobId id) {
   auto entry = sleepers_.extract(id);
   if (!entry) return std::nullopt;
   Sleeper& sleeper = entry.mapped();
-  Job job{sleeper.record(), std::move(sleeper.belongings), sleeper.token};
+  Job job{sleeper.record(), *sleeper.belongings, sleeper.token};
   if (--sleeper.form->second.sleepers == 0) forms_.erase(forms_.find(sleeper.form->first));
   return job;
 }

@@ -19,8 +19,8 @@ class Dormitory {
   struct Sleeper {
     Forms::value_type* form = nullptr;
     Particulars particulars;
-    Wording wording;
-    Belongings belongings;
+    std::string wording;
+    std::shared_ptr<const Belongings> belongings;
     std::int64_t token = 0;
 
     uid_t uid() const { return form->second.uid; }
@@ -39,6 +39,7 @@ class Dormitory {
 
  private:
   Forms forms_;
+  SharedBelongings shared_;
   std::map<JobId, Sleeper> sleepers_;
 };
 

@@ -17,6 +17,19 @@ struct Blob {
 enum Belonging { kScript, kEnvironment, kInheritance, kRehearsalCluster, kBelongingCount };
 using Belongings = std::array<std::shared_ptr<const Blob>, kBelongingCount>;
 
+// Jobs that come one after another mostly have the same, and one copy then serves them all.
+class SharedBelongings {
+ public:
+  std::shared_ptr<const Belongings> share(const Belongings& belongings) {
+    auto shared = latest_.lock();
+    if (!shared || *shared != belongings) latest_ = shared = std::make_shared<const Belongings>(belongings);
+    return shared;
+  }
+
+ private:
+  std::weak_ptr<const Belongings> latest_;
+};
+
 // A job as the engine holds it.
 struct Job {
   JobRecord record;

@@ -3,7 +3,10 @@
 namespace stoker {
 namespace {
 
-void include(std::set<JobId>& ids, JobId id, bool in) {
+std::size_t hash_of(const std::string& name) { return std::hash<std::string>{}(name); }
+
+template <class T>
+void include(std::set<T>& ids, const T& id, bool in) {
   if (in) {
     ids.insert(id);
   } else {
@@ -20,9 +23,7 @@ void JobTable::count(const JobRecord& job, bool in) {
   if (in && waits) drowsy_.push_back(job.id);
   if (!is_finished(job.state)) {
     (waits ? waiting_ : running_) += change;
-    std::set<JobId>& named = by_name_[job.request.name];
-    include(named, job.id, in);
-    if (named.empty()) by_name_.erase(job.request.name);
+    include(by_name_, std::pair{hash_of(job.request.name), job.id}, in);
   }
   if (!job.array) return;
   Family& family = families_[job.array->array_id];
@@ -124,10 +125,14 @@ const Job* JobTable::find_task(JobId array_id, int task) const {
   return nullptr;
 }
 
-const std::set<JobId>& JobTable::namesakes(const std::string& name) const {
-  static const std::set<JobId> none;
-  const auto found = by_name_.find(name);
-  return found == by_name_.end() ? none : found->second;
+bool JobTable::has_namesake(const std::string& name,
+                            const std::function<bool(const JobRecord&)>& test) const {
+  const std::size_t hash = hash_of(name);
+  for (auto next = by_name_.lower_bound({hash, 0}); next != by_name_.end() && next->first == hash; ++next) {
+    const JobRecord& other = find(next->second)->record;
+    if (other.request.name == name && test(other)) return true;
+  }
+  return false;
 }
 
 }  // namespace stoker

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -36,8 +37,8 @@ class JobTable {
   std::vector<JobId> named_by(JobId id) const;
   // The record that holds that task.
   const Job* find_task(JobId array_id, int task) const;
-  // The unfinished jobs of that name.
-  const std::set<JobId>& namesakes(const std::string& name) const;
+  // Whether an unfinished job of that name passes the test.
+  bool has_namesake(const std::string& name, const std::function<bool(const JobRecord&)>& test) const;
 
   bool has(JobId id) const { return jobs_.contains(id) || asleep().contains(id); }
   // No reference to a waiting job outlives this. Returns how many have fallen asleep.
@@ -55,7 +56,7 @@ class JobTable {
   Dormitory dormitory_;
   std::vector<JobId> drowsy_;  // those that have come, woken or been requeued since the last rest
   std::map<JobId, Family> families_;
-  std::map<std::string, std::set<JobId>> by_name_;
+  std::set<std::pair<std::size_t, JobId>> by_name_;  // its hash
   std::size_t waiting_ = 0;
   std::size_t running_ = 0;
 };

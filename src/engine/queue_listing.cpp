@@ -3,6 +3,11 @@
 #include "wire/codec.h"
 
 namespace stoker {
+namespace {
+
+constexpr std::size_t kUsualPackedBytes = 64;
+
+}  // namespace
 
 void take_wait(JobRecord& job, const Wait& wait) {
   job.reason = wait.reason;
@@ -49,6 +54,7 @@ JobList Queue::list_packed(const ListQueue& query, Time now) {
   if (!query.ids.empty()) return list;
 
   std::unordered_map<const std::string*, std::size_t> numbers;
+  list.packed.reserve(table_.asleep().size() * kUsualPackedBytes);
   PackedJob packed;
   JobRecord outline;  // with only what it takes to explain a wait
   for (const auto& [id, sleeper] : table_.asleep()) {

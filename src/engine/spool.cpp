@@ -34,7 +34,8 @@ std::shared_ptr<const Blob> Spool::load(std::int64_t id) {
 }
 
 Result<> Spool::keep(JobId job, const Belongings& belongings) {
-  if (!kept_.emplace(job, belongings).second) return {};
+  if (kept_.contains(job)) return {};
+  kept_.emplace(job, shared_.share(belongings));
   for (const auto& blob : belongings) {
     if (!blob) continue;
     Entry& entry = entries_.at(blob->id);
@@ -47,7 +48,7 @@ Result<> Spool::keep(JobId job, const Belongings& belongings) {
 void Spool::drop(JobId job) {
   const auto kept = kept_.extract(job);
   if (!kept) return;
-  for (const auto& blob : kept.mapped()) {
+  for (const auto& blob : *kept.mapped()) {
     if (!blob || --entries_.at(blob->id).keepers > 0) continue;
     entries_.at(blob->id).on_disk = false;
     unlink(path(*blob).c_str());

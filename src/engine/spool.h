@@ -41,7 +41,8 @@ class Spool {
   std::int64_t next_id_ = 1;
   std::unordered_map<std::int64_t, Entry> entries_;
   std::unordered_map<std::string_view, std::int64_t> by_content_;
-  std::unordered_map<JobId, Belongings> kept_;
+  SharedBelongings shared_;
+  std::unordered_map<JobId, std::shared_ptr<const Belongings>> kept_;
 };
 
 }  // namespace stoker

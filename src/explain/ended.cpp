@@ -147,7 +147,7 @@ void weigh_exit(Diagnosis& diagnosis, const Evidence& evidence, const StepRecord
   if (exit.shell_code() == 128 + SIGKILL) return overrule(diagnosis, "killed", who);
   if (exit.shell_code() == 128 + SIGSEGV) return overrule(diagnosis, "segfault", who, how + ".");
   if (diagnosis.verdict == Verdict::Unexplained) return;
-  if (exit.code == 127) return overrule(diagnosis, "command", who, how + ".");
+  if (exit.code == kExitNotFound) return overrule(diagnosis, "command", who, how + ".");
   if (auto quote = std::exchange(diagnosis.evidence, std::nullopt))
     diagnosis.related.push_back(*std::move(quote));
   for (const LogFindings& log : evidence.logs) {

@@ -24,7 +24,6 @@ namespace {
 
 using Kind = LaunchMessage::Kind;
 
-constexpr int kCannotExecute = 127;
 // A cancelled job's SIGTERM reaches the ranks, and launch too. An order to send it that comes this near to
 // the signal itself, before or after, is its echo.
 constexpr Seconds kEcho{1};
@@ -147,7 +146,7 @@ class Agent {
     environment.set("SLURM_TASK_PID", getpid());
     const int error_number = exec_command(command, environment);
     return complain(
-        fail("cannot run {}", command.front()).because(error_number).exit_code(kCannotExecute).error());
+        fail("cannot run {}", command.front()).because(error_number).exit_code(kExitNotFound).error());
   }
 
   Result<Fd> open_output(int process, int to) {

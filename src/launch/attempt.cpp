@@ -8,8 +8,6 @@ namespace {
 
 using Kind = LaunchMessage::Kind;
 
-constexpr int kNotFound = 127;
-
 std::string describe_exit(ExitStatus exit) {
   if (exit.signal == 0) return fmt::format("exited with status {}", exit.code);
   return fmt::format("was ended by signal {} ({}), status {}", exit.signal, strsignal(exit.signal),
@@ -17,7 +15,7 @@ std::string describe_exit(ExitStatus exit) {
 }
 
 Failure missing_program(const std::string& program, const std::string& node) {
-  Failure failure = fail("there is no program {} to run on {}", program, node).exit_code(kNotFound);
+  Failure failure = fail("there is no program {} to run on {}", program, node).exit_code(kExitNotFound);
   if (program.ends_with(".py")) return std::move(failure).advise("Try `stoker launch python {}`.", program);
   if (contains(program, '/')) return std::move(failure).advise("It must be there, and be executable.");
   return std::move(failure).advise("It is not on PATH. Activate its environment before `stoker launch`.");

@@ -42,11 +42,7 @@ struct Choices {
   std::optional<Choice> pue;
 };
 
-Result<std::string> read_whole(const std::string& path) {
-  std::string text = TRY(read_file(path, kMaxFileMiB * kBytesPerMiB));
-  if (text.size() <= kMaxFileMiB * kBytesPerMiB) return text;
-  return fail("{} is larger than the {} MiB that it may be", path, kMaxFileMiB);
-}
+Result<std::string> read_whole(const std::string& path) { return read_file_within(path, kMaxFileMiB); }
 
 Result<Choices> configured_choices(const std::string& folder) {
   const std::string path = resolve(folder, kSettingsFile);

@@ -116,6 +116,7 @@ std::optional<Seconds> parse_duration(std::string_view text) {
 
 std::string format_short_duration(Seconds duration) {
   const auto seconds = duration.count();
+  if (seconds == 0) return "0:00";  // as for each of a long queue's jobs
   if (duration >= days{1}) return format_duration(duration);
   if (duration >= 1h) return fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
   return fmt::format("{}:{:02}", seconds / 60, seconds % 60);

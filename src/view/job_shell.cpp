@@ -120,10 +120,9 @@ Result<int> become_shell(Strings command) {
     if (command.empty() && access(shell.c_str(), X_OK) == 0) command = {shell};
   }
   if (command.empty()) return fail("the job's container has no shell").advise("Name a command after --.");
-  constexpr int kCannotRun = 127;
   return fail("cannot run {}", command.front())
       .because(exec_command(command, environment))
-      .exit_code(kCannotRun);
+      .exit_code(kExitNotFound);
 }
 
 }  // namespace stoker

@@ -188,5 +188,6 @@ STOKER_CODEC_FOR(Spending);
 STOKER_CODEC_FOR(Environment);
 STOKER_CODEC_FOR(Inheritance);
 STOKER_CODEC_FOR(PackedJob);
+STOKER_CODEC_FOR(Strings);
 
 }  // namespace stoker

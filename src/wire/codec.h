@@ -11,7 +11,7 @@
 namespace stoker {
 
 // For Message, JobRecord, Cluster, NodeStatus, Reservation, AccountBook, Spending, Environment,
-// Inheritance and PackedJob.
+// Inheritance, PackedJob and Strings.
 template <class T>
 void encode(const T& value, std::string& into);
 template <class T>

@@ -5,14 +5,21 @@
 namespace stoker {
 
 PackedRecord pack(JobRecord job) {
-  PackedRecord packed{
-      .particulars = {std::exchange(job.id, 0), std::exchange(job.request.name, {}),
-                      std::exchange(job.submitted, {}), std::exchange(job.eligible, {}),
-                      std::exchange(job.priority, 0), std::exchange(job.reason, {}),
-                      std::exchange(job.limit, {})},
-      .wording = {std::exchange(job.request.submit_line, {}), std::exchange(job.request.arguments, {})}};
+  Strings words = std::exchange(job.request.arguments, {});
+  words.push_back(std::exchange(job.request.submit_line, {}));
+  PackedRecord packed{.particulars = {std::exchange(job.id, 0), std::exchange(job.request.name, {}),
+                                      std::exchange(job.submitted, {}), std::exchange(job.eligible, {}),
+                                      std::exchange(job.priority, 0), std::exchange(job.reason, {}),
+                                      std::exchange(job.limit, {})},
+                      .wording = encoded(words)};
   packed.form = encoded(job);
   return packed;
+}
+
+void restore_wording(JobRecord& job, std::string_view wording) {
+  job.request.arguments = decode<Strings>(wording).value();
+  job.request.submit_line = std::move(job.request.arguments.back());
+  job.request.arguments.pop_back();
 }
 
 JobRecord* Unpacker::unpack(const std::string& form, const Particulars& particulars) {

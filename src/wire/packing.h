@@ -6,19 +6,15 @@
 
 namespace stoker {
 
-// What a form leaves out besides the particulars. No packed listing has it, since it may hold a secret.
-struct Wording {
-  std::string submit_line;
-  Strings arguments;
-};
-
 struct PackedRecord {
   std::string form;
   Particulars particulars;
-  Wording wording;
+  // The arguments and the command line. No packed listing has them, since they may hold a secret.
+  std::string wording;
 };
 
 PackedRecord pack(JobRecord job);
+void restore_wording(JobRecord& job, std::string_view wording);
 
 // Decodes a form only when it is not the last one, which its address tells: forms must outlive it.
 class Unpacker {

@@ -88,7 +88,7 @@ Result<Tokens::Token> Tokens::from_cli() const {
   Token token{text_of(reply, "accessToken")};
   if (!answer.exit.succeeded() || token.text.empty()) {
     return fail("not signed in to Azure: {}",
-                answer.exit.code == 127 ? "there is no az command" : trim(answer.errors))
+                answer.exit.code == kExitNotFound ? "there is no az command" : trim(answer.errors))
         .advise("Run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET.");
   }
   // Before 2.54 it gives the expiry only in local time, but its tokens have five minutes left.
