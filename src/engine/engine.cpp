@@ -88,6 +88,8 @@ Result<> Engine::serve() {
     const bool had_no_descriptors = !on_caller_;
     reactor_.turn(deadline);
     serve_users();
+    // Those who have waited through one pass, and changed nothing, need not wait through the next.
+    if (queue_.is_behind() && !queue_.has_effects() && !stopping_) send_replies();
     if (!is_idle) busy_at = Steady::now();
     if (had_no_descriptors) await_clients();
   }

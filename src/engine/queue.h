@@ -92,6 +92,7 @@ class Queue {
   void advance(Time now);
   // It has stopped early, and is to be called again once others have had their turn.
   bool is_behind() const { return is_behind_; }
+  bool has_effects() const { return !effects_.empty(); }
   std::function<GpuClearance(Allocation&)> clear_gpus = [](Allocation&) { return GpuClearance::Granted; };
   std::optional<Time> next_alarm() const;
   Effects take_effects() { return std::exchange(effects_, {}); }

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import signal
+import statistics
 
 import pytest
 from harness import Terminal, is_alive, until
@@ -103,6 +104,34 @@ def test_a_vfork_does_not_count_its_parents_memory_again(box):
     await_samples(box, "r", 2)
     recorder.communicate("x")
     assert report(box, "r")["memory"]["peak_bytes"] == pytest.approx(128 * MIB, rel=0.05)
+
+
+def test_a_process_born_between_samples_counts_once_whatever_its_threads(box):
+    threads = "[threading.Thread(target=time.sleep, args=[999], daemon=True).start() for _ in range(8)]"
+    box.write("late.py", f"import threading, time\nb = b'x' * (100 << 20)\n{threads}\ninput()")
+    recorder = box.start("stoker record --output r -- sh -c 'echo; read go; python3 late.py; true'", stdin=-1)
+    recorder.stdout.readline()
+    await_samples(box, "r", 3)
+    recorder.stdin.write("\n")
+    recorder.stdin.flush()
+    until(lambda: (report(box, "r")["memory"]["peak_bytes"] or 0) > 100 * MIB, "the newcomer to be seen")
+    await_samples(box, "r", 2)
+    recorder.communicate("\n")
+    assert report(box, "r")["memory"]["peak_bytes"] < 130 * MIB
+
+
+def test_brief_jobs_in_a_burst_inherit_nothing_from_each_other(box):
+    work = "case $SLURM_ARRAY_TASK_ID in *5) dd if=/dev/zero of=/dev/null bs=30M count=1;; esac"
+    box.write("job.sh", f"#!/bin/sh\necho $SLURM_ARRAY_TASK_ID $(ls /proc/self/fd) >>seen\n{work}\n")
+    box.sh("sbatch -W --output=/dev/null --array=1-200 job.sh")
+    assert sorted(box.read("seen").splitlines()) == sorted(f"{task} 0 1 2 3" for task in range(1, 201))
+    rows = [row.split("|") for row in box.out("sacct -nP --noconvert -o JobID,MaxRSS").splitlines() if ".batch" in row]
+    large = {name for name, peak in rows if int(peak.rstrip("K") or 0) * (1024 if "K" in peak else 1) > 20 * MIB}
+    assert large == {f"1_{task}.batch" for task in range(5, 200, 10)}
+    jobs = json.loads(box.out("stoker report --json 1"))["jobs"]
+    busy = [job["cpu"]["seconds"] for job in jobs if job["memory"]["peak_bytes"] > 20 * MIB]
+    assert len(busy) == 20
+    assert statistics.median(job["cpu"]["seconds"] for job in jobs) < min(busy)
 
 
 def test_orphans_and_disk_traffic_count(box):
