@@ -202,6 +202,10 @@ void Queue::review(Job& job, Time now) {
   if (record.state != JobState::Pending) return;
   Stage& stage = stage_of(job);
   withdraw(record, stage);
+  // Its reservation has ended between its last run and its requeue.
+  if (const std::string& name = record.request.reservation;
+      record.restarts > 0 && !name.empty() && find_reservation(stage.cluster(), name) == nullptr)
+    hold_for_lost_reservation(job);
   // Where priorities have factors, the lines work them out for a job that may start.
   record.priority = record.request.hold                                               ? 0
                     : stage.cluster().priority.has_weights() && record.rehearsal == 0 ? 1

@@ -156,6 +156,7 @@ class Queue {
   // queue_reservations.cpp
   void replace_reservations(std::vector<Reservation> reservations, Time now);
   void end_reservations(Time now);
+  void hold_for_lost_reservation(Job& job);
   std::optional<Time> next_turn_of_reservations(Time now) const;
 
   // queue_requests.cpp

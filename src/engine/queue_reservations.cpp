@@ -146,6 +146,13 @@ std::optional<Time> Queue::next_turn_of_reservations(Time now) const {
   return next;
 }
 
+void Queue::hold_for_lost_reservation(Job& job) {
+  job.record.reason = Reason::ReservationDeleted;
+  job.record.request.hold = true;
+  job.record.request.reservation.clear();
+  touch(job);
+}
+
 void Queue::end_reservations(Time now) {
   const std::vector<Reservation>& present = stages_.at(0)->cluster().reservations;
   if (std::ranges::none_of(present, [&](const Reservation& one) { return one.end <= now; })) return;
@@ -167,10 +174,7 @@ void Queue::end_reservations(Time now) {
       record.explanation = fmt::format("reservation {} came to its end", over->first);
       wind_up(job, now);
     } else if (record.state == JobState::Pending && !over->second) {
-      record.reason = Reason::ReservationDeleted;
-      record.request.hold = true;
-      record.request.reservation.clear();
-      touch(job);
+      hold_for_lost_reservation(job);
       to_review_.insert(id);
     }
   }

@@ -14,7 +14,7 @@ void Scheduler::Plan::reserve_before(std::optional<Rank> rank) {
   for (; next_ != end && (!rank || next_->first < *rank) && std::ssize(slots) < kPlanDepth; ++next_) {
     const auto& [want, group] = *next_->second;
     const JobId job = next_->first.job;
-    if (group.stranded || slots.contains(job) || scheduler_.promised_.contains(job) ||
+    if (group.stranded || slots.contains(job) || scheduler_.is_promised(job) ||
         qos_preempts(scheduler_.cluster_, qos_, want.preemption_qos) || timeline.is_hopeless(want))
       continue;
     if (auto slot = timeline.reserve(want, scheduler_.prey_of(want, now_)))
@@ -47,12 +47,12 @@ void Scheduler::withdraw(JobId job) {
   }
 }
 
-Timeline Scheduler::firm_timeline(Time now, JobId except) const {
+Timeline Scheduler::firm_timeline(Time now, std::span<const JobId> promised) const {
   Timeline timeline{bookings_.inventory(), bookings_.outlook(), now, holds_};
   for (const auto& [job, tenant] : tenants_) timeline.add_guest(tenant);
-  for (const JobId job : promised_) {
+  for (const JobId job : promised) {
     const auto entries = entries_.find(job);
-    if (job == except || entries == entries_.end()) continue;
+    if (entries == entries_.end()) continue;
     for (const Entry& entry : entries->second) {
       const Want& want = entry.group->first;
       auto placement = Timeline::View{timeline, want}.place_at(timeline.soon());
@@ -66,17 +66,20 @@ Timeline Scheduler::firm_timeline(Time now, JobId except) const {
 
 std::optional<Start> Scheduler::keep_promises(Time now) {
   std::erase_if(promised_, [&](JobId job) { return !entries_.contains(job); });
-  for (const JobId job : std::set{promised_}) {
-    Timeline timeline = firm_timeline(now, job);
+  for (const JobId job : std::vector{promised_}) {
+    std::vector<JobId> others = promised_;
+    const auto later = others.erase(std::ranges::find(others, job));
+    Timeline beside_all = firm_timeline(now, others);
+    // A later promise was made around this one. Placed first, it might take this one's nodes.
+    Timeline beside_earlier = firm_timeline(now, {others.begin(), later});
     bool holds = false;
     for (const Entry& entry : entries_.at(job)) {
       const Want& want = entry.group->first;
-      Timeline::View view{timeline, want};
-      if (const auto placement = view.place_at(now))
+      if (const auto placement = Timeline::View{beside_all, want}.place_at(now))
         return Start{job, want.partition, want.time_limit, bookings_.choose(*placement)};
-      holds = holds || view.place_at(timeline.soon());
+      holds = holds || Timeline::View{beside_earlier, want}.place_at(beside_earlier.soon());
     }
-    if (!holds) promised_.erase(job);
+    if (!holds) forget_promise(job);
   }
   return std::nullopt;
 }
@@ -130,7 +133,7 @@ std::optional<Start> Scheduler::try_to_start(JobId job, const Want& want, Plan& 
   Tenants candidates = prey;
   std::erase_if(candidates, [&](const Tenant* tenant) { return tenant->exempt_until > now; });
   if (!suffices(candidates)) return std::nullopt;
-  promised_.insert(job);
+  promise(job);
   // Those that are leaving anyway may be enough.
   if (suffices({})) return start;
   for (const Tenant* victim : choose_victims(cluster_, std::move(candidates), suffices))
@@ -151,7 +154,7 @@ std::optional<Start> Scheduler::next(Time now) {
     const auto& [want, group] = entry;
     if (group.barred_at == events_ || (group.full_at == gains_ && tenants_.empty())) continue;
     const auto first =
-        std::ranges::find_if(group.waiting, [&](const Rank& rank) { return !promised_.contains(rank.job); });
+        std::ranges::find_if(group.waiting, [&](const Rank& rank) { return !is_promised(rank.job); });
     if (first != group.waiting.end())
       candidates.emplace_back(preemption_depth(cluster_, want.preemption_qos), *first, &entry);
   }
@@ -162,7 +165,7 @@ std::optional<Start> Scheduler::next(Time now) {
   std::map<std::string, Plan> plans;
   for (const auto& [depth, rank, entry] : candidates) {
     auto& [want, group] = *entry;
-    if (promised_.contains(rank.job)) continue;  // just now, in another of its partitions
+    if (is_promised(rank.job)) continue;  // just now, in another of its partitions
     if (group.full_at != gains_ && !place_now(want)) group.full_at = gains_;
     if (group.full_at == gains_ && (tenants_.empty() || !could_make_room(want, prey_of(want, now), now)))
       continue;

@@ -68,9 +68,11 @@ class Scheduler {
   // What jobs outside that reservation may still hold of the node then.
   Room in_use_at(int node, Time time, const std::string& reservation) const;
   // `next` promises by itself. A promise lapses when the job leaves the queue, or the room will not do.
-  void promise(JobId job) { promised_.insert(job); }
-  void forget_promise(JobId job) { promised_.erase(job); }
-  const std::set<JobId>& promised() const { return promised_; }
+  void promise(JobId job) {
+    if (!is_promised(job)) promised_.push_back(job);
+  }
+  void forget_promise(JobId job) { std::erase(promised_, job); }
+  const std::vector<JobId>& promised() const { return promised_; }
   void withhold(int node, std::vector<WithheldGpu> gpus);
   // The withheld GPUs that a queued job could otherwise have, or that any could.
   std::vector<WithheldGpu> withheld_from(JobId job) const;
@@ -109,8 +111,10 @@ class Scheduler {
   class Plan;
   struct Obstacles;
 
-  // Of running jobs and reservations, with the room promised to jobs other than `except` taken.
-  Timeline firm_timeline(Time now, JobId except = 0) const;
+  bool is_promised(JobId job) const { return std::ranges::find(promised_, job) != promised_.end(); }
+  // Of running jobs and reservations, with the room taken that is promised: to all, or to those.
+  Timeline firm_timeline(Time now) const { return firm_timeline(now, promised_); }
+  Timeline firm_timeline(Time now, std::span<const JobId> promised) const;
   std::optional<Start> keep_promises(Time now);
   // The running jobs that such a job may preempt, now or later.
   Tenants prey_of(const Want& want, Time now) const;
@@ -131,7 +135,7 @@ class Scheduler {
   Bookings bookings_;
   std::vector<Hold> holds_;
   std::map<JobId, Tenant> tenants_;
-  std::set<JobId> promised_;
+  std::vector<JobId> promised_;  // the oldest promise first
   Groups groups_;
   std::map<Rank, Groups::iterator> queue_;
   std::unordered_map<JobId, std::vector<Entry>> entries_;

@@ -51,7 +51,7 @@ std::string Scheduler::shortage(const Want& want) const {
 }
 
 std::optional<Wait> Scheduler::explain_promise(JobId job) const {
-  if (!promised_.contains(job)) return std::nullopt;
+  if (!is_promised(job)) return std::nullopt;
   Wait wait{Reason::Resources, "jobs that are ending have its room, which is kept for it"};
   Strings victims;
   for (const auto& [id, tenant] : tenants_) {
@@ -153,7 +153,7 @@ const Wait& Scheduler::explain_entry(const Entry& entry, Obstacles& obstacles) c
   plan.reserve_before(std::nullopt);
   const auto slot = plan.slots.find(job);
   const bool has_slot = slot != plan.slots.end() && slot->second.start <= now + kPlanningHorizon / 2;
-  if (!has_slot && group.waiting.begin()->job != job && !promised_.contains(job)) {
+  if (!has_slot && group.waiting.begin()->job != job && !is_promised(job)) {
     const auto [known, is_new] = obstacles.of_followers.try_emplace(&want);
     if (is_new) known->second = explain_one(entry, obstacles);
     return known->second;

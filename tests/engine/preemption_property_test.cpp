@@ -48,9 +48,11 @@ class Day {
   int roll(int sides) { return static_cast<int>(random_() % sides); }
 
   void submit(bool is_guest) {
-    rig_.submit(fmt::format("-p p{} -t {} -c {} {}", roll(4), 5 + roll(40), 1 + roll(6),
-                            is_guest ? fmt::format("--reservation=r --gres=gpu:{}", 1 + roll(2))
-                                     : fmt::format("-N {} --gres=gpu:{}", 1 + roll(4) / 3, 1 + roll(4))));
+    // A list is drawn in order, where a call's arguments would be in the compiler's own.
+    const std::array job{roll(4), 5 + roll(40), 1 + roll(6)};
+    std::string size = is_guest ? "--reservation=r" : fmt::format("-N {}", 1 + roll(4) / 3);
+    size += fmt::format(" --gres=gpu:{}", 1 + roll(is_guest ? 2 : 4));
+    rig_.submit(fmt::format("-p p{} -t {} -c {} {}", job[0], job[1], job[2], size));
   }
 
   void check() {
@@ -79,12 +81,13 @@ class Day {
       EXPECT_LE(outside, 2);
     }
     if (is_anybody_leaving) return;
-    // Only the reservation may have come between: a limit that ended before it may now end within it.
+    // Only the reservation may have come between: a limit that ended before it may now end within it. A job
+    // starts just after its victims have gone, so one that would end on the very stroke counts too.
     for (const auto& [id, run] : std::exchange(owed_, {})) {
       const Job* job = rig_.queue.jobs().find(id);
       if (job == nullptr || job->record.state != JobState::Pending || job->record.restarts != run) continue;
       EXPECT_TRUE(rig_.now < kMorning + 85min &&
-                  rig_.now + *job->record.request.time_limit > kMorning + 40min)
+                  rig_.now + *job->record.request.time_limit >= kMorning + 40min)
           << "job " << id << " has had others preempted in vain";
     }
   }
@@ -103,6 +106,12 @@ TEST(PreemptionProperty, ReservedGpusStayFreeNobodyIsPreemptedInVainAndNobodySta
   }
   EXPECT_GT(victims, 100);
 }
+
+TEST(PreemptionProperty, ALaterPromiseDoesNotTakeAnEarlierOnesNodes) {
+  for (const unsigned seed : {52, 117}) EXPECT_GT(Day{seed}.run(), 0);
+}
+
+TEST(PreemptionProperty, AJobRequeuedAfterItsReservationIsHeldLikeTheOthers) { EXPECT_GT(Day{279}.run(), 0); }
 
 }  // namespace
 }  // namespace stoker
