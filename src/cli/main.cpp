@@ -1,5 +1,6 @@
 // One binary with many names: it acts on the name that it was called by, or else on its first argument.
 #include <array>
+#include <new>
 
 #include "backend/ssh/far_end.h"
 #include "base/console.h"
@@ -99,8 +100,17 @@ void open_standard_streams() {
   }
 }
 
+// It can allocate nothing, and must not run destructors that would.
+void give_up_for_memory() {
+  constexpr std::string_view kMessage =
+      "stoker: error: out of memory\n  Ask for less, or raise `ulimit -v`.\n";
+  std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  _exit(1);
+}
+
 int run_as(std::string_view called_as, Arguments arguments) {
   open_standard_streams();
+  std::set_new_handler(give_up_for_memory);
   if (called_as == kKeeperName) return serve_as_spawner();
   if (const auto status = act_as_stand_in(called_as, arguments)) return *status;
   const bool is_slurm_name = contains(kSlurmCommands, called_as) || contains(kSiteCommands, called_as);

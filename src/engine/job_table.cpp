@@ -125,6 +125,14 @@ const Job* JobTable::find_task(JobId array_id, int task) const {
   return nullptr;
 }
 
+std::size_t JobTable::count_recordless_tasks() const {
+  std::size_t tasks = 0;
+  for (const auto& [array, family] : families_) {
+    for (const JobId id : family.waiting) tasks += jobs_.at(id).record.array->tasks.size() - 1;
+  }
+  return tasks;
+}
+
 bool JobTable::has_namesake(const std::string& name,
                             const std::function<bool(const JobRecord&)>& test) const {
   const std::size_t hash = hash_of(name);

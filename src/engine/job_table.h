@@ -46,6 +46,8 @@ class JobTable {
   void wake_all();
   const std::map<JobId, Job>& awake() const { return jobs_; }
   const std::map<JobId, Dormitory::Sleeper>& asleep() const { return dormitory_.sleepers(); }
+  // Those that still share a record with an earlier task of their array. It walks all arrays.
+  std::size_t count_recordless_tasks() const;
   std::size_t waiting_count() const { return waiting_; }
   std::size_t running_count() const { return running_; }
 

@@ -70,6 +70,13 @@ Result<> Queue::check_limits(const JobRequest& request, const Stage& stage, Time
     return fail("Invalid job array specification")
         .advise("The highest index allowed is {} (MaxArraySize).", settings.max_array_size - 1);
   }
+  // Single jobs are spared the count, for speed: MaxJobCount holds them.
+  if (request.array &&
+      stage.unfinished_jobs + table_.count_recordless_tasks() + request.array->indices.size() >
+          kMaxQueuedJobs) {
+    return fail("Unable to create job record, try again")
+        .advise("With this array's tasks, the queue would pass its limit of {} jobs.", kMaxQueuedJobs);
+  }
   return check_times(request, now);
 }
 

@@ -77,6 +77,11 @@ REFUSALS = {
         "above=root; for i in {1..33}; do " + sacctmgr("add account l$i parent=$above || exit; above=l$i; done"),
         "32 deep",
     ),
+    "reservations": (
+        "for i in {1..1001}; do scontrol create reservation=r$i starttime=now+${i}days duration=1 users=$UID nodes=n"
+        " >/dev/null || exit; done",
+        "at most 1000",
+    ),
     "queue": ("sbatch -H --wrap true && sbatch -H --wrap true && sbatch -H --wrap true", "at most 2 jobs"),
 }
 
@@ -92,3 +97,13 @@ def test_each_limit_is_refused_under_a_cap(box):
             faults[name] = f"exit {done.returncode}: {(done.stdout + done.stderr)[-300:]}"
     assert not faults, "\n".join(f"{name}: {fault}" for name, fault in faults.items())
     assert box.engine_pid() == engine
+
+
+def test_array_tasks_count_towards_the_queues_limit(box):
+    box.configure(NODE + "MaxArraySize=1000000\n")
+    million = "sbatch -H -a 0-999999 --wrap true"
+    box.sh(f"{CAPS}; {million} && {million}")
+    assert "limit of 2000000 jobs" in box.sh(f"{CAPS}; sbatch -H -a 0 --wrap true", check=False).stderr
+    listing = box.sh(f"{CAPS}; squeue -r", check=False)
+    assert (listing.returncode, listing.stderr.splitlines()[0]) == (1, "stoker: error: out of memory")
+    box.sh(f"{CAPS}; scancel 1 && {million}")
