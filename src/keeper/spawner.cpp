@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "base/socket.h"
 #include "keeper/keeper.h"
+#include "meter/footprint.h"
 
 namespace stoker {
 namespace {
@@ -21,6 +22,14 @@ constexpr std::size_t kMostIdleKeepers = 16;
 constexpr Millis kLongestIdleness{20};
 // Each leaves a little on the heap.
 constexpr int kMostJobsOfKeeper = 50;
+// The kernel counts a keeper's peak in that of each batch shell that it starts. Its code takes most of this.
+constexpr std::int64_t kMostGrowth = 3 * kBytesPerMiB;
+
+std::int64_t own_peak_memory() {
+  rusage counted{};
+  getrusage(RUSAGE_SELF, &counted);
+  return usage_from(counted).peak_memory_bytes;
+}
 
 bool send_job(const Fd& socket, const Fd& listener, const Fd& engine_lock) {
   return send_some(socket.get(), "k", std::array{listener.get(), engine_lock.get()}) == 1;
@@ -42,9 +51,11 @@ std::vector<Fd> await_another_job(const Fd& desk) {
 }
 
 int keep_jobs(std::vector<Fd> job, Traffic traffic, const Fd& desk) {
+  const std::int64_t most_memory = own_peak_memory() + kMostGrowth;
   for (int kept = 1; job.size() == 2; ++kept) {
     const bool is_fit = keep_job(std::move(job[0]), std::move(job[1]), traffic);
-    if (!is_fit || traffic != Traffic::Burst || kept == kMostJobsOfKeeper) break;
+    if (!is_fit || traffic != Traffic::Burst || kept == kMostJobsOfKeeper || own_peak_memory() > most_memory)
+      break;
     job = await_another_job(desk);
   }
   return 0;

@@ -14,6 +14,9 @@ namespace {
 
 // Asking for an id costs a fiftieth of reading a process.
 constexpr std::int64_t kMostIds = 8192;
+// A process that was missed all the same, since its id was chosen for it or it could not be read, is found
+// then.
+constexpr int kLooksBetweenListings = 64;
 // Too short for the ids to go round.
 constexpr Seconds kYouth{1};
 
@@ -70,7 +73,8 @@ Newborns::Newborns(pid_t eldest) {
 std::optional<std::vector<pid_t>> Newborns::look() {
   const auto now = read_pid_counter();
   if (!now) return std::nullopt;
-  auto ids = looks_.empty() ? std::nullopt : ids_between(looks_.front(), *now);
+  const bool is_listing_due = ++looks_taken_ % kLooksBetweenListings == 0;
+  auto ids = looks_.empty() || is_listing_due ? std::nullopt : ids_between(looks_.front(), *now);
   looks_.push_back(*now);
   if (looks_.size() > 2) looks_.pop_front();
   if (ids) std::erase_if(*ids, [](pid_t id) { return !is_process(id); });

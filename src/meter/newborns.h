@@ -32,6 +32,7 @@ class Newborns {
 
  private:
   std::deque<PidCounter> looks_;
+  int looks_taken_ = 0;
 };
 
 }  // namespace stoker
