@@ -61,6 +61,14 @@ Failure with_remedy(const Import& order, const Error& error) {
       "Without a way to {} from here, import the image elsewhere and copy the .sqsh file.", registry);
 }
 
+Result<> write_inside(const std::string& root, std::string_view name, std::string_view text) {
+  const std::string folder = TRY(resolve_inside(root, "/etc"));
+  TRY(make_folders(folder));
+  // What is there may be a link.
+  remove_tree(resolve(folder, name));
+  return write_file(resolve(folder, name), text);
+}
+
 Strings strings_at(const Json& config, const char* key) {
   Strings items;
   if (!config.contains(key) || !config[key].is_array()) return items;
@@ -70,6 +78,8 @@ Strings strings_at(const Json& config, const char* key) {
   return items;
 }
 
+}  // namespace
+
 ImageConfig read_image_config(std::string_view text) {
   const Json whole = Json::parse(text, nullptr, false);
   const Json config = whole.is_object() ? whole.value("config", Json()) : Json();
@@ -78,16 +88,6 @@ ImageConfig read_image_config(std::string_view text) {
   return {strings_at(config, "Env"), workdir.is_string() ? workdir.get<std::string>() : "",
           strings_at(config, "Entrypoint"), strings_at(config, "Cmd")};
 }
-
-Result<> write_inside(const std::string& root, std::string_view name, std::string_view text) {
-  const std::string folder = TRY(resolve_inside(root, "/etc"));
-  TRY(make_folders(folder));
-  // What is there may be a link.
-  remove_tree(resolve(folder, name));
-  return write_file(resolve(folder, name), text);
-}
-
-}  // namespace
 
 Result<std::string> import_image(const Import& order, const Workshop& workshop) {
   const std::string& name = order.image.written;

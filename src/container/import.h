@@ -1,6 +1,7 @@
 // From a registry, an OCI layout or an archive to a root file system as enroot lays one out.
 #pragma once
 
+#include "container/image_files.h"
 #include "container/reference.h"
 #include "container/settings.h"
 #include "container/tree.h"
@@ -12,6 +13,9 @@ struct Import {
   std::string architecture;  // empty: this machine's
   const EnrootSettings& settings;
 };
+
+// From an OCI image's JSON. What is missing or malformed is left empty.
+ImageConfig read_image_config(std::string_view text);
 
 // Returns the new folder, which is in the workshop.
 Result<std::string> import_image(const Import& order, const Workshop& workshop);

@@ -1,4 +1,5 @@
 #include "backend/ssh/address.h"
+#include "commands/mpi/mpi_type.h"
 #include "container/mount.h"
 #include "container/reference.h"
 #include "fuzz/targets.h"
@@ -13,6 +14,7 @@
 #include "slurm/option_table.h"
 #include "slurm/output/accounting.h"
 #include "slurm/output/associations.h"
+#include "slurm/output/job_filter.h"
 #include "slurm/output/job_listing.h"
 #include "slurm/output/node_listing.h"
 #include "slurm/output/priority_listing.h"
@@ -88,6 +90,11 @@ bool read_quantity(const std::string& bytes) {
   if (memory) format_memory(*memory);
   const auto signal = parse_signal(bytes);
   return parse_bounds(bytes) || limit || duration || date || memory || signal;
+}
+
+bool read_names(const std::string& bytes) {
+  const bool are_states = output::parse_states(words(bytes, ",")).has_value();
+  return parse_mpi_type(bytes) || are_states;
 }
 
 bool read_constraint(const std::string& bytes) {
@@ -203,6 +210,7 @@ Targets command_targets() {
       {"quantity", read_quantity,
        words("1-02:03:04 UNLIMITED 2027-01-02T03:04:05 now+3days now-1week 01/02/27-10:00 teatime 4:30pm 64G "
              "SIGUSR1 1-2k")},
+      {"names", read_names, {"PD,running,all", "pmix_v4"}},
       {"constraint", read_constraint, {"a&(b|c)", "[a|b]&c", "[(a&b)*2&c*1]"}},
       {"format",
        read_format,

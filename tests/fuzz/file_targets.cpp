@@ -12,6 +12,7 @@
 #include "slurm/multi_prog.h"
 #include "slurm/script.h"
 #include "slurm/settings.h"
+#include "slurm/slurm_keys.h"
 #include "support/config_files.h"
 
 namespace stoker::fuzz {
@@ -89,6 +90,10 @@ bool read_cloud_blueprint(const std::string& bytes) {
   return blueprint.has_value();
 }
 
+bool read_slurm_keys(const std::string& bytes) {
+  return check_slurm_keys(bytes, "stoker.conf:1").has_value();
+}
+
 bool merge_versions(const std::string& bytes) {
   const Strings parts = parts_of(bytes, 3);
   Strings remarks;
@@ -138,6 +143,7 @@ Targets file_targets() {
        {"CloudName=lab\nAzureSubscription=11111111-2222-3333-4444-555555555555\nAzureRegion=westus3\n"
         "CloudUser=ada Key=ada.pub\nCloudPartition=gpu Size=ND96isr_MI300X_v5 MaxNodes=2 Mpi=yes\n"
         "CloudNetwork=10.1.0.0/16\nSshFrom=192.0.2.0/24\nHomeGiB=64\nSuspendTime=60\nRetryTime=60\n"}},
+      {"slurm-keys", read_slurm_keys, {"KillWait=5", "SchedulerParameters=bf_window=60 Tomorrow=1"}},
       {"merge",
        merge_versions,
        {"KillWait=1\n" + nodes + "\f# mine\nKillWait=2\n" + replace_all(nodes, "=60", "=90 \\\n") + "\f" +

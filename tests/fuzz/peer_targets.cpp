@@ -4,6 +4,7 @@
 #include "base/process_table.h"
 #include "commands/mpi/pmi_server.h"
 #include "container/devices.h"
+#include "container/import.h"
 #include "explain/log/root_cause.h"
 #include "explain/render.h"
 #include "fuzz/targets.h"
@@ -14,6 +15,7 @@
 #include "meter/visible_gpus.h"
 #include "report/assemble.h"
 #include "report/screen.h"
+#include "site/azure/parcel.h"
 #include "site/azure/standing.h"
 #include "site/fabric/network.h"
 #include "site/fabric/render.h"
@@ -98,7 +100,7 @@ bool read_site(const std::string& bytes) {
   return !survey.nodes.empty() && !survey.partitions.empty() && make_twin(survey);
 }
 
-// The cloud's sinfo lines, and its log of starts and stops.
+// The cloud's sinfo lines, its log of starts and stops, and the outcome of a first boot.
 bool read_cloud_lines(const std::string& bytes) {
   const auto nodes = azure::parse_nodes(bytes);
   for (const azure::SlurmNode& node : nodes.value_or(std::vector<azure::SlurmNode>{})) {
@@ -106,7 +108,8 @@ bool read_cloud_lines(const std::string& bytes) {
     azure::repair_for({node.name, node}, kNow, 5min);
   }
   const bool is_barred = azure::barred_until(bytes, "a").has_value();
-  return azure::past_hours(bytes) > 0 || is_barred || nodes;
+  const bool has_booted = azure::slurm_version_in(bytes, {}, "24.05.3").has_value();
+  return azure::past_hours(bytes) > 0 || is_barred || has_booted || nodes;
 }
 
 // Three ranks take turns, at each form feed.
@@ -206,6 +209,12 @@ bool read_azure_reply(const std::string& bytes) {
 
 bool read_cdi_spec(const std::string& bytes) { return !container::cdi_mounts(bytes).empty(); }
 
+bool read_image(const std::string& bytes) {
+  const container::ImageConfig config = container::read_image_config(bytes);
+  return !container::environment_file(config).empty() && !container::rc_file(config, "image").empty() &&
+         !config.command.empty();
+}
+
 bool read_gpu_metrics(const std::string& bytes) { return parse_gpu_metrics(bytes).watts.has_value(); }
 
 // The header is a size, a format and a revision.
@@ -247,7 +256,7 @@ Targets peer_targets() {
       {"cloud-lines",
        read_cloud_lines,
        {"n1|down+cloud+powered_down|1000|stoker: no capacity\nn2|idle||none\n",
-        "0 up a\n3600 down a\n3601 dud a\n3602 dud a\n3603 dud a\n3604 pardon b\n"}},
+        "0 up a\n3600 down a\n3601 dud a\n3602 dud a\n3603 dud a\n3604 pardon b\n", "ready 23.11.4\n"}},
       {"pmi",
        serve_pmi,
        {"cmd=init pmi_version=1\ncmd=put key=k value=a b\ncmd=barrier_in\n\fcmd=init pmi_version=1\ncmd=get "
@@ -280,6 +289,9 @@ Targets peer_targets() {
         R"("value": [{"name": "a-nic", "tags": {"stoker-cluster": "lab"}}], "nextLink": null})"
         "\f3"}},
       {"cdi", read_cdi_spec, {"kind: nvidia.com/gpu\nmounts:\n- hostPath: /a\n  containerPath: /b\n"}},
+      {"image",
+       read_image,
+       {R"({"config": {"Env": ["A=b c"], "WorkingDir": "/w", "Entrypoint": ["sh", "-c"], "Cmd": ["it's"]}})"}},
       {"gpu-metrics", read_gpu_metrics, gpu_metrics_tables()},
   };
 }
