@@ -12,7 +12,8 @@ PATIENCE_S = 60
 
 
 def introduction() -> dict[str, int | str]:
-    gpu = os.environ.get("CUDA_VISIBLE_DEVICES") or "none"
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpu = visible.split(",")[int(os.environ["SLURM_LOCALID"])] if visible else "none"
     return {"rank": RANK, "host": socket.gethostname(), "gpu": gpu, "number": RANK + 1}
 
 

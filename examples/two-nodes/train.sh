@@ -4,7 +4,7 @@
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=4
 #SBATCH --cpus-per-task=8
-#SBATCH --gpus-per-task=a100:1
+#SBATCH --gpus-per-node=a100:4
 #SBATCH --mem=200G
 #SBATCH --time=00:10:00
 
@@ -16,4 +16,4 @@ MASTER_PORT=$(python3 -c 'import socket; print(socket.create_server(("", 0)).get
 export MASTER_ADDR MASTER_PORT
 
 echo "$SLURM_NTASKS tasks on $SLURM_JOB_NODELIST will meet at $MASTER_ADDR"
-srun python3 examples/two-nodes/allreduce.py
+srun --kill-on-bad-exit=1 python3 examples/two-nodes/allreduce.py

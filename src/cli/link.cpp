@@ -51,7 +51,7 @@ Result<int> run_link(const CommandLine& line, Arguments) {
 constexpr Verb kLinkVerb{"link",
                          "DIR",
                          "Put sbatch, srun and Slurm's other names in a folder.\nIt never replaces a file, "
-                         "and never hides a real Slurm on PATH.",
+                         "and refuses a folder that is ahead of a real Slurm on PATH.",
                          "stoker link ~/.local/bin",
                          {},
                          run_link};
