@@ -156,6 +156,11 @@ Reason kind_of_misfit(const Admission& admission, const Partition& partition, Mi
              : Reason::BadConstraints;
 }
 
+std::string explain_time_limit(Minutes asked, const Partition& partition) {
+  return fmt::format("It asks for a time limit of {}, and partition {} allows at most --time={}.",
+                     format_limit(asked), partition.name, format_limit(partition.max_time));
+}
+
 bool has_memory(const Partition& partition, std::span<const NodeInventory> inventory,
                 const JobRequest& request) {
   const MiB asked = request.resources.memory_per_node.value_or(0);
@@ -231,13 +236,19 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
       (policy.check_wall(admission.time_limit) || (choices && has_memory(partition, inventory, request)))) {
     return over(*early);
   }
+  // The reason is then the time limit, so that is explained first.
+  const auto misfitted = [&](const std::string& explanation) {
+    return blocked(misfit, misfit == Reason::PartitionTimeLimit
+                               ? explain_time_limit(admission.time_limit, partition) + "\n" + explanation
+                               : explanation);
+  };
   if (admission.demand.tasks_per_node > cluster.settings.max_tasks_per_node) {
-    return blocked(misfit, fmt::format("The cluster allows at most --ntasks-per-node={}.",
-                                       cluster.settings.max_tasks_per_node));
+    return misfitted(
+        fmt::format("The cluster allows at most --ntasks-per-node={}.", cluster.settings.max_tasks_per_node));
   }
-  if (!choices) return blocked(misfit, choices.error().message);
+  if (!choices) return misfitted(choices.error().message);
   Want want{position, partition.priority_tier, admission.time_limit, admission.demand, *std::move(choices)};
-  if (!place_on_idle(want, inventory)) return blocked(misfit, explain_misfit(cluster, inventory, want));
+  if (!place_on_idle(want, inventory)) return misfitted(explain_misfit(cluster, inventory, want));
   want.preemption_qos = preemption_qos(cluster, admission.qos.empty() ? request.qos : admission.qos);
   if (const Reservation* reservation = find_reservation(cluster, request.reservation)) {
     const Result<> inside = confine_to(*reservation, cluster, inventory, want);
@@ -253,10 +264,7 @@ Result<Admission> admit_to(const Cluster& cluster, std::span<const NodeInventory
                                std::max(partition.min_nodes, 1), most));
   }
   if (want.time_limit > bounds.max_time) {
-    return blocked(
-        Reason::PartitionTimeLimit,
-        fmt::format("It asks for a time limit of {}, and partition {} allows at most --time={}.",
-                    format_limit(want.time_limit), partition.name, format_limit(partition.max_time)));
+    return blocked(Reason::PartitionTimeLimit, explain_time_limit(want.time_limit, partition));
   }
   if (partition.state == PartitionState::Down)
     return blocked(Reason::PartitionDown, fmt::format("Partition {} is down.", partition.name));
