@@ -31,13 +31,10 @@ std::optional<std::int64_t> ranks_of(const Action& action, const Job& job) {
 
 std::optional<Outline> outline_of(const Job& job, const Trace& trace) {
   const auto demand = make_demand(job.asked(), {});
-  const auto shapes_it = [](const std::string& doubt) {
-    return !is_listed(
-        "account qos partition constraint reservation job-name output error mail-type mail-user", doubt);
-  };
-  if (job.is_unknown || !demand || std::ranges::any_of(job.doubts, shapes_it)) return std::nullopt;
+  if (job.is_unknown || !demand || job.has_doubtful_size()) return std::nullopt;
   Outline outline{.partition = join(job.request().partitions, ","), .time_limit = job.request().time_limit};
   if (job.given) {
+    outline.is_granted = true;
     outline.partition = job.partition()->name;
     outline.size = *job.given;
     outline.size.tasks = job.shape.tasks.value_or(outline.size.tasks);

@@ -1,5 +1,7 @@
 #include "check/job.h"
 
+#include "check/programs.h"
+
 namespace stoker::checking {
 std::optional<Span> find_placeholder(std::string_view value) {
   for (const auto& [open, close] : {std::pair{"{{", "}}"}, {"<", ">"}, {"{", "}"}, {"__", "__"}}) {
@@ -103,6 +105,13 @@ Span Job::place_of(std::initializer_list<std::string_view> names) const {
     if (const WrittenOption* option = directive(name)) return option->span;
   }
   return {};
+}
+
+bool Job::has_doubtful_size() const {
+  return std::ranges::any_of(doubts, [](const std::string& doubt) {
+    return !is_listed(
+        "account qos partition constraint reservation job-name output error mail-type mail-user", doubt);
+  });
 }
 
 bool Job::fits_without(std::string_view option) const {

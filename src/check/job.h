@@ -23,6 +23,9 @@ class Job {
   // Of the first of these that has one, or else the script's first line.
   Span place_of(std::initializer_list<std::string_view> names) const;
 
+  // Whether an option that cannot be read may change what it gets.
+  bool has_doubtful_size() const;
+
   // Whether the cluster would run it, were that option left out.
   bool fits_without(std::string_view option) const;
   const Partition* partition() const;

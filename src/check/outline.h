@@ -12,6 +12,7 @@ struct Outline {
   std::string partition;         // empty: the default one of an unknown cluster
   Tres size;                     // of one task of an array; its memory is 0 where the site decides
   bool has_whole_nodes = false;  // of an unknown size, so `size` is the least
+  bool is_granted = false;       // by a cluster; otherwise it is only what is asked for
   std::optional<Minutes> time_limit;
   std::int64_t array_tasks = 1;
   std::optional<std::int64_t> ranks;  // of its widest launch

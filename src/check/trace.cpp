@@ -72,6 +72,8 @@ class Tracer {
     const Observer observer{
         .inherited =
             [&](std::string_view name, Span use) {
+              if (name.starts_with("SLURM_") && !trace_.slurm_variables.contains(name))
+                trace_.slurm_variables.emplace(name, use);
               return job_variable(job_, venue.step != nullptr ? &venue.step->shape : nullptr, name, use);
             },
         .called = [&](const Call& call) { return follow(call, venue); },
@@ -85,6 +87,12 @@ class Tracer {
             [&](const Value& value, const Circumstances& circumstances) {
               if (value.has(kSlurmCount | kMayBeTyped | kUnset))
                 trace_.counts.push_back({value, circumstances.is_conditional || venue.is_guess});
+            },
+        .declared =
+            [&](const Call& call) {
+              if (std::ranges::any_of(call.words,
+                                      [](const Value& word) { return word.text().starts_with('='); }))
+                trace_.odd_declarations.push_back(call);
             }};
     ++shells_;
     Value output = Interpreter{observer, allowance_, std::move(start)}.run(std::move(program));
@@ -130,6 +138,7 @@ class Tracer {
     call.functions.reset();
     trace_.actions.push_back({std::move(call), venue, std::move(launcher), is_work});
     has_left_submit_folder_ |= leaves_submit_folder(trace_.actions.back());
+    has_left_job_ |= may_forget_job(trace_.actions.back());
   }
 
   void export_to(Call& call, const Value& assignment, const Venue& venue) {
@@ -146,6 +155,8 @@ class Tracer {
   Value follow_step(const Call& call, Venue venue) {
     Step& step = trace_.steps.emplace_back(Step{.span = call.words[0].span()});
     step.is_conditional = call.circumstances.is_conditional;
+    step.is_outside_job = has_left_job_ || venue.is_guess || call.variables->contains("SLURM_JOB_ID") ||
+                          call.variables->contains("SLURM_JOBID");
     allowance_.spend(kCostOfOption + kCostOfCall / 8 * call.variables->size());
     Settings settings = inherited_settings(call, step.doubts);
     Words rest = Words{call.words}.subspan(1);
@@ -248,6 +259,12 @@ class Tracer {
     return program;
   }
 
+  // unset ${!SLURM_@}
+  static bool may_forget_job(const Action& action) {
+    return action.program() == "unset" &&
+           (action.mentions("slurm_job") || !action.call.words.back().is_known());
+  }
+
   static bool leaves_submit_folder(const Action& action) {
     if (!is_listed("cd pushd", action.program()) || action.call.circumstances.is_captured) return false;
     const Value& folder = action.call.words.back();
@@ -272,6 +289,7 @@ class Tracer {
   Trace trace_;
   Allowance allowance_;
   int shells_ = 0;
+  bool has_left_job_ = false;
   bool has_left_submit_folder_ = job_.has("chdir");
   std::map<std::string, Value> written_;                         // by the script, from here-documents
   std::map<std::string, std::shared_ptr<const Program>> files_;  // null: not a script that can be read

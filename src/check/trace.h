@@ -16,6 +16,7 @@ struct Step {
   bool has_hidden_words = false;
   bool has_command = false;
   bool is_conditional = false;
+  bool is_outside_job = false;  // the script has changed or unset the job's id
 };
 
 // Where a command runs.
@@ -71,6 +72,8 @@ struct Trace {
   std::vector<Action> actions;
   std::vector<Assigned> assignments;
   std::vector<Counted> counts;
+  std::vector<shell::Call> odd_declarations;  // export and its like, with a word that begins with =
+  std::map<std::string, Span, std::less<>> slurm_variables;  // the first use of each that it has not set
   // The script's first, and then those of the files that it starts.
   std::vector<std::shared_ptr<const shell::Program>> programs;
   // Of the whole script. Otherwise nothing follows from a command's absence.

@@ -54,14 +54,20 @@ void show_review(const std::string& name, Review review) {
   for (const Finding& finding : review.findings) text += finding_as_text(finding, in_colour);
   text += fmt::format("{}: {}.", printable(name), tally_as_text(review));
   if (review.outline)
-    text += fmt::format(" It {} {}.", review.count(Level::Error) > 0 ? "asks for" : "gets",
+    text += fmt::format(" It {} {}.",
+                        review.outline->is_granted && review.count(Level::Error) == 0 ? "gets" : "asks for",
                         outline_as_text(*review.outline));
   print_text(text + "\n");
 }
 
 // Absent for a file that is passed over.
 Result<std::optional<Review>> check_file(const CommandLine& line, Checker& checker, const std::string& path) {
-  Subject subject = checker.subject(path, TRY(read_script(path)), settings_from_flags(line));
+  const auto command = line.value("wrap");
+  Subject subject =
+      checker.subject(path, command ? fmt::format("#!/bin/sh\n{}\n", *command) : TRY(read_script(path)),
+                      settings_from_flags(line));
+  // It has no header, so its options are all here.
+  if (command) subject.arguments.emplace();
   if (line.has("only-jobs") && upper(subject.text).find("\n#SBATCH") == std::string::npos &&
       !subject.text.starts_with("#SBATCH"))
     return std::nullopt;
@@ -96,7 +102,11 @@ Result<> check_flags(const CommandLine& line) {
     all.insert(all.begin(), kCheckFlags.begin(), kCheckFlags.end());
     TRY(parse_flags(all, {&*unknown, 1}));
   }
-  if (line.operands.empty())
+  if (line.has("wrap") && !line.operands.empty())
+    return misuse("give --wrap or a script, but not both").advise("Put the whole command in quotes.");
+  if (line.has("wrap") && line.has("fix"))
+    return misuse("--fix needs a file").advise("Use --diff with --wrap.");
+  if (line.operands.empty() && !line.has("wrap"))
     return misuse("name a script to check").advise("For example: {}", kCheckVerb.example);
   for (const auto& [one, other] : {std::pair{"diff", "fix"}, {"diff", "json"}, {"cluster", "on"}}) {
     if (line.has(one) && line.has(other)) return misuse("give --{} or --{}, but not both", one, other);
@@ -128,7 +138,7 @@ Result<int> run_check(const CommandLine& line, Arguments) {
 
   int status = 0;
   std::vector<NamedReview> reviews;
-  for (const std::string& path : line.operands) {
+  for (const std::string& path : line.has("wrap") ? Strings{"--wrap"} : line.operands) {
     auto review = check_file(line, checker, path);
     if (!review) status = std::max(status, complain(review.error()));
     if (!review || !*review) continue;

@@ -96,6 +96,10 @@ TEST(Check, DamageIsOneFindingAndHidesNoOther) {
       ElementsAre("job.sh:1 shebang!", "job.sh:1 line-ends!", "job.sh:3 no-wait!"));
 }
 
+TEST(Check, AUnitAfterASpaceIsOneFinding) {
+  EXPECT_THAT(complaints(script("#SBATCH --mem=32 GB\n./solve\n")), ElementsAre("job.sh:2 stray-word!"));
+}
+
 TEST(Check, OnlyTheHeaderOfAnotherLanguageIsRead) {
   EXPECT_THAT(
       complaints({"job.py", "#!/usr/bin/env python3\n#SBATCH --gpu-per-node=1\nprint('(' )\nif x: (\n"}),
@@ -117,6 +121,20 @@ TEST(Mend, MakesRepairsThatUncoverOthers) {
                 .text,
             "#!/bin/bash\n#SBATCH --gpus-per-node=1\n#SBATCH --time=5\nset -e\npython a.py \\\n  -v \\\n  -w "
             "&\nwait\n");
+}
+
+TEST(Mend, ClosesGapsThatLeaveNoDoubt) {
+  for (const auto& [wrong, right] : std::initializer_list<std::pair<std::string_view, std::string_view>>{
+           {"LR = 0.1  # rate\n", "LR=0.1  # rate\n"},
+           {"LR =0.1; B= 2\n", "LR=0.1; B=2\n"},
+           {"export A=1 out = \"a b\"\n", "export A=1 out=\"a b\"\n"},
+           {"DAY = $(date +%F)\n", "DAY=$(date +%F)\n"},
+           {"NOTE = first try\nrate = 1\n", "NOTE = first try\nrate = 1\n"},
+           {"#SBATCH --mem=32 gb -t5\n", "#SBATCH --mem=32G -t5\n"},
+           {"#SBATCH -N2\nsrun stoker launch a\n", "#SBATCH -N2\nstoker launch a\n"},
+           {"#SBATCH -N4\nsrun -N2 stoker launch a\n", "#SBATCH -N4\nsrun -N2 stoker launch a\n"}}) {
+    EXPECT_EQ(mend(script(wrong)).text, script(right).text);
+  }
 }
 
 TEST(Mend, LeavesWhatIsInDoubt) {

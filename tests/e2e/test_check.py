@@ -91,7 +91,23 @@ def test_only_a_configured_cluster_is_too_small(box):
 def test_it_never_asks_for_a_back_end(box):
     box.write("slurm/sbatch", "#!/bin/sh\nexit 1\n")
     box.write("job.sh", TOO_BIG)
-    assert "It gets 64 nodes" in box.out("unset STOKER_ON; PATH=$PWD/slurm:$PATH stoker check job.sh")
+    assert "It asks for 64 nodes" in box.out("unset STOKER_ON; PATH=$PWD/slurm:$PATH stoker check job.sh")
+
+
+def test_only_a_cluster_says_what_a_job_gets(box):
+    assert "It gets 1 node" in box.out(f"cd {box.tree}; stoker check --cluster examples/clusters/puhti examples/hello.sh")
+
+
+def test_a_refusal_is_explained_in_the_order_of_its_faults(box):
+    puhti = f"--cluster {box.tree}/examples/clusters/puhti"
+    [refusal] = findings(box, f"{puhti} -t 5-0 --mem=500G {box.tree}/examples/hello.sh")
+    assert "time limit is invalid" in refusal["message"]
+    assert re.match(r"It asks for a time limit .* It needs 500 GiB", refusal["fix"])
+
+
+def test_a_wrapped_command_is_checked(box):
+    assert errors(box, "--wrap 'srun -N2 true'") == ["step-size"]
+    assert errors(box, "-N2 --wrap 'srun -N2 true'") == []
 
 
 def test_options_and_variables_override_the_script(box):
@@ -127,6 +143,8 @@ def test_fix_makes_what_diff_shows_and_keeps_links_and_modes(box):
         ("--jsn job.sh", "--jsn"),
         ("--time=soon job.sh", "--time"),
         ("--fix --diff job.sh", "not both"),
+        ("--wrap true job.sh", "--wrap or a script"),
+        ("--wrap true --fix", "needs a file"),
     ],
 )
 def test_what_cannot_be_checked_exits_2(box, arguments, said):

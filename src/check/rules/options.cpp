@@ -96,6 +96,21 @@ bool check_dashes(const shell::Value& word, Level level, Findings& found) {
   return true;
 }
 
+// The option whose unit the first stray word is, as in --mem=32 GB. Null if it is no such thing.
+const WrittenOption* owner_of_stray_unit(const Directive& directive) {
+  const Span stray = directive.strays[0].span();
+  const auto is_size_before_it = [&](const WrittenOption& option) {
+    return is_listed("mem mem-per-cpu mem-per-gpu tmp", option.name) && option.value &&
+           option.value->number() && option.span.end < stray.begin &&
+           trim(directive.line.text.substr(option.span.end - directive.line.begin,
+                                           stray.begin - option.span.end))
+               .empty();
+  };
+  if (!is_listed("K KB KIB M MB MIB G GB GIB T TB TIB", upper(directive.strays[0].text()))) return nullptr;
+  const auto owner = std::ranges::find_if(directive.options, is_size_before_it);
+  return owner != directive.options.end() ? &*owner : nullptr;
+}
+
 void check_stray(const Directive& directive, Findings& found) {
   const shell::Value& stray = directive.strays[0];
   if (check_dashes(stray, Level::Error, found)) return;
@@ -115,6 +130,10 @@ void check_stray(const Directive& directive, Findings& found) {
       draft.repair(
           {directive.line.begin + line.find_last_not_of(" \t", sign - 1) + 1, directive.line.begin + end},
           "=");
+  } else if (const WrittenOption* size = owner_of_stray_unit(directive)) {
+    const std::string unit = upper(stray.text().substr(0, 1));
+    draft.advise("Write --{}={}{}, with no space before the unit.", size->name, size->value->text(), unit)
+        .repair({size->span.end, stray.span().end}, unit);
   } else if (directive.options.empty()) {
     draft.advise("An option begins with hyphens: --{}.", stray.text());
   } else {
@@ -136,7 +155,8 @@ std::string instead_of(const WrittenOption& option, std::string_view expansion) 
                      is_log ? ", use %u, %j or %x" : "", option.name);
 }
 
-void check_value(const Directive& directive, const WrittenOption& option, Findings& found) {
+void check_value(const Script& script, const Directive& directive, const WrittenOption& option,
+                 Findings& found) {
   if (!option.value) return;
   const shell::Value& value = *option.value;
   const std::string& text = value.text();
@@ -159,10 +179,12 @@ void check_value(const Directive& directive, const WrittenOption& option, Findin
     if (option.name.ends_with("image")) draft.repair({option.span.end, option.span.end}, "\\");
   } else if (const auto gap = find_placeholder(text);
              gap && option.name != "wrap" && directive.strays.empty()) {
+    const Cluster* cluster = script.job.doubts.contains(option.name) ? script.subject.cluster : nullptr;
     found
         .add(is_label ? Level::Hint : Level::Warning, "placeholder", value.span_of(*gap),
-             "{} looks like a placeholder that was never filled in",
-             text.substr(gap->begin, gap->end - gap->begin))
+             "{} looks like a placeholder that was never filled in{}",
+             text.substr(gap->begin, gap->end - gap->begin),
+             cluster != nullptr ? ", so the request was not checked against cluster " + cluster->name : "")
         .advise("Put your own value for --{} here.", option.name);
   } else if (fault && directive.strays.empty()) {
     found
@@ -227,7 +249,7 @@ void check_options(const Script& script, Findings& found) {
     for (const WrittenOption& option : directive.options) {
       if (check_dashes(option.word, Level::Error, found)) continue;
       option.fault ? check_unknown(kSbatch, option, Level::Error, found)
-                   : check_value(directive, option, found);
+                   : check_value(script, directive, option, found);
     }
   }
   if (!script.directives.is_foreign) check_repeats(script, found);

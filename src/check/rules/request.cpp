@@ -82,6 +82,11 @@ void check_memory_unit(const Script& script, Findings& found) {
     const WrittenOption* option = script.job.directive(name);
     const std::int64_t size = option != nullptr ? option->value->number().value_or(0) : 0;
     if (size <= 0 || size >= kTooLittleForGpus) continue;
+    // The stray word is the fault, and is probably the unit.
+    const auto has_word_after_it = [&](const Directive& directive) {
+      return !directive.strays.empty() && directive.strays[0].span().begin == option->span.end + 1;
+    };
+    if (std::ranges::any_of(script.directives.lines, has_word_after_it)) continue;
     const bool is_whole = name != "mem-per-cpu";
     const bool is_slip = size < kTooLittleForAnything || (is_whole && script.job.shape.has_gpus) ||
                          (is_whole && size <= kLargestUsualGigabytes && size % 8 == 0);

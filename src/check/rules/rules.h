@@ -36,16 +36,19 @@ void check_request(const Script& script, Findings& found);
 void check_fit(const Script& script, Findings& found);
 void check_spread(const Script& script, Findings& found);
 void check_counts(const Script& script, Findings& found);
+void check_steps(const Script& script, Findings& found);
 void check_rendezvous(const Script& script, Findings& found);
 void check_gpus(const Script& script, Findings& found);
 void check_containers(const Script& script, Findings& found);
 void check_shell(const Script& script, Findings& found);
+void check_variables(const Script& script, Findings& found);
 void check_ending(const Script& script, Findings& found);
 void check_files(const Script& script, Findings& found);
 
 using Family = void (*)(const Script&, Findings&);
-inline constexpr auto kFamilies = std::to_array<Family>(
-    {check_started_files, check_header, check_options, check_request, check_fit, check_spread, check_counts,
-     check_rendezvous, check_gpus, check_containers, check_shell, check_ending, check_files});
+inline constexpr auto kFamilies =
+    std::to_array<Family>({check_started_files, check_header, check_options, check_request, check_fit,
+                           check_spread, check_counts, check_steps, check_rendezvous, check_gpus,
+                           check_containers, check_shell, check_variables, check_ending, check_files});
 
 }  // namespace stoker::checking

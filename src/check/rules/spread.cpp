@@ -57,6 +57,22 @@ void check_launcher_per_task(const Script& script, const Action& action, Finding
                   : "");
 }
 
+void check_launch_under_srun(const Action& action, Findings& found) {
+  const Step& step = *action.step();
+  const Shape& shape = step.shape;
+  const bool has_siblings = shape.tasks > 1 || shape.tasks_per_node > 1 || shape.nodes > 1;
+  // With a terminal, only the first task has one, and launch lets that go on.
+  if (!has_siblings || find_option(step.written, "pty") != nullptr) return;
+  Draft draft = found
+                    .add(action.at_most(Level::Error), "launcher-per-task", action.span(),
+                         "srun starts stoker launch once for each task, and launch refuses that, since each "
+                         "copy would start every rank")
+                    .advise("Leave srun out; launch calls it.");
+  if (step.written.empty() && step.span.end + 1 == action.span().begin &&
+      step.span.begin == action.call.span.begin)
+    draft.repair({step.span.begin, action.span().begin}, "");
+}
+
 // It may start work elsewhere in a way that cannot be seen.
 bool may_spread(const Action& action) {
   if (!action.is_work) return false;
@@ -116,6 +132,8 @@ void check_spread(const Script& script, Findings& found) {
   for (const Action& action : script.trace.actions) {
     if (action.step() != nullptr && action.forking_launcher() != nullptr)
       check_launcher_per_task(script, action, found);
+    if (action.step() != nullptr && action.program() == "stoker" && spreads(action.call.words))
+      check_launch_under_srun(action, found);
   }
   check_idle_nodes(script, found);
 }

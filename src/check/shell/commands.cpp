@@ -103,6 +103,7 @@ Truth Interpreter::walk_simple(const Statement& statement) {
   Call call = make_call(statement);
   const std::string name = call.words.empty() ? "" : call.words[0].text();
   if (is_declaration(name)) {
+    observer_.declared(call);
     declare(call, statement.assignments);
     return Truth::Yes;
   }

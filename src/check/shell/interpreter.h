@@ -80,6 +80,8 @@ struct Observer {
   std::function<void(std::string_view name, const Variable& variable, const Circumstances&)> assigned;
   // A value in arithmetic, or in a comparison of numbers.
   std::function<void(const Value& value, const Circumstances&)> counted;
+  // export and its like, with the words that are no assignments.
+  std::function<void(const Call& call)> declared = [](const Call&) {};
 };
 
 // Shared by a script and the shells that it starts, so that the walk ends whatever they hold.

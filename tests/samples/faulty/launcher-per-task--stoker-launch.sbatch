@@ -1,0 +1,3 @@
+#!/bin/bash
+#SBATCH -N2 --gpus-per-node=4 -c10 -t60
+srun stoker launch python train.py

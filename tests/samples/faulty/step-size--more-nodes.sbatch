@@ -1,0 +1,3 @@
+#!/bin/bash
+#SBATCH -N2 -t5
+srun -N4 ./solve

@@ -1,0 +1,3 @@
+#!/bin/bash
+#SBATCH -N1 -n4 -t5
+srun -n16 ./solve

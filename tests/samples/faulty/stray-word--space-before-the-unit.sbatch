@@ -1,0 +1,3 @@
+#!/bin/bash
+#SBATCH -t5 --mem=32 GB
+./solve
