@@ -1,5 +1,6 @@
 // What is the same for a job in any state: its name, its script's faults, and its array.
 #include "explain/evidence.h"
+#include "explain/log/root_cause.h"
 #include "slurm/job_ids.h"
 #include "slurm/names.h"
 
@@ -30,8 +31,44 @@ void cite(Diagnosis& diagnosis, const Finding& finding, std::string_view lead) {
   diagnosis.related.push_back({finding.file, finding.line, finding.source_line});
 }
 
+// Of LR = 0.1 the log says only that there is no command LR.
+void suspect_assignment(Diagnosis& diagnosis, std::span<const Finding> findings) {
+  if (diagnosis.signature != "command") return;
+  const auto is_the_command = [&](const Finding& finding) {
+    if (finding.rule != "spaced-assignment") return false;
+    return !diagnosis.evidence ||
+           std::ranges::any_of(words(finding.source_line, " \t=;"), [&](const std::string& word) {
+             return diagnosis.evidence->text.find(fmt::format(": {}: ", word)) != std::string::npos;
+           });
+  };
+  if (std::ranges::none_of(findings, is_the_command)) return;
+  const Verdict verdict = diagnosis.verdict;
+  const std::string said{text_after(diagnosis.cause, ": ")};
+  blame(diagnosis, signature_named("assignment"), {.rank = diagnosis.rank, .node = diagnosis.node}, said);
+  diagnosis.verdict = verdict;
+}
+
+// The usual fix is to ask for GPUs, which is no use to a job that had some.
+void weigh_held_gpus(Diagnosis& diagnosis, const JobRecord& job) {
+  if (!contains(words("no-gpu no-amd-gpu no-gpu-listed"), diagnosis.signature)) return;
+  const int held = totals(job.allocation).gpu_count();
+  if (held == 0) return;
+  const bool has_real = std::ranges::any_of(job.allocation, [](const NodeShare& node) {
+    return std::ranges::any_of(node.gpus, [](const HeldGpu& one) { return !one.gpu.is_virtual; });
+  });
+  diagnosis.fix =
+      has_real
+          ? fmt::format("The job had {}, so see that srun's options pass them on. {}", counted(held, "GPU"),
+                        text_after(diagnosis.fix, ". "))
+          : fmt::format(
+                "The job had {}, which no program can compute on. Let the program fall back to the CPU here, "
+                "or run the job where there are real GPUs.",
+                counted(held, "virtual GPU"));
+}
+
 void weigh_script(Diagnosis& diagnosis, std::span<const Finding> findings) {
   if (diagnosis.verdict == Verdict::Healthy) return;
+  suspect_assignment(diagnosis, findings);
   Strings rules = words(rules_behind(diagnosis));
   // A directive that was ignored leaves the job with too little of something.
   if (contains(rules, "unit") || contains(rules, "no-gpu")) rules.emplace_back("late-directive");
@@ -85,6 +122,7 @@ Diagnosis diagnose(const Evidence& evidence) {
   diagnosis.name = job.request.name;
   diagnosis.state = job.state;
   weigh_preemption(diagnosis, job);
+  weigh_held_gpus(diagnosis, job);
   if (job.state != JobState::Pending) weigh_script(diagnosis, evidence.findings);
   std::ranges::copy(evidence.gaps, std::back_inserter(diagnosis.details));
   return diagnosis;

@@ -98,11 +98,17 @@ const NodeReport* fullest_node(const JobReport& report) {
   return fullest != report.nodes.end() && share(*fullest) >= kNearlyAllMemory ? &*fullest : nullptr;
 }
 
+// The job was ended on a measure of its memory, which is better than a sample's.
+bool was_measured_at_its_end(const JobRecord& job) {
+  return job.state == JobState::OutOfMemory && job.explanation.starts_with("it used ");
+}
+
 void weigh_memory(Diagnosis& diagnosis, const Evidence& evidence) {
   const NodeReport* full = fullest_node(evidence.report);
   if (full != nullptr && (diagnosis.signature == "killed" || diagnosis.signature == "worker-lost"))
     blame(diagnosis, signature_named("host-memory"), {.rank = diagnosis.rank, .node = full->name});
   if (diagnosis.signature != "host-memory" && diagnosis.signature != "killed") return;
+  if (was_measured_at_its_end(evidence.job)) return;
   const HostFigures& host = full != nullptr ? static_cast<const HostFigures&>(*full) : evidence.report;
   if (!host.memory_requested_bytes || !host.memory_peak_bytes) return;
   diagnosis.details.push_back(fmt::format("It had {}{}, and was seen to use {}. Samples can miss the peak.",
@@ -237,7 +243,10 @@ Diagnosis explain_failure(const Evidence& evidence, const StepRecord* failed) {
         "report` shows each GPU's use.";
     return diagnosis;
   }
-  if (!job.explanation.empty()) diagnosis.details.push_back(fmt::format("Of its end: {}.", job.explanation));
+  if (!job.explanation.empty())
+    diagnosis.details.push_back(fmt::format(
+        "{} {}.",
+        job.explanation.starts_with("it ") ? "It ended because" : "Why it ended:", job.explanation));
   return diagnosis;
 }
 

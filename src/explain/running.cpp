@@ -20,8 +20,12 @@ bool is_death(const Diagnosis& diagnosis, std::span<const LogFindings> logs) {
 Diagnosis judge_by_activity(const Evidence& evidence, std::optional<Millis> silence) {
   const auto idleness = find_idleness(evidence.report);
   const bool is_silent = silence >= kLongPause;
+  const bool is_empty =
+      !evidence.logs.empty() &&
+      std::ranges::all_of(evidence.logs, [](const LogFindings& one) { return one.lines == 0; });
   const std::string log = !silence    ? "It has no log to go by"
                           : is_silent ? "Its log has been silent for " + human_duration(*silence)
+                          : is_empty  ? "Its log is still empty"
                           : *silence < 2s
                               ? "Its log has just changed"
                               : fmt::format("Its log last changed {} ago", human_duration(*silence));

@@ -149,6 +149,11 @@ TEST(Running, RanksThatAreStillMeetingAreHungOnlyAfterALongSilence) {
   EXPECT_EQ(diagnose(evidence).verdict, Verdict::Hung);
 }
 
+TEST(Running, AnEmptyLogHasNotChanged) {
+  EXPECT_THAT(diagnose(job_in(JobState::Running, "")).cause, HasSubstr("Its log is still empty"));
+  EXPECT_THAT(diagnose(job_in(JobState::Running)).cause, HasSubstr("Its log has just changed"));
+}
+
 TEST(Ended, TheTimeLimitIsTheCauseOnlyOfAJobThatStillWorked) {
   Evidence working = job_in(JobState::Timeout);
   Evidence idle = working;
@@ -176,6 +181,43 @@ TEST(Ended, AKillBesideFullMemoryIsNoLongerAGuess) {
   node.memory_peak_bytes = 950;
   EXPECT_EQ(diagnose(evidence).signature, "host-memory");
   EXPECT_EQ(diagnose(evidence).node, "gpu002");
+}
+
+TEST(Ended, TheMemoryThatEndedItIsTheOnlyFigure) {
+  Evidence evidence = job_in(JobState::OutOfMemory);
+  evidence.job.explanation = "it used 53.6 MiB of memory, and had 50 MiB";
+  evidence.report.memory_requested_bytes = 50 << 20;
+  evidence.report.memory_peak_bytes = 59 << 20;
+  EXPECT_THAT(diagnose(evidence).details,
+              ElementsAre("It ended because it used 53.6 MiB of memory, and had 50 MiB."));
+}
+
+TEST(Ended, AJobThatHadGpusIsNotToldToAskForThem) {
+  Evidence evidence = job_in(
+      JobState::Failed, "Traceback (most recent call last):\nRuntimeError: No CUDA GPUs are available\n");
+  EXPECT_THAT(diagnose(evidence).fix, HasSubstr("Request GPUs"));
+  evidence.job.allocation.push_back({.node = "gpu001", .gpus = {HeldGpu{}}});
+  EXPECT_THAT(diagnose(evidence).fix, HasSubstr("had 1 virtual GPU"));
+  evidence.job.allocation[0].gpus[0].gpu.is_virtual = false;
+  EXPECT_THAT(diagnose(evidence).fix,
+              testing::AllOf(HasSubstr("had 1 GPU"), HasSubstr("--nv"), Not(HasSubstr("Request"))));
+}
+
+TEST(Ended, AMissingCommandIsAnAssignmentOnlyIfItHasThatName) {
+  const auto why = [](std::string_view command) {
+    Evidence evidence =
+        job_in(JobState::Failed, fmt::format("job: line 3: {}: command not found\n", command));
+    evidence.findings = {{.level = Level::Error,
+                          .rule = "spaced-assignment",
+                          .fix = "Write LR=1",
+                          .file = "job.sh",
+                          .line = 3,
+                          .source_line = "LR = 1"}};
+    return diagnose(evidence);
+  };
+  EXPECT_EQ(why("LR").signature, "assignment");
+  EXPECT_EQ(why("LR").fix, "At job.sh:3: Write LR=1");
+  EXPECT_EQ(why("STAR").signature, "command");
 }
 
 TEST(Ended, WithoutAnErrorTheLogsLastWordsAreShown) {

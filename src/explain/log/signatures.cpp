@@ -396,12 +396,23 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .cause = "A continued line in the script is broken, so the command ran with half its arguments: {said}",
    .fix = "End the line before it with a backslash, with no blank or comment after that.",
    .explains = "exception", .rules = "continuation"},
+  {.name = "assignment", .kind = Kind::Suspect,
+   .phrases = ": `=*: not a valid identifier",
+   .cause = "A variable was not set, since the shell allows no spaces round the = of an assignment: {said}",
+   .fix = "Write NAME=value, and put a value that has spaces in quotes.",
+   .rules = "spaced-assignment"},
+  {.name = "script-file", .kind = Kind::Cause,
+   .phrases = "can't open file *[Errno 2]",
+   .cause = "Python started, but the file that it was told to run is not there: {said}",
+   .fix = "Check the file's name and its folder. A job starts in the folder that it was submitted from, "
+          "wherever its script is, and a container sees only the folders that are mounted.",
+   .rules = "script-folder node-local-copy"},
   {.name = "not-executable", .kind = Kind::Cause,
    .phrases = "execve(): *Permission denied",
    .cause = "The program is there, but may not be run: {said}",
    .fix = "Make it executable with chmod +x, or put its interpreter before it, as in `srun bash FILE`."},
   {.name = "program", .kind = Kind::Cause,
-   .phrases = "execve(): |can't open file *No such file|there is no program * to run on|bad interpreter",
+   .phrases = "execve(): |there is no program * to run on|bad interpreter",
    .cause = "The program was not found, or cannot be run, in the job's environment: {said}",
    .fix = "Activate its environment or load its module in the script, so that it is on PATH, or give its "
           "full path. The script runs from a copy, so find files through $SLURM_SUBMIT_DIR.",
@@ -421,11 +432,17 @@ constexpr auto kSignatures = std::to_array<Signature>({
           "to let steps share.",
    .cleared_by = "Step created for", .traits = kLasts},
   {.name = "step-refused", .kind = Kind::Cause,
-   .phrases = "Unable to create step for job|srun: fatal: ",
+   .phrases = "Unable to create step for job|Only allocated * nodes asked for|srun: fatal: ",
    .cause = "srun could not start a step: {said}",
-   .fix = "A step can have no more tasks, CPUs, memory or GPUs than the job. Compare srun's options with the "
-          "#SBATCH lines.",
-   .unless = "already completing", .rules = "conflict late-directive"},
+   .fix = "A step can have no more tasks, nodes, CPUs, memory or GPUs than the job. Compare srun's options "
+          "with the #SBATCH lines.",
+   .unless = "already completing", .rules = "step-size conflict late-directive"},
+  {.name = "launch-per-task", .kind = Kind::Cause,
+   .phrases = "srun has started launch once for each task",
+   .cause = "srun started `stoker launch` once for each task. It refused, since each copy would start every "
+            "rank.",
+   .fix = "Leave srun out; launch calls it.",
+   .rules = "launcher-per-task"},
 
   // Deaths.
   {.name = "killed", .kind = Kind::Crash,
@@ -468,7 +485,8 @@ constexpr auto kSignatures = std::to_array<Signature>({
    .phrases = "exit code 127|exitcode: 127",
    .cause = "A command was not found in the job's environment, which is not your login shell's: {said}",
    .fix = "Load its module or activate its environment in the script, so that it is on PATH.",
-   .rules = "conda-hook continuation script-folder", .folded = "reports of tasks' exits"},
+   .rules = "conda-hook continuation script-folder spaced-assignment",
+   .folded = "reports of tasks' exits"},
   {.name = "task-failed", .kind = Kind::Exit,
    .phrases = "Exited with exit code|failed (exitcode: |srun: error: *: Aborted|exits with return code|"
               "stoker: * on * exited with status|stoker: * on * was ended by signal|Aborted  |"
