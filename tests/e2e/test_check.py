@@ -95,7 +95,8 @@ def test_it_never_asks_for_a_back_end(box):
 
 
 def test_only_a_cluster_says_what_a_job_gets(box):
-    assert "It gets 1 node" in box.out(f"cd {box.tree}; stoker check --cluster examples/clusters/puhti examples/hello.sh")
+    examples = f"{box.tree}/examples"
+    assert "It gets 1 node" in box.out(f"stoker check --cluster {examples}/clusters/puhti {examples}/hello.sh")
 
 
 def test_a_refusal_is_explained_in_the_order_of_its_faults(box):
