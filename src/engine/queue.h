@@ -125,10 +125,15 @@ class Queue {
  private:
   using Awaited = std::pair<JobId, int>;  // a job, or one task of an array
   static constexpr int kWholeJob = -1;
+  // Slurm waits two minutes, for its credentials to expire. We only keep a job that requeues itself from
+  // spinning.
+  static constexpr Seconds kRequeueDelay{2};
 
-  // queue.cpp: the changes of state.
+  // queue_review.cpp
   void review(Job& job, Time now);
   bool is_kept_back(Job& job, Time now);
+
+  // queue.cpp: the changes of state.
   void start(Job& waiting, Start start, Time now);
   void stop(Job& job, std::optional<uid_t> cancelled_by, Time now);
   void wind_up(Job& job, Time now);

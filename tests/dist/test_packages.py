@@ -46,6 +46,16 @@ def check_examples(installed, prefix, home):
         assert sign in output
 
 
+def check_completions(share, zsh_folder):
+    files = {
+        "bash": "bash-completion/completions/stoker",
+        "zsh": f"zsh/{zsh_folder}/_stoker",
+        "fish": "fish/vendor_completions.d/stoker.fish",
+    }
+    for shell, name in files.items():
+        assert (share / name).read_text() == run(DIST / "stoker", "completion", shell)
+
+
 def test_the_tarball(tmp_path):
     prefix, elsewhere = tmp_path / "local", tmp_path / "elsewhere"
     prefix.mkdir()
@@ -58,6 +68,7 @@ def test_the_tarball(tmp_path):
     assert "SQLite" in (prefix / "share/doc/stoker/LICENSES.txt").read_text()
     (prefix / "share").unlink()
     elsewhere.rename(prefix / "share")
+    check_completions(prefix / "share", "site-functions")
     check_examples(prefix, "/home/ada/.local", tmp_path / "home")
 
 
@@ -85,8 +96,7 @@ def test_the_deb_beside_slurm(root, tmp_path):
     assert "Status: install ok installed" in dpkg(root, "--status", "stoker")
     assert (root / "usr/bin/stoker").read_bytes() == (DIST / "stoker").read_bytes()
     assert "\nExecStart=/usr/bin/stoker " in (root / "usr/lib/systemd/system/stoker.service").read_text()
-    for completion in ("bash-completion/completions/stoker", "zsh/vendor-completions/_stoker"):
-        assert (root / "usr/share" / completion).is_file()
+    check_completions(root / "usr/share", "vendor-completions")
     check_examples(root / "usr", "/opt/usr", tmp_path / "home")
 
     # With no script and nothing in /etc, it cannot start or enable anything.

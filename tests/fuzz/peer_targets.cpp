@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/process_table.h"
 #include "commands/mpi/pmi_server.h"
+#include "commands/mpi/pmix_reports.h"
 #include "container/devices.h"
 #include "container/import.h"
 #include "explain/log/root_cause.h"
@@ -25,6 +26,7 @@
 #include "slurm/answers/job_description.h"
 #include "slurm/answers/job_rows.h"
 #include "slurm/answers/node_rows.h"
+#include "slurm/answers/submission.h"
 #include "view/web/http/gate.h"
 
 namespace stoker::fuzz {
@@ -85,7 +87,8 @@ bool read_slurm_rows(const std::string& bytes) {
   const bool has_queued = can_report_on(read_squeue(bytes, "|", kNow));
   const bool has_past = can_report_on(read_sacct(bytes, "|", LogNames::Leave));
   const bool has_dependencies = !read_dependencies(bytes).terms.empty();
-  return !read_sinfo(bytes).empty() || has_queued || has_past || has_dependencies;
+  const bool has_id = read_sbatch(bytes).id.has_value();
+  return !read_sinfo(bytes).empty() || has_queued || has_past || has_dependencies || has_id;
 }
 
 // What `cluster import` is told: the configuration, nodes, partitions, QOS and associations.
@@ -127,6 +130,15 @@ std::string pmi2_session() {
              "cmd=info-putnodeattr;key=k;value=v; cmd=info-getnodeattr;key=k;wait=TRUE; cmd=kvs-fence;"))
     session += fmt::format("{:<6}{}", request.size(), request);
   return session;
+}
+
+bool read_pmix_reports(const std::string& bytes) {
+  PmixReports reports{std::vector<Environment>(2)};
+  std::string input;
+  in_pieces(bytes, odd_piece(bytes), [&](std::string_view piece) { reports.take_from(input += piece); });
+  require(!contains(input, '\0'));
+  for (const RankEvent& event : reports.events) require(event.rank == 0 || event.rank == 1);
+  return reports.is_ready || reports.failure;
 }
 
 bool read_launch_messages(const std::string& bytes) {
@@ -242,7 +254,7 @@ Targets peer_targets() {
         "7_2.1|9.1|python|||lab|||FAILED|0:15|110|110|110|170|60||g1|||1-00:00:00|00:00.500|2G|gres/"
         "gpuutil=25|9||\n",
         "gpu002|gpu|draining*|1/0/31/32|262144|1024|gpu:a100:4(S:0-1)|gpu:a100:3(IDX:0-2)|bad fan\n",
-        "afterok:1_*(unfulfilled),after:2+5(failed)"}},
+        "afterok:1_*(unfulfilled),after:2+5(failed)", "Checking your quota\nSubmitted batch job 7\n8;lab\n"}},
       {"site",
        read_site,
        {"ClusterName = lab\nSLURM_VERSION = 24.05.3\nSelectType = select/cons_tres\nDefMemPerCPU = 1024\n\f"
@@ -263,6 +275,10 @@ Targets peer_targets() {
         "key=k\n"
         "cmd=barrier_in\n\f" +
         pmi2_session() + "\fcmd=get_maxes\nmcmd=spawn\nendcmd\ncmd=finalize\n\fcmd=abort exitcode=7\n"}},
+      {"pmix",
+       read_pmix_reports,
+       {join(Strings{"variable 1 A=b", "ready", "event 0 2 7 no more", "failed it\ndo this", ""},
+             std::string(1, '\0'))}},
       {"launch",
        read_launch_messages,
        {encode_message({LaunchMessage::Kind::Start, 1, 29500, {}, "gpu001"})}},

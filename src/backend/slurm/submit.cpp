@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "meter/schedule.h"
+#include "slurm/answers/submission.h"
 #include "slurm/log_names.h"
 #include "slurm/wrapper.h"
 
@@ -64,21 +65,12 @@ Result<JobId> run_sbatch(SlurmSite& site, const Invocation& sbatch, const std::s
   for (Patience patience;;) {
     const Answer answer = TRY(run_program(sbatch));
     Strings said = complaints_in(answer.errors);
-    // ID or ID;CLUSTER. A site's wrapper may print more, and not pass --parsable on.
-    std::optional<JobId> id;
-    for (const std::string& line : words(answer.output, "\n")) {
-      const std::string bare = replace_all(trim(line), "Submitted batch job ", "");
-      const auto [number, cluster] = cut(bare, ';');
-      if (!parse_number<JobId>(number)) {
-        said.push_back(line);
-        continue;
-      }
-      id = parse_number<JobId>(number);
-      if (cluster) site.use_cluster(*cluster);
-    }
-    if (id) {
+    const answers::SbatchReply reply = answers::read_sbatch(answer.output);
+    std::ranges::copy(reply.other_lines, std::back_inserter(said));
+    if (reply.id) {
+      if (reply.cluster) site.use_cluster(*reply.cluster);
       remarks = std::move(said);
-      return *id;
+      return *reply.id;
     }
     const std::string trouble = said.empty() ? "sbatch gave no answer" : join(said, "\n");
     if (!never_arrived(answer) && may_have_arrived(answer)) return find_lost_job(site, script, trouble);

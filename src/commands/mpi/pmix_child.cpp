@@ -1,8 +1,4 @@
-// The child sends reports, each ended by a NUL:
-//   variable RANK NAME=VALUE    for every rank, and then
-//   ready                       or at any point before it: failed MESSAGE, newline, ADVICE
-//   event RANK KIND CODE MESSAGE
-// srun sends nothing. The end of its stream is the order to stop.
+// srun sends the child nothing. The end of its stream is the order to stop.
 #include "commands/mpi/pmix_child.h"
 
 #include <sys/socket.h>
@@ -71,14 +67,6 @@ int act_as_child(int socket, const MpiWorld& world) {
   return served ? 0 : 1;
 }
 
-std::string_view take_word(std::string_view& text) {
-  const Cut parts = cut(text, ' ');
-  text = parts.after.value_or("");
-  return parts.before;
-}
-
-int take_number(std::string_view& text) { return parse_number(take_word(text)).value_or(-1); }
-
 }  // namespace
 
 Result<std::unique_ptr<PmixChild>> PmixChild::start(const MpiWorld& world) {
@@ -87,8 +75,8 @@ Result<std::unique_ptr<PmixChild>> PmixChild::start(const MpiWorld& world) {
   sockets.second.close();
   set_nonblocking(sockets.first.get());
   auto child = std::make_unique<PmixChild>(pid, std::move(sockets.first), world.size());
-  while (!child->is_ready_) {
-    if (child->failure_) return Failure{*child->failure_};
+  while (!child->reports_.is_ready) {
+    if (child->reports_.failure) return Failure{*child->reports_.failure};
     if (child->is_gone_) return fail("libpmix crashed");
     if (!wait_until_readable(child->fd(), Steady::now() + kPatienceToStart))
       return fail("libpmix gave no answer in {} s", kPatienceToStart.count());
@@ -107,7 +95,7 @@ PmixChild::~PmixChild() {
 
 std::vector<RankEvent> PmixChild::take_events() {
   read_reports();
-  return std::exchange(events_, {});
+  return std::exchange(reports_.events, {});
 }
 
 void PmixChild::read_reports() {
@@ -115,29 +103,7 @@ void PmixChild::read_reports() {
   while ((count = read_some(fd(), input_)) > 0) {
   }
   is_gone_ = count == 0 || errno != EAGAIN;
-  std::vector<std::string_view> reports = split(input_, '\0');
-  std::string unfinished{reports.back()};
-  reports.pop_back();
-  for (const std::string_view one : reports) hear(one);
-  input_ = std::move(unfinished);
-}
-
-void PmixChild::hear(std::string_view report) {
-  const std::string_view subject = take_word(report);
-  if (subject == "ready") {
-    is_ready_ = true;
-  } else if (subject == "failed") {
-    const Cut parts = cut(report, '\n');
-    failure_ = Error{std::string{parts.before}, std::string{parts.after.value_or("")}};
-  } else if (const int rank = take_number(report); rank < 0 || rank >= std::ssize(variables_)) {
-    return;
-  } else if (subject == "variable") {
-    variables_[rank].entries.emplace_back(report);
-  } else {
-    const auto kind = static_cast<RankEvent::Kind>(take_number(report));
-    const int exit_code = take_number(report);
-    events_.push_back({kind, rank, exit_code, std::string{report}});
-  }
+  reports_.take_from(input_);
 }
 
 }  // namespace stoker

@@ -4,9 +4,8 @@
 
 #include <memory>
 
-#include "base/environment.h"
 #include "base/fd.h"
-#include "commands/mpi/world.h"
+#include "commands/mpi/pmix_reports.h"
 
 namespace stoker {
 
@@ -15,11 +14,12 @@ class PmixChild {
   // Returns once ranks may connect.
   static Result<std::unique_ptr<PmixChild>> start(const MpiWorld& world);
 
-  PmixChild(pid_t pid, Fd socket, int ranks) : pid_(pid), socket_(std::move(socket)), variables_(ranks) {}
+  PmixChild(pid_t pid, Fd socket, int ranks)
+      : pid_(pid), socket_(std::move(socket)), reports_{std::vector<Environment>(ranks)} {}
   // Waits until the files are gone.
   ~PmixChild();
 
-  const Environment& variables_for(int rank) const { return variables_[rank]; }
+  const Environment& variables_for(int rank) const { return reports_.variables[rank]; }
 
   int fd() const { return socket_.get(); }
   // Does not wait.
@@ -28,15 +28,11 @@ class PmixChild {
 
  private:
   void read_reports();
-  void hear(std::string_view report);
 
   pid_t pid_;
   Fd socket_;
   std::string input_;
-  std::vector<Environment> variables_;
-  std::vector<RankEvent> events_;
-  std::optional<Error> failure_;
-  bool is_ready_ = false;
+  PmixReports reports_;
   bool is_gone_ = false;
 };
 
