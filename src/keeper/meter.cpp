@@ -91,7 +91,8 @@ void Meter::send(Sweep order) {
 
 void Meter::sweep(const Sweep& order) {
   const Millis interval = plan_.nodes.front().origin.interval;
-  due_ = interval > 0ms ? std::optional{next_sample(started_, Steady::now(), interval)} : std::nullopt;
+  const Beat beat = plan_.sensors ? Beat::Clock : Beat::Own;
+  due_ = interval > 0ms ? std::optional{next_sample(started_, Steady::now(), interval, beat)} : std::nullopt;
   forget_if_dead();
   // Where processes have run out, the next sweep tries again.
   if (!channel_ && !start()) return;

@@ -1,6 +1,32 @@
 #include "sched/scheduler.h"
 
 namespace stoker {
+namespace {
+
+// The wants that have failed a test in this pass. Many differ only in their time limits, and a test looks at
+// every node.
+class Failures {
+ public:
+  void add(const Want& want) {
+    if (failed_.size() < kMostKept) failed_.push_back(&want);
+  }
+  // Whether one asked for the same, and for no longer than this.
+  bool include(const Want& want, Minutes longest) const {
+    return std::ranges::any_of(failed_, [&](const Want* other) {
+      return other->time_limit <= longest && other->demand == want.demand &&
+             other->reservation == want.reservation && other->preemption_qos == want.preemption_qos &&
+             other->choices == want.choices;
+    });
+  }
+
+ private:
+  // Where all differ, looking through them must not cost more than the tests.
+  static constexpr std::size_t kMostKept = 256;
+
+  std::vector<const Want*> failed_;
+};
+
+}  // namespace
 
 Scheduler::Plan::Plan(const Scheduler& scheduler, Time now, std::string qos)
     : timeline(scheduler.firm_timeline(now)),
@@ -163,15 +189,26 @@ std::optional<Start> Scheduler::next(Time now) {
 
   Timeline firm = firm_timeline(now);
   std::map<std::string, Plan> plans;
+  Failures without_room;
+  Failures barred;
   for (const auto& [depth, rank, entry] : candidates) {
     auto& [want, group] = *entry;
     if (is_promised(rank.job)) continue;  // just now, in another of its partitions
-    if (group.full_at != gains_ && !place_now(want)) group.full_at = gains_;
+    if (without_room.include(want, Minutes::max())) group.full_at = gains_;
+    if (group.full_at != gains_ && !place_now(want)) {
+      group.full_at = gains_;
+      without_room.add(want);
+    }
     if (group.full_at == gains_ && (tenants_.empty() || !could_make_room(want, prey_of(want, now), now)))
       continue;
-    Plan& plan = plans.try_emplace(want.preemption_qos, *this, now, want.preemption_qos).first->second;
-    plan.reserve_before(rank);
-    auto start = try_to_start(rank.job, want, plan, firm, now);
+    std::optional<Start> start;
+    // Without preemption, the plan only takes more room away as it goes down the queue.
+    if (!tenants_.empty() || !barred.include(want, want.time_limit)) {
+      Plan& plan = plans.try_emplace(want.preemption_qos, *this, now, want.preemption_qos).first->second;
+      plan.reserve_before(rank);
+      start = try_to_start(rank.job, want, plan, firm, now);
+      if (!start) barred.add(want);
+    }
     if (!start) {
       group.barred_at = events_;
       last_barred_ = std::max(last_barred_.value_or(rank), rank);

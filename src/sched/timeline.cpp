@@ -56,12 +56,17 @@ void Timeline::add_guest(const Tenant& tenant) {
   }
 }
 
-const std::shared_ptr<const Timeline::Profile>& Timeline::profile(int node) {
+inline const std::shared_ptr<const Timeline::Profile>& Timeline::profile(int node) {
   if (profiles_.empty()) profiles_.resize(outlook_.size());
   auto& known = profiles_[node];
-  if (known) return known;
+  if (!known) known = make_profile(node);
+  return known;
+}
+
+std::shared_ptr<const Timeline::Profile> Timeline::make_profile(int node) {
   const NodeOutlook& outlook = outlook_[node];
-  if (last_made_.second && outlook_[last_made_.first] == outlook) return known = last_made_.second;
+  if (outlook.drained) return std::make_shared<const Profile>(Profile{{now_, Room{}}});
+  if (last_made_.second && outlook_[last_made_.first] == outlook) return last_made_.second;
   Profile amounts{{now_, outlook.free}};
   for (const auto& [time, room] : outlook.returns) {
     // A job past its limit is being ended, and gives its share back any moment now.
@@ -70,7 +75,7 @@ const std::shared_ptr<const Timeline::Profile>& Timeline::profile(int node) {
     amounts.back().second += room;
   }
   last_made_ = {node, std::make_shared<const Profile>(std::move(amounts))};
-  return known = last_made_.second;
+  return last_made_.second;
 }
 
 void Timeline::take(const Want& want, const Slot& slot) {
@@ -110,11 +115,14 @@ std::optional<Timeline::Slot> Timeline::reserve(const Want& want, Tenants gone) 
 Timeline::View::View(Timeline& timeline, const Want& want, Tenants gone)
     : timeline_(timeline), want_(want), own_(timeline.hold_named(want.reservation)), gone_(std::move(gone)) {}
 
-const Timeline::Profile& Timeline::View::profile(int node) {
-  const bool is_drained = timeline_.outlook_[node].drained;
-  if (!is_drained && timeline_.holds_.empty() && gone_.empty()) return *timeline_.profile(node);
+inline const Timeline::Profile& Timeline::View::profile(int node) {
+  const bool is_common = (timeline_.holds_.empty() && gone_.empty()) || timeline_.outlook_[node].drained;
+  return is_common ? *timeline_.profile(node) : own_profile(node);
+}
+
+const Timeline::Profile& Timeline::View::own_profile(int node) {
   const auto [entry, is_new] = profiles_.try_emplace(node);
-  if (is_new) entry->second = is_drained ? Profile{{timeline_.now_, Room{}}} : profile_among_holds(node);
+  if (is_new) entry->second = profile_among_holds(node);
   return entry->second;
 }
 

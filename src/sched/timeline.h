@@ -54,6 +54,7 @@ class Timeline {
     friend Timeline;
 
     const Profile& profile(int node);
+    const Profile& own_profile(int node);
     // Those from `earliest` on at which something changes, and enough nodes have room for long enough.
     std::vector<Time> promising_moments(Time earliest);
     Profile profile_among_holds(int node);
@@ -90,6 +91,7 @@ class Timeline {
   using Changes = std::map<Time, Room>;
 
   const std::shared_ptr<const Profile>& profile(int node);
+  std::shared_ptr<const Profile> make_profile(int node);
   const Hold* hold_named(const std::string& name) const;
 
   std::span<const NodeInventory> nodes_;

@@ -250,6 +250,7 @@ TEST(Schedule, IsFastInTheFirstMinuteAndThenOnTheClock) {
   EXPECT_EQ(next_sample(start, start + 50s, 10s), start + 52s);
   EXPECT_EQ(next_sample(start, start + 50s, 1s), start + 51s);
   EXPECT_EQ(next_sample(start, start + 61s, 10s), Steady::time_point{1070s});
+  EXPECT_EQ(next_sample(start, start + 61s, 10s, Beat::Own), start + 70s);
 }
 
 }  // namespace
