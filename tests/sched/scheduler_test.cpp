@@ -27,6 +27,19 @@ TEST(Backfill, ShortJobUsesTheGapWithoutDelayingTheWideOne) {
   EXPECT_EQ(rig.record(slow).expected_start, rig.now + 120min);
 }
 
+TEST(Backfill, JobsThatDifferOnlyInTheirLimitsAreToldApartInOnePass) {
+  QueueRig rig{workstation()};
+  const JobId first = rig.submit("--gpus=2 --time=60");
+  const JobId second = rig.submit("--gpus=2 --time=60");
+  rig.submit("--gpus=4 --time=60");
+  rig.submit("--gpus=2 --time=90");
+  rig.submit("--gpus=2 --time=120");
+  const JobId brief = rig.submit("--gpus=2 --time=30");
+  rig.end(second);
+
+  EXPECT_THAT(rig.launched, ElementsAre(first, second, brief));
+}
+
 TEST(Backfill, CpuJobPassesOneThatWaitsForGpusEvenWithoutTimeLimits) {
   QueueRig rig{workstation()};
   const JobId first = rig.submit("--gpus=4");
