@@ -137,8 +137,9 @@ int serve_as_spawner() {
   std::signal(SIGCHLD, SIG_IGN);
   lift_soft_limits();
   auto desk = make_socket_pair();
-  if (desk) Dispatcher{*std::move(desk)}.serve();
-  return desk ? 0 : 1;
+  if (!desk) return 1;
+  Dispatcher{*std::move(desk)}.serve();
+  return 0;
 }
 
 }  // namespace stoker

@@ -237,6 +237,12 @@ Strings gpu_metrics_tables() {
   return tables;
 }
 
+constexpr const char* kJobAndStepRows =
+    "7_2|9|fit|1|1|lab|gpu|normal|CANCELLED by 5|0:0|100|100|110|170|60|01:00:00|g[1-2]||"
+    "cpu=8,mem=4096M,node=2,gres/gpu=3||||||/w|\n"
+    "7_2.1|9.1|python|||lab|||FAILED|0:15|110|110|110|170|60||g1|||1-00:00:00|00:00.500|2G|"
+    "gres/gpuutil=25|9||\n";
+
 }  // namespace
 
 Targets peer_targets() {
@@ -247,12 +253,8 @@ Targets peer_targets() {
       {"slurm-job", read_shown_job, files_like("slurm/answers/recorded/*/job-*.txt")},
       {"slurm-rows",
        read_slurm_rows,
-       {"4|4|1-5%2|a|RUNNING|None|p|||1|1|100|100|110|170|5:00|0:09|g[1-2]|1|cpu=2,mem=1G,gres/gpu=2|0|1|||/"
-        "w||1|\n",
-        "7_2|9|fit|1|1|lab|gpu|normal|CANCELLED by "
-        "5|0:0|100|100|110|170|60|01:00:00|g[1-2]||cpu=8,mem=4096M,node=2,gres/gpu=3||||||/w|\n"
-        "7_2.1|9.1|python|||lab|||FAILED|0:15|110|110|110|170|60||g1|||1-00:00:00|00:00.500|2G|gres/"
-        "gpuutil=25|9||\n",
+       {"4|4|1-5%2|a|RUNNING|None|p|||1|1|100|100|110|170|5:00|0:09|g1|1|cpu=2,gres/gpu=2|0|1|||/w||1|\n",
+        kJobAndStepRows,
         "gpu002|gpu|draining*|1/0/31/32|262144|1024|gpu:a100:4(S:0-1)|gpu:a100:3(IDX:0-2)|bad fan\n",
         "afterok:1_*(unfulfilled),after:2+5(failed)", "Checking your quota\nSubmitted batch job 7\n8;lab\n"}},
       {"site",
