@@ -18,6 +18,12 @@ constexpr std::size_t kMostUnreadBytes = 256 * kBytesPerMiB;
 // Where descriptors are few, one user gets this part of them.
 constexpr int kUsersToRoomFor = 4;
 
+void turn_away(Peer peer, const Error& error) {
+  Channel channel{std::move(peer.socket)};
+  channel.post(Refusal{error});
+  channel.flush();
+}
+
 }  // namespace
 
 Engine::Client::Client(Engine& engine, std::uint64_t key, Peer peer)
@@ -29,6 +35,10 @@ void Engine::await_clients() {
   on_caller_.emplace(reactor_, listener_.get(), [this] { accept_clients(); });
 }
 
+std::optional<Peer> Engine::accept_one() {
+  return home_.is_shared ? accept_anybody(listener_.get()) : accept_peer(listener_.get());
+}
+
 void Engine::accept_clients() {
   const auto most = std::min<long>(kMostConnections, sysconf(_SC_OPEN_MAX) / kUsersToRoomFor);
   const std::size_t room = most_connections();
@@ -37,16 +47,15 @@ void Engine::accept_clients() {
     // The rest wait in the backlog, or they would leave none for jobs.
     if (clients_.size() >= kFewCallers && clients_.size() + queue_.jobs().running_count() >= room)
       return on_caller_.reset();
-    auto peer = home_.is_shared ? accept_anybody(listener_.get()) : accept_peer(listener_.get());
+    auto peer = accept_one();
     if (!peer && (errno == EMFILE || errno == ENFILE)) on_caller_.reset();
     if (!peer) return;
     User& user = users_[peer->uid];
     if (home_.is_shared && user.connections >= most) {
-      Channel refused{std::move(peer->socket)};
-      refused.post(Refusal{fail("you have {} connections to the engine, which is the most for one user", most)
-                               .advise("Each srun or salloc that waits has one. Use sbatch for many jobs.")
-                               .error()});
-      refused.flush();
+      turn_away(*std::move(peer),
+                fail("you have {} connections to the engine, which is the most for one user", most)
+                    .advise("Each srun or salloc that waits has one. Use sbatch for many jobs.")
+                    .error());
       continue;
     }
     ++user.connections;
@@ -137,6 +146,14 @@ void Engine::send_replies() {
     weigh(client);
     if (client.link.channel.is_closed()) line_up(key, client);
   }
+}
+
+// Those in the backlog too: after a bare hang-up they would start engine after engine, and never learn why.
+void Engine::refuse_all(const Error& error) {
+  for (auto& [key, reply] : std::span{replies_}.subspan(committed_replies_)) reply = Refusal{error};
+  watches_.clear();
+  send_replies();
+  while (auto peer = accept_one()) turn_away(*std::move(peer), error);
 }
 
 }  // namespace stoker

@@ -4,12 +4,14 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/poller.h"
 #include "engine/mail.h"
 
 namespace stoker {
 namespace {
 
 constexpr Millis kRetryInterval{20};
+constexpr Millis kStarterPatience{100};
 // A restart or a change of settings wakes every job, and the heap would stay that large.
 constexpr std::size_t kJobsWorthATrim = 1000;
 
@@ -60,14 +62,13 @@ Result<> Engine::recover(std::string cgroup) {
 }
 
 Result<> Engine::serve() {
+  // Should the first commit fail, whoever has started us must be there to hear why.
+  if (has_jobs()) wait_until_readable(listener_.get(), Steady::now() + kStarterPatience);
   auto busy_at = Steady::now();
   while (true) {
     if (auto settled = settle(); !settled) {
-      for (auto& [key, reply] : std::span{replies_}.subspan(committed_replies_))
-        reply = Refusal{settled.error()};
-      watches_.clear();
       unlink(home_.socket().c_str());
-      send_replies();
+      refuse_all(settled.error());
       return settled;
     }
     const bool is_idle = clients_.empty() && !has_jobs();

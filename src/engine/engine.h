@@ -52,6 +52,7 @@ class Engine {
 
   // callers.cpp
   void await_clients();
+  std::optional<Peer> accept_one();
   void accept_clients();
   void listen_to(ClientKey key);
   void line_up(ClientKey key, Client& client);
@@ -60,6 +61,7 @@ class Engine {
   void serve_one(ClientKey key);
   bool has_unserved() const;
   void send_replies();
+  void refuse_all(const Error& error);
 
   // gpu_replies.cpp
   void delay_replies_for_gpus();

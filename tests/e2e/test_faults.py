@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import socket
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -157,6 +158,24 @@ def test_an_outcome_outlasts_a_full_disk_and_a_dead_engine(box):
     )
     done = box.sh("unshare --user --map-root-user --pid --mount-proc --kill-child bash -e inside.sh")
     assert done.stdout == "FAILED|5:0\n"
+
+
+def test_an_engine_that_starts_but_cannot_store_a_due_job_says_why(box):
+    def change_ledger(statement):
+        with contextlib.closing(sqlite3.connect(state_of(box) / "ledger.db")) as ledger:
+            ledger.execute(statement)
+
+    conf = "NodeName=n1 CPUs=1\nPartitionName=p Nodes=ALL Default=YES State={}\n"
+    box.configure(conf.format("DOWN"))
+    job = box.submit("--wrap 'echo once >>runs'")
+    box.out("stoker engine stop")
+    box.configure(conf.format("UP"))
+    # As on a disk with room for the engine's start, and for no more.
+    change_ledger("CREATE TRIGGER full BEFORE INSERT ON jobs BEGIN SELECT RAISE(FAIL, 'no room'); END")
+    said = box.out("for _ in $(seq 30); do squeue 2>&1 | head -n1; done").splitlines()
+    assert [line.endswith("ledger.db: no room") for line in said] == [True] * 30, said
+    change_ledger("DROP TRIGGER full")
+    assert (box.finish(job)["state"], box.read("runs")) == ("COMPLETED", "once\n")
 
 
 def test_a_killed_meter_is_replaced_and_its_recording_goes_on(box):
