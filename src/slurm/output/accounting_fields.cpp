@@ -18,8 +18,6 @@ using AccountingField = ReportField<AccountingRow>;
 
 Cell job_only(Row r, Cell cell) { return r.step != nullptr ? Cell{} : std::move(cell); }
 
-std::int64_t whole_seconds(Millis duration) { return std::chrono::floor<Seconds>(duration).count(); }
-
 std::string with_step(Row r, std::string job) {
   return r.step != nullptr ? job + "." + format_step_id(r.step->id) : std::move(job);
 }
@@ -28,11 +26,12 @@ Tres allocated(Row r) { return r.step != nullptr ? r.step->resources : held_tota
 
 Tres requested(Row r) { return r.step != nullptr ? r.step->resources : r.job.requested; }
 
-Millis elapsed(Row r) {
-  return r.step != nullptr ? step_elapsed(*r.step, r.style.now) : r.job.elapsed(r.style.now);
+Seconds elapsed(Row r) {
+  if (r.step != nullptr) return seconds_ticked(r.step->started, step_elapsed(*r.step, r.style.now));
+  return seconds_ticked(r.job.started, r.job.elapsed(r.style.now));
 }
 
-Seconds core_time(Row r) { return Seconds{whole_seconds(elapsed(r)) * allocated(r).cpus}; }
+Seconds core_time(Row r) { return elapsed(r) * allocated(r).cpus; }
 
 // From when the job could have started until it did.
 Seconds waited(Row r) {
@@ -280,7 +279,7 @@ constexpr auto kSacctFields = std::to_array<AccountingField>({
     {{"DBIndex"}},
     {{"DerivedExitCode", 15}, [](Row r) { return job_only(r, format_exit(derived_exit(r.job))); }},
     {{"Elapsed"}, [](Row r) { return long_duration(elapsed(r)); }},
-    {{"ElapsedRaw"}, [](Row r) { return whole_seconds(elapsed(r)); }},
+    {{"ElapsedRaw"}, [](Row r) { return elapsed(r).count(); }},
     {{"Eligible", 19}, [](Row r) { return r.step != nullptr ? start(r) : r.style.date(r.job.eligible, "Unknown"); }},
     {{"End", 19}, [](Row r) { return r.style.date(r.step != nullptr ? r.step->ended : r.job.ended, "Unknown"); }},
     {{"ExitCode", 8}, [](Row r) { return exit_code(r); }},

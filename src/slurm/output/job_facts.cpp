@@ -102,6 +102,10 @@ Millis step_elapsed(const StepRecord& step, Time now) {
   return std::max(0ms, step.ended.value_or(now) - step.started);
 }
 
+Seconds seconds_ticked(std::optional<Time> start, Millis duration) {
+  return start ? Seconds{unix_seconds(*start + duration) - unix_seconds(*start)} : 0s;
+}
+
 std::vector<const StepRecord*> live_steps(const JobRecord& job) {
   std::vector<const StepRecord*> steps;
   for (const StepRecord& step : job.steps) {

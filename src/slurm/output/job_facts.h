@@ -44,6 +44,9 @@ std::string shown_error(const JobRecord& job, const Style& style);
 // 12, 12_3 or 12_[2-9%2]; `task` picks one of the record's tasks. Sorts by array, then by task.
 Cell job_id(const JobRecord& job, std::optional<int> task = std::nullopt);
 Millis step_elapsed(const StepRecord& step, Time now);
+// Slurm keeps times in whole seconds, so a duration that is shown beside its start and end is their
+// difference.
+Seconds seconds_ticked(std::optional<Time> start, Millis duration);
 // Those that have not ended, by number, with the batch step last.
 std::vector<const StepRecord*> live_steps(const JobRecord& job);
 

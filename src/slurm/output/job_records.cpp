@@ -62,7 +62,8 @@ void add_times(RecordWriter& out, const JobRecord& job, const Style& style) {
   const auto date = [&](std::optional<Time> time, const char* absent = "Unknown") {
     return style.date(time, absent).text;
   };
-  out.line("RunTime={} TimeLimit={} TimeMin={}", long_duration(job.elapsed(style.now)).text,
+  const Seconds run_time = seconds_ticked(job.started, job.elapsed(style.now));
+  out.line("RunTime={} TimeLimit={} TimeMin={}", long_duration(run_time).text,
            format_limit(job_time_limit(job)),
            job.request.min_time ? format_limit(*job.request.min_time) : "N/A");
   out.line("SubmitTime={} EligibleTime={}", date(job.submitted), date(job.eligible));
@@ -71,8 +72,7 @@ void add_times(RecordWriter& out, const JobRecord& job, const Style& style) {
            date(job.request.deadline, "N/A"));
   if (job.is_preempted()) out.line("PreemptTime={}", date(job.preemption->at));
   out.line("SuspendTime={} SecsPreSuspend={} LastSchedEval={} Scheduler=Main",
-           date(job.suspended_since, "None"),
-           job.suspended_since ? long_duration(job.elapsed(style.now)).rank : 0, date(job.started));
+           date(job.suspended_since, "None"), job.suspended_since ? run_time.count() : 0, date(job.started));
 }
 
 void add_placement(RecordWriter& out, const JobRecord& job) {

@@ -106,6 +106,15 @@ TEST(Sacct, TruncatesTimesToTheWindow) {
             "2026-12-25T09:22:25|2026-12-25T09:22:30|00:00:05\n");
 }
 
+TEST(Sacct, ElapsedIsEndLessStartAsTheyAreShown) {
+  auto jobs = scene_jobs("10");
+  jobs[0].steps.resize(1);
+  jobs[0].started = jobs[0].steps[0].started = at(25) + 900ms;
+  jobs[0].ended = jobs[0].steps[0].ended = at(26) + 100ms;
+  EXPECT_EQ(must(report_accounting(jobs, named("10"), parsable("Start,End,ElapsedRaw"), scene_style(false))),
+            "2026-12-25T09:22:25|2026-12-25T09:22:26|1\n2026-12-25T09:22:25|2026-12-25T09:22:26|1\n");
+}
+
 TEST(Sacct, ShowsAJobCancelledWhileItWaited) {
   auto jobs = scene_jobs("18");
   jobs[0].state = JobState::Cancelled;
