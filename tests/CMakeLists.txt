@@ -50,7 +50,6 @@ add_library(stepped_clock SHARED fakes/stepped_clock.cpp)
 set_target_properties(stepped_clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes/clock)
 target_compile_options(stepped_clock PRIVATE -fno-sanitize=all)
 target_link_options(stepped_clock PRIVATE -fno-sanitize=all -Wl,--as-needed)
-target_link_libraries(stepped_clock PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(fake_nvml stepped_clock)
 
 if(STOKER_SANITIZE)

@@ -35,11 +35,13 @@ def test_private_name_check(tmp_path, second, allowed):
     assert (subprocess.run([SCRIPTS / "check-private-names", tmp_path]).returncode == 0) == allowed
 
 
+@pytest.mark.unsanitized  # its runtime needs more libraries
 def test_library_check(tree):
     assert subprocess.run([SCRIPTS / "check-libraries", tree / "bin/stoker"]).returncode == 0
     assert subprocess.run([SCRIPTS / "check-libraries", tree / "fakes/libnvidia-ml.so.1"]).returncode == 1
 
 
+@pytest.mark.unsanitized  # its runtime needs more libraries
 def test_debians_build_is_too_new_to_ship(tree):
     def check(glibc):
         return subprocess.run([SCRIPTS / "check-libraries", tree / "bin/stoker", glibc], capture_output=True, text=True)

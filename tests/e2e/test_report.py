@@ -75,6 +75,7 @@ def test_cpu_time_and_peak_memory_agree_with_gnu_time(box, how, workload):
     assert job["memory"]["peak_bytes"] == pytest.approx(kib * 1024, rel=0.05)
 
 
+@pytest.mark.unsanitized  # a task's peak includes the process that it was forked from
 def test_a_job_shorter_than_a_sample_is_counted(box):
     box.sh("stoker record --interval 0 --output r -- dd if=/dev/zero of=/dev/null bs=40M count=1")
     job = report(box, "r")
@@ -120,6 +121,7 @@ def test_a_process_born_between_samples_counts_once_whatever_its_threads(box):
     assert report(box, "r")["memory"]["peak_bytes"] < 130 * MIB
 
 
+@pytest.mark.unsanitized  # a task's peak includes the process that it was forked from
 def test_brief_jobs_in_a_burst_inherit_nothing_from_each_other(box):
     work = "case $SLURM_ARRAY_TASK_ID in *5) dd if=/dev/zero of=/dev/null bs=30M count=1;; esac"
     box.write("job.sh", f"#!/bin/sh\necho $SLURM_ARRAY_TASK_ID $(ls /proc/self/fd) >>seen\n{work}\n")
@@ -226,6 +228,7 @@ def test_a_running_job_is_reported_and_then_advised(box):
     assert text == box.out("stoker report")
 
 
+@pytest.mark.unsanitized  # a task's peak includes the process that it was forked from
 def test_each_virtual_node_has_its_own_figures(lab):
     lab.write("burn", BURN)
     lab.write("job.sh", "#!/bin/sh\nsrun sh -c '[ $SLURM_PROCID = 0 ] || exec ./burn 0.6 80'\n")

@@ -30,6 +30,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -238,7 +239,10 @@ int answer(const Device* device, const char* function, Give give) {
     for (const std::string& phase : state_of("script " + std::to_string(device->index)))
       now.phase = &(stated = parse_phase(phase));
     const bool is_spared = std::strstr(function, now.phase->only.c_str()) == nullptr;
-    if (!is_spared && now.phase->crashes) std::abort();
+    if (!is_spared && now.phase->crashes) {
+      std::signal(SIGABRT, SIG_DFL);  // or a sanitizer would report it
+      std::abort();
+    }
     if (!is_spared && now.phase->hangs) continue;
     if (!is_spared && now.phase->status != kSuccess) return now.phase->status;
     give(now);

@@ -1,8 +1,8 @@
 // For LD_PRELOAD: a wall clock that is ahead by the seconds in the file $STEPPED_CLOCK, a native 64-bit
 // integer. Writing there steps the clock of every process at once. The other clocks are the kernel's.
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -27,8 +27,8 @@ __attribute__((constructor)) void map_offset() {
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved ones
 extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
-  static const auto real = reinterpret_cast<int (*)(clockid_t, timespec*)>(dlsym(RTLD_NEXT, "clock_gettime"));
-  const int verdict = real(clock, time);
+  // Not through dlsym, which uses the heap: a sanitizer's allocator calls this with its lock held.
+  const auto verdict = static_cast<int>(syscall(SYS_clock_gettime, clock, time));
   if (clock == CLOCK_REALTIME && seconds_ahead != nullptr) time->tv_sec += *seconds_ahead;
   return verdict;
 }
