@@ -19,8 +19,12 @@ std::optional<Process> parse_process(std::string_view stat) {
   const auto number = [&](std::size_t field) {
     return parse_number<std::int64_t>(fields[field - kFirstAfterName]).value_or(0);
   };
+  constexpr std::int64_t kMostTicks = std::int64_t{1} << 50;  // sums of them in milliseconds still fit
+  const auto ticks = [&](std::size_t field) {
+    return std::clamp<std::int64_t>(number(field), 0, kMostTicks);
+  };
   const auto cpu = [&](std::size_t own, std::size_t of_children) {
-    return Millis{(number(own) + number(of_children)) * 1000 / sysconf(_SC_CLK_TCK)};
+    return Millis{(ticks(own) + ticks(of_children)) * 1000 / sysconf(_SC_CLK_TCK)};
   };
   return Process{
       .id = {parse_number(stat.substr(0, open)).value_or(0), static_cast<std::uint64_t>(number(22))},

@@ -52,6 +52,9 @@ TEST(ProcessTable, ReadsANameThatLooksLikeFields) {
   EXPECT_EQ(process.value().parent, 7);
   EXPECT_EQ(process.value().id, (ProcessId{42, 555}));
   EXPECT_FALSE(parse_process("42 (cut) S 1"));
+  const auto absurd = parse_process("42 (a) S 7 8 9 0 -1 0 0 0 0 0 18446744073709551 -5 0 0 20 0 1 0 555 0");
+  EXPECT_GT(absurd.value().user_cpu, 1000h);
+  EXPECT_EQ(absurd.value().system_cpu, 0ms);
 }
 
 TEST(InheritanceTest, HardLimitsOnlyGoDownAndNicenessOnlyUp) {
