@@ -21,7 +21,7 @@ bool is_sound(const IndexSet& indices) {
          });
 }
 
-bool is_sound(const JobSelector& job) { return !job.tasks || is_sound(*job.tasks); }
+bool is_sound(const JobSelector& job) { return !job.tasks || (!job.tasks->empty() && is_sound(*job.tasks)); }
 
 bool is_sound(const Resources& asked) {
   for (const auto& count :

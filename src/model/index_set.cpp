@@ -56,6 +56,7 @@ void IndexSet::erase(int index) {
 }
 
 void IndexSet::erase(const IndexSet& others) {
+  if (others.empty()) return;
   if (others.front() == others.back()) return erase(others.front());
   std::vector<int> kept = expand();
   std::erase_if(kept, [&](int index) { return others.contains(index); });
@@ -63,6 +64,7 @@ void IndexSet::erase(const IndexSet& others) {
 }
 
 IndexSet common_indices(const IndexSet& a, const IndexSet& b) {
+  if (a.empty() || b.empty()) return {};
   const auto span = [](const IndexSet& set) { return set.back() - set.front(); };
   const bool a_is_smaller = span(a) < span(b);
   std::vector<int> indices = (a_is_smaller ? a : b).expand();

@@ -1,5 +1,7 @@
 #include "slurm/account_words.h"
 
+#include <unordered_set>
+
 namespace stoker {
 
 std::optional<Entity> find_entity(std::string_view word) {
@@ -76,9 +78,12 @@ std::string_view level_name(AdminLevel level) {
 
 void edit_list(char sign, const Strings& given, Strings& names) {
   if (sign == 0) names.clear();
+  // Not a search for each: a hostlist may hold a million.
+  std::unordered_set<std::string_view> to_add{given.begin(), given.end()};
+  std::erase_if(names, [&](const std::string& name) { return to_add.contains(name); });
+  if (sign == '-') return;
   for (const std::string& name : given) {
-    std::erase(names, name);
-    if (sign != '-') names.push_back(name);
+    if (to_add.erase(name) > 0) names.push_back(name);
   }
 }
 

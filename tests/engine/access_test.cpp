@@ -41,6 +41,8 @@ TEST(WellFormed, ValuesThatNoCommandSendsAreRefused) {
   EXPECT_FALSE(is_taken({.array = ArrayRequest{{{{1, 9, 0}}}}}));
   EXPECT_FALSE(is_taken({.array = ArrayRequest{{{{5, 9, 1}, {1, 2, 1}}}}}));
   EXPECT_FALSE(check_well_formed(Submit{.rehearse_on = Cluster{}}));
+  EXPECT_TRUE(check_well_formed(UpdateJob{.job = {1, IndexSet::of({2})}}));
+  EXPECT_FALSE(check_well_formed(UpdateJob{.job = {1, IndexSet{}}}));
 }
 
 }  // namespace

@@ -57,6 +57,8 @@ TEST(Quantities, DatesAreLocalAndABareTimeIsTheNextOne) {
 
 TEST(JobIds, IndicesFoldAndSplit) {
   IndexSet tasks = must(parse_indices("0-20:5"));
+  EXPECT_TRUE(common_indices(tasks, {}).empty());
+  tasks.erase(IndexSet{});
   EXPECT_EQ(format_indices(tasks), "0,5,10,15,20");
   EXPECT_EQ(format_indices(must(parse_indices("0-99:10"))), "0-90:10");
   tasks.erase(10);
