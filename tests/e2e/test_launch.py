@@ -1,5 +1,7 @@
 """`stoker launch`, on virtual nodes and without PyTorch."""
 
+import contextlib
+import os
 import signal
 import socket
 import sys
@@ -51,6 +53,16 @@ def pids(lab):
     return [pid for path in lab.folder.glob("pids.*") for pid in path.read_text().split()]
 
 
+def port_of_our_own():
+    """One that is free on every address, and stays so: the kernel gives out none this low."""
+    lowest_given = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[0])
+    for port in range(lowest_given - 1 - os.getpid() % (lowest_given // 2), 1023, -1):
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("", port))
+            return port
+    raise AssertionError("no port is free")
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_one_rank_for_each_gpu_however_they_were_asked_for(lab, shape):
     lab.write("job.sh", f"#!/bin/sh\n{SHOW_JOB}\n{lab.tree}/bin/stoker launch python3 rank.py describe\n")
@@ -74,8 +86,8 @@ def test_keeps_the_users_settings_and_the_jobs_name(lab):
 
 
 def test_a_port_that_is_taken_and_a_stale_address_are_replaced(lab):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = str(taken.getsockname()[1])
+    port = str(port_of_our_own())
+    with socket.create_server(("127.0.0.1", int(port))):
         done = launch(lab, "python3 rank.py describe", env={"MASTER_PORT": port, "MASTER_ADDR": "localhost"})
     assert [rank["MASTER_PORT"] != port for rank in ranks_in(lab.folder)] == [True] * 4
     assert f"MASTER_PORT={port} is not a free port" in done.stderr and "=localhost is replaced" in done.stderr
