@@ -73,7 +73,9 @@ Result<Reference> in_registry(Reference reference, std::string_view rest) {
   reference.registry = names_host && !contains(kHubNames, first) ? first : kDockerHub;
   if (names_host) rest.remove_prefix(end + 1);
 
-  const auto [tagged, digest] = cut(rest, '@');
+  // Before enroot knew the @, a digest was given in the tag's place.
+  const std::string spelt = replace_all(rest, ":sha256:", "@sha256:");
+  const auto [tagged, digest] = cut(spelt, '@');
   const auto [image, tag] = cut(tagged, ':');
   if (!is_spelt_with(image, "._-/") || !is_spelt_with(lower(tag.value_or("latest")), "._-") ||
       !is_spelt_with(lower(reference.registry), "._-:[]") || contains(reference.user, ':')) {
@@ -84,7 +86,7 @@ Result<Reference> in_registry(Reference reference, std::string_view rest) {
             "in .credentials.");
   }
   reference.is_pinned = digest.has_value();
-  reference.name = file_name_for(rest);
+  reference.name = file_name_for(spelt);
   reference.source +=
       fmt::format("{}/{}{}{}", reference.registry,
                   reference.registry == kDockerHub && !contains(image, '/') ? "library/" : "", image,

@@ -24,6 +24,7 @@ TEST(Reference, HasEnrootsDefaults) {
   EXPECT_EQ(source_of("docker://me@reg.example#ml/torch:24.12"), "docker://reg.example/ml/torch:24.12");
   EXPECT_EQ(source_of("docker://localhost:5000/a"), "docker://localhost:5000/a:latest");
   EXPECT_EQ(source_of("docker://ml/a:1@sha256:ab"), "docker://docker.io/ml/a@sha256:ab");
+  EXPECT_EQ(source_of("docker://reg.example#ml/a:sha256:ab"), "docker://reg.example/ml/a@sha256:ab");
   EXPECT_EQ(source_of("dockerd://a"), "docker-daemon:a:latest");
   EXPECT_EQ(parse_reference("docker://reg.example#ml/torch:24.12").value().name, "ml+torch+24.12");
   EXPECT_FALSE(has_scheme("docker:24"));
