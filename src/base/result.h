@@ -16,6 +16,7 @@ struct Error {
   std::string message;  // the thing and the place
   std::string advice;   // the next step; may be empty or span lines
   int exit_code = 1;
+  bool is_unsupported = false;  // the input is sound, and asks for what stoker does not do
 };
 
 template <class T = void>
@@ -34,6 +35,10 @@ class [[nodiscard]] Failure {
   }
   Failure exit_code(int code) && {
     error_.exit_code = code;
+    return std::move(*this);
+  }
+  Failure unsupported() && {
+    error_.is_unsupported = true;
     return std::move(*this);
   }
   // Puts "context: " before the message.

@@ -53,7 +53,13 @@ Job::Job(const Subject& subject, const Directives& directives)
       }
     }
   }
-  std::ranges::copy(subject.overrides, std::back_inserter(settings));
+  for (const Setting& setting : subject.overrides) {
+    if (value_fault(kSbatch, setting)) {
+      doubts.insert(setting.name);
+    } else {
+      settings.push_back(setting);
+    }
+  }
   options = read(settings);
   has_whole_nodes = asked().exclusive;
   if (is_unknown) return;

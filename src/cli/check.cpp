@@ -116,7 +116,8 @@ Result<> check_flags(const CommandLine& line) {
   Settings given = settings_from_flags(line);
   std::erase_if(given, [](const Setting& setting) { return setting.name.empty(); });
   for (const Setting& setting : given) {
-    if (const auto fault = value_fault(kSbatch, setting)) return Failure{*fault}.exit_code(kExitMisuse);
+    const auto fault = value_fault(kSbatch, setting);
+    if (fault && !fault->is_unsupported) return Failure{*fault}.exit_code(kExitMisuse);
   }
   return {};
 }

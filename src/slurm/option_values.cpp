@@ -28,14 +28,26 @@ Result<T> or_invalid(const OptionValue& value, Result<T> parsed) {
   return parsed;
 }
 
+// Slurm reads a number as C does, past blanks and a plus.
+std::string_view unpadded(std::string_view number) {
+  number = trim(number);
+  return number.substr(number.starts_with('+') ? 1 : 0);
+}
+
 // 4, or 2k for 2048.
 std::optional<std::int64_t> scaled_number(std::string_view text) {
+  text = unpadded(text);
   const auto power =
       text.empty() ? std::string_view::npos : std::string_view{"kmgt"}.find(lower(text).back());
   if (power != std::string_view::npos) text.remove_suffix(1);
   const auto number = parse_number(text);
   if (number.value_or(-1) < 0 || (power != std::string_view::npos && *number >= 1 << 20)) return std::nullopt;
   return std::int64_t{*number} << (power == std::string_view::npos ? 0 : 10 * (power + 1));
+}
+
+// A last comma ends the list, and adds nothing to it.
+auto list_items(std::string_view text) {
+  return split(text.substr(0, text.size() - (text.ends_with(',') ? 1 : 0)), ',');
 }
 
 // COUNT, TYPE or TYPE:COUNT.
@@ -52,6 +64,10 @@ Failure invalid_gres(const OptionValue& value, std::string_view expected) {
   return bad_gres().advise("--{}={:.200}: {}.", value.name, value.text, expected);
 }
 
+Failure several_gpu_types(const OptionValue& value) {
+  return invalid_gres(value, "a job here can ask for one type of GPU only").unsupported();
+}
+
 template <class T, std::size_t N>
 std::optional<T> look_up(const std::array<std::pair<std::string_view, T>, N>& table, std::string_view name) {
   for (const auto& [known, meaning] : table) {
@@ -63,14 +79,14 @@ std::optional<T> look_up(const std::array<std::pair<std::string_view, T>, N>& ta
 }  // namespace
 
 Result<int> count(const OptionValue& value, int least) {
-  const auto number = parse_number(value.text);
+  const auto number = parse_number(unpadded(value.text));
   if (number && *number >= least && *number <= kMaxCount) return *number;
   return fail("Invalid numeric value \"{:.200}\" for --{}.", value.text, value.name)
       .advise("Give a whole number from {} to {}.", least, kMaxCount);
 }
 
 Result<MiB> size(const OptionValue& value) {
-  if (const auto parsed = parse_memory(value.text)) return *parsed;
+  if (const auto parsed = parse_memory(unpadded(value.text))) return *parsed;
   return invalid(value, "write a whole number with K, M, G or T, such as 1500M or 32G");
 }
 
@@ -85,11 +101,12 @@ Result<Time> date(const OptionValue& value) {
   return invalid(value, "write now+1hour, 16:00 or 2030-01-31T16:00");
 }
 
-Result<GpuCount> gpu_count(const OptionValue& value) {
-  if (contains(value.text, ',')) return invalid_gres(value, "a job here can ask for one type of GPU only");
+Result<std::optional<GpuCount>> gpu_count(const OptionValue& value) {
+  if (value.text.empty()) return std::nullopt;
+  if (contains(value.text, ',')) return several_gpu_types(value);
   std::string_view text = value.text;
   if (text.starts_with("gpu:")) text.remove_prefix(4);
-  if (auto parsed = typed_count(text)) return *parsed;
+  if (auto parsed = typed_count(text)) return parsed;
   return invalid_gres(value, "write COUNT or TYPE:COUNT");
 }
 
@@ -115,7 +132,14 @@ Result<bool> yes_or_no(const OptionValue& value) {
 }
 
 Result<> array(const OptionValue& value) {
-  auto parsed = parse_array(value.text);
+  value.options.request.array.reset();
+  if (value.text.empty()) return {};
+  // A list that a script has put together often has a comma too many, or no limit after its %.
+  const auto [indices, limit] = cut(value.text, '%');
+  Strings pieces = words(indices, ",");
+  for (std::string& piece : pieces) piece = std::string{unpadded(piece)};
+  auto parsed =
+      parse_array(fmt::format("{}%{}", join(pieces, ","), limit.value_or("").empty() ? "0" : *limit));
   if (!parsed) return fail("Invalid job array specification").advise("--array: {}.", parsed.error().message);
   value.options.request.array = *std::move(parsed);
   return {};
@@ -233,7 +257,8 @@ Result<> gres(const OptionValue& value) {
     if (name == kShard) {
       const auto shards = typed_count(rest.value_or("1"));
       if (!shards) return invalid_gres(value, "write shard:COUNT or shard:TYPE:COUNT");
-      if (resources.shards_per_node() > 0) return invalid_gres(value, "a job's shards are those of one GPU");
+      if (resources.shards_per_node() > 0)
+        return invalid_gres(value, "a job's shards are those of one GPU").unsupported();
       resources.other_gres.push_back({std::string{kShard}, shards->count});
       resources.shard_type = shards->type;
       continue;
@@ -243,7 +268,7 @@ Result<> gres(const OptionValue& value) {
       resources.other_gres.push_back({std::string{name}, amount.value_or(1)});
       continue;
     }
-    if (resources.gpus_from_gres) return invalid_gres(value, "a job here can ask for one type of GPU only");
+    if (resources.gpus_from_gres) return several_gpu_types(value);
     resources.gpus_per_node = typed_count(rest.value_or("1"));
     if (!resources.gpus_per_node) return invalid_gres(value, "write gpu:COUNT or gpu:TYPE:COUNT");
     resources.gpus_from_gres = true;
@@ -299,16 +324,26 @@ Result<> mail_type(const OptionValue& value) {
       {"ARRAY_TASKS", kMailEachArrayTask},
   });
   std::uint16_t& events = value.options.request.mail_events;
-  for (const std::string& word : words(value.text, ",")) {
+  const Strings given = words(value.text, ",");
+  Strings unknown;
+  bool names_none = false;
+  for (const std::string& word : given) {
     const auto event = look_up(kEvents, word);
-    if (!event) return invalid(value, "use NONE, BEGIN, END, FAIL, REQUEUE, ALL, TIME_LIMIT or ARRAY_TASKS");
-    events = equal_ignoring_case(word, "NONE") ? 0 : events | *event;
+    if (!event) unknown.push_back(word);
+    events |= event.value_or(0);
+    names_none = names_none || event == 0;
   }
+  if (names_none) events = 0;
+  if (unknown.empty()) return {};
+  if (unknown == given)
+    return invalid(value, "use NONE, BEGIN, END, FAIL, REQUEUE, ALL, TIME_LIMIT or ARRAY_TASKS");
+  value.options.warnings.push_back(
+      fmt::format("--mail-type has no event \"{:.200}\", so that part is ignored", join(unknown, ",")));
   return {};
 }
 
 Result<> nice(const OptionValue& value) {
-  const auto number = value.text.empty() ? 100 : parse_number(value.text);
+  const auto number = value.text.empty() ? 100 : parse_number(unpadded(value.text));
   if (!number)
     return fail("Invalid --nice value")
         .advise("Give a whole number within two billion of 0.")
@@ -318,14 +353,18 @@ Result<> nice(const OptionValue& value) {
 }
 
 Result<> nodes(const OptionValue& value) {
-  const auto [from, to] = cut(value.text, '-');
-  const auto least = scaled_number(from);
-  const auto most = scaled_number(to.value_or(from));
-  if (!least || !most || *least < 1 || *least > *most || *most > kMaxCount) {
+  const auto invalid_count = [&] {
     return fail("\"{:.200}\" is not a valid node count", value.text)
         .advise("Write COUNT or LEAST-MOST.")
         .exit_code(kExitBadOption);
-  }
+  };
+  if (value.text.find_first_of(",:") != std::string_view::npos && parse_indices(value.text))
+    return invalid_count().advise("A job here cannot choose from a list of sizes.").unsupported();
+  const auto [from, to] = cut(value.text, '-');
+  // A range may leave its lower end open, and an upper end of 0 is none.
+  const auto least = to && (from.empty() || from == "0") ? 1 : scaled_number(from);
+  const auto most = !to || (to == "0" && !from.empty() && from != "0") ? least : scaled_number(*to);
+  if (!least || !most || *least < 1 || *least > *most || *most > kMaxCount) return invalid_count();
   value.options.request.resources.min_nodes = *least;
   value.options.request.resources.max_nodes = *most;
   return {};
@@ -349,7 +388,7 @@ Result<> profile(const OptionValue& value) {
   });
   int kinds = 0;
   bool names_none = false;
-  for (const std::string_view word : split(value.text, ',')) {
+  for (const std::string_view word : list_items(value.text)) {
     const auto kind = look_up(kKinds, word);
     if (!kind) {
       return fail("invalid --profile={:.200} option", value.text)
@@ -367,7 +406,7 @@ Result<> profile(const OptionValue& value) {
 Result<> sample_interval(const OptionValue& value) {
   std::optional<Seconds> shortest;
   bool stops_tasks = false;
-  for (const std::string_view term : split(value.text, ',')) {
+  for (const std::string_view term : words(value.text, ",")) {
     const auto [first, second] = cut(term, '=');
     const std::string kind = second ? lower(first) : "task";
     const std::string_view text = second.value_or(first);
@@ -409,7 +448,8 @@ Result<> propagate(const OptionValue& value) {
 Result<> tres_per_task(const OptionValue& value) {
   Resources& resources = value.options.request.resources;
   for (const std::string& item : words(value.text, ",")) {
-    const std::string colons = replace_all(item, "=", ":");
+    // Slurm 23.02 wrote gres:gpu.
+    const std::string colons = replace_all(replace_all(item, "=", ":"), "gres:", "gres/");
     const auto [name, rest] = cut(colons, ':');
     const auto amount = typed_count(rest.value_or("1"));
     if (amount && name == "cpu" && amount->type.empty() && amount->count > 0) {
@@ -417,7 +457,9 @@ Result<> tres_per_task(const OptionValue& value) {
     } else if (amount && name == "gres/gpu") {
       resources.gpus_per_task = amount;
     } else {
-      return invalid(value, "write cpu=COUNT or gres/gpu[:TYPE]=COUNT");
+      Failure failure = invalid(value, "write cpu=COUNT or gres/gpu[:TYPE]=COUNT");
+      if (contains(name, '/') && name != "gres/gpu") return std::move(failure).unsupported();
+      return failure;
     }
   }
   return {};

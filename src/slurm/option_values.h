@@ -9,7 +9,8 @@ Result<int> count(const OptionValue& value, int least);
 Result<MiB> size(const OptionValue& value);
 Result<Minutes> duration(const OptionValue& value);
 Result<Time> date(const OptionValue& value);
-Result<GpuCount> gpu_count(const OptionValue& value);
+// An empty value takes an earlier one back.
+Result<std::optional<GpuCount>> gpu_count(const OptionValue& value);
 Result<Strings> hosts(const OptionValue& value);
 // An absent value is yes.
 Result<bool> yes_or_no(const OptionValue& value);

@@ -93,6 +93,7 @@ void settle(Options& options) {
     options.warnings.push_back(fmt::format("can't run {0} processes on {1} nodes, setting nnodes to {0}",
                                            *asked.tasks, *asked.min_nodes));
     asked.min_nodes = asked.max_nodes = asked.tasks;
+    options.has_lost_nodes = true;
   }
 }
 

@@ -68,6 +68,7 @@ struct Options {
   bool version = false;
 
   Strings warnings;
+  bool has_lost_nodes = false;  // it asked for more nodes than tasks
 };
 
 // Who has the last word on a job's options.
@@ -95,7 +96,7 @@ Result<Options> read_options(Command command, Settings settings, const OptionCon
 // These two read no file and no clock, so --nodefile and the dates come to nothing useful.
 // Leaves out what cannot be read.
 Options read_leniently(Command command, Settings settings);
-// Why Slurm would refuse the option's value.
+// Why the option's value is refused: by Slurm too, unless the error is only `is_unsupported`.
 std::optional<Error> value_fault(Command command, const Setting& setting);
 
 // A change to a job as it was written.

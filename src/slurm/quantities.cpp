@@ -30,7 +30,7 @@ std::optional<Seconds> parse_offset(std::string_view text) {
   if (text[0] != '+' && text[0] != '-') return std::nullopt;
   const std::size_t unit_start = std::min(text.find_first_not_of(kDigits, 1), text.size());
   const auto count = parse_number(text.substr(1, unit_start - 1));
-  const std::string_view unit = trim(text.substr(unit_start));
+  const std::string_view unit = text.substr(unit_start);
   for (const auto& [name, length] : kUnits) {
     if (count && name.starts_with(unit)) return (text[0] == '+' ? *count : -*count) * length;
   }
@@ -107,7 +107,7 @@ std::optional<Minutes> parse_time_limit(std::string_view text) {
 std::optional<Seconds> parse_duration(std::string_view text) {
   const auto [before, after] = cut(text, '-');
   const auto day_count = after ? parse_number(before) : 0;
-  auto parts = parse_numbers(after.value_or(before), ':');
+  auto parts = parse_numbers(after == "" ? "0" : after.value_or(before), ':');
   if (!day_count || !parts || parts->size() > 3) return std::nullopt;
   if (!after && parts->size() < 3) parts->insert(parts->begin(), 0);
   parts->resize(3);
@@ -141,8 +141,12 @@ std::optional<Time> parse_date(std::string_view original, Time now, Tense tense)
   const std::string lowered = lower(trim(original));
   const std::string_view text = lowered;
   if (text.starts_with("now")) {
-    const auto offset = parse_offset(text.substr(3));
+    const auto offset = parse_offset(replace_all(text.substr(3), " ", ""));
     return offset ? std::optional{now + *offset} : std::nullopt;
+  }
+  if (text.starts_with("uts")) {
+    const auto since_1970 = parse_number<std::uint32_t>(text.substr(3));
+    return since_1970 ? std::optional{Time{Seconds{*since_1970}}} : std::nullopt;
   }
   const std::time_t seconds = unix_seconds(now);
   std::tm parts{};

@@ -11,7 +11,7 @@ namespace stoker::schema {
 using std::tie;
 
 // clang-format off
-inline auto fields(Error& x) { return tie(x.message, x.advice, x.exit_code); }
+inline auto fields(Error& x) { return tie(x.message, x.advice, x.exit_code, x.is_unsupported); }
 inline auto fields(Environment& x) { return tie(x.entries); }
 inline auto fields(ExitStatus& x) { return tie(x.code, x.signal); }
 inline auto fields(ResourceLimit& x) { return tie(x.resource, x.soft, x.hard); }

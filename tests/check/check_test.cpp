@@ -100,6 +100,31 @@ TEST(Check, AUnitAfterASpaceIsOneFinding) {
   EXPECT_THAT(complaints(script("#SBATCH --mem=32 GB\n./solve\n")), ElementsAre("job.sh:2 stray-word!"));
 }
 
+TEST(Check, WhatOnlyOurEngineLacksIsNoFaultOfTheScript) {
+  for (const Setting& setting : Settings{{"gres", "gpu:a100:1,gpu:v100:1"},
+                                         {"gpus-per-node", "a100:1,v100:1"},
+                                         {"gres", "shard:a100:1,shard:v100:1"},
+                                         {"nodes", "1,2,4"},
+                                         {"nodes", "1-15:4"},
+                                         {"tres-per-task", "gres/gpu=2,license/ansys=1"}}) {
+    const char* body = "#SBATCH -c8 -t60\ntorchrun --standalone --nproc_per_node=2 a.py\n";
+    const std::string gpus = setting.name == "nodes" ? "--gpus-per-node=2" : "";
+    const std::string option = fmt::format("--{}={}", setting.name, *setting.value);
+    EXPECT_THAT(complaints(script(fmt::format("#SBATCH {} {}\n{}", option, gpus, body))), IsEmpty())
+        << option;
+    Subject overridden = script(fmt::format("#SBATCH -J a {}\n{}", gpus, body));
+    overridden.overrides = {setting};
+    EXPECT_THAT(complaints(overridden), IsEmpty()) << option;
+  }
+  for (const char* option : {"--nodes=1,x", "--nodes=0", "--tres-per-task=gpus=1", "--gres=gpu:a100:x"})
+    EXPECT_THAT(complaints(script(fmt::format("#SBATCH {}\n", option))), ElementsAre("job.sh:2 bad-value!"));
+}
+
+TEST(Check, AnUnknownMailEventStopsTheJobOnlyWhenAlone) {
+  EXPECT_THAT(complaints(script("#SBATCH --mail-type=END,ABORT\n")), ElementsAre("job.sh:2 bad-value"));
+  EXPECT_THAT(complaints(script("#SBATCH --mail-type=ABORT\n")), ElementsAre("job.sh:2 bad-value!"));
+}
+
 TEST(Check, OnlyTheHeaderOfAnotherLanguageIsRead) {
   EXPECT_THAT(
       complaints({"job.py", "#!/usr/bin/env python3\n#SBATCH --gpu-per-node=1\nprint('(' )\nif x: (\n"}),
@@ -130,6 +155,8 @@ TEST(Mend, ClosesGapsThatLeaveNoDoubt) {
            {"export A=1 out = \"a b\"\n", "export A=1 out=\"a b\"\n"},
            {"DAY = $(date +%F)\n", "DAY=$(date +%F)\n"},
            {"NOTE = first try\nrate = 1\n", "NOTE = first try\nrate = 1\n"},
+           {"A=\"a.py \\  \n  --fast\"\nbash -c \"python $A\"\n",
+            "A=\"a.py \\\n  --fast\"\nbash -c \"python $A\"\n"},
            {"#SBATCH --mem=32 gb -t5\n", "#SBATCH --mem=32G -t5\n"},
            {"#SBATCH -N2\nsrun stoker launch a\n", "#SBATCH -N2\nstoker launch a\n"},
            {"#SBATCH -N4\nsrun -N2 stoker launch a\n", "#SBATCH -N4\nsrun -N2 stoker launch a\n"}}) {

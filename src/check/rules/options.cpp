@@ -186,11 +186,15 @@ void check_value(const Script& script, const Directive& directive, const Written
              text.substr(gap->begin, gap->end - gap->begin),
              cluster != nullptr ? ", so the request was not checked against cluster " + cluster->name : "")
         .advise("Put your own value for --{} here.", option.name);
-  } else if (fault && directive.strays.empty()) {
+  } else if (fault && !fault->is_unsupported && directive.strays.empty()) {
     found
         .add(Level::Error, "bad-value", text.empty() ? option.span : value.span(), "sbatch refuses this: {}",
              fault->message)
         .advise("{}", fault->advice.empty() ? "`sbatch --help` shows the form of the value." : fault->advice);
+  } else if (const Strings warnings = read_leniently(kSbatch, {option.setting(Origin::Directive)}).warnings;
+             !warnings.empty()) {
+    found.add(Level::Warning, "bad-value", value.span(), "{}", warnings.front())
+        .advise("`man sbatch` lists the values.");
   } else if (!option.word.text().starts_with("--") && option.word.text().size() > 3 && text.size() > 2 &&
              contains(flags_of(kSbatch), cut(std::string_view{option.word.text()}.substr(1), '=').before,
                       &Flag::name)) {
@@ -212,6 +216,9 @@ bool are_same(const WrittenOption& a, const WrittenOption& b) {
 }
 
 void check_repeats(const Script& script, Findings& found) {
+  constexpr SlurmRelease kStopsAddingMailTypes{25, 5};
+  const Cluster* site = script.subject.cluster;
+  const bool adds_mail_types = site != nullptr && site->release && site->release < kStopsAddingMailTypes;
   std::map<std::string_view, const WrittenOption*> seen;
   for (const Directive& directive : script.directives.lines) {
     for (const WrittenOption& option : directive.options) {
@@ -219,10 +226,13 @@ void check_repeats(const Script& script, Findings& found) {
         continue;
       const WrittenOption* earlier = std::exchange(seen[option.name], &option);
       if (earlier == nullptr || are_same(*earlier, option)) continue;
+      const bool is_mail = option.name == "mail-type";
+      if (is_mail && adds_mail_types) continue;
       found
           .add(Level::Warning, "repeated-option", option.span,
-               "--{} is given twice, and this last value replaces {} from line {}", option.name,
-               earlier->value->text(), script.texts.line_number(earlier->span.begin))
+               "--{} is given twice, and {}this last value replaces {} from line {}", option.name,
+               is_mail ? "since Slurm 25.05 " : "", earlier->value->text(),
+               script.texts.line_number(earlier->span.begin))
           .advise("{}", is_listed("mail-type gres licenses", option.name)
                             ? fmt::format("Give them as one list: --{}={},{}.", option.name,
                                           earlier->value->text(), option.value->text())

@@ -56,7 +56,7 @@ void check_conflicts(const Script& script, Findings& found) {
         .advise("Keep only one of them.");
   }
   if (has_rivals || !job.doubts.empty()) return;
-  if (!job.options.warnings.empty()) {
+  if (job.options.has_lost_nodes) {
     found
         .add(Level::Warning, "conflict", later_of(job, "nodes", "ntasks"),
              "there are fewer tasks than nodes, so Slurm gives the job only {}",

@@ -86,22 +86,26 @@ void check_severed_line(const Script& script, const Action& action, const std::s
     return;
   const std::string_view before = trim(above->text);
   const bool is_cut = before.empty() || before.starts_with('#');
+  // In quotes, it spoils the line only for the shell that is later given the text.
+  const bool is_spoilt = !is_cut && before.ends_with('\\') && !above->text.ends_with('\\');
   Draft draft =
       found
           .add(action.at_most(Level::Error), "continuation", action.span(),
                "{}, so that command runs without these arguments, and then {} is not found as a command",
                before.empty() ? "a blank line ends the continued command above"
                : is_cut       ? "a comment ends the continued command above"
+               : is_spoilt    ? "a blank follows the backslash on the line above"
                               : "the line above does not end in a backslash",
                action.call.words[0].shown())
           .advise("{}",
                   is_cut
                       ? "Remove the line between, or keep the arguments in an array, which may hold comments."
-                      : "End the line above with a backslash.");
+                  : is_spoilt ? "Remove the blanks after the backslash."
+                              : "End the line above with a backslash.");
   const Action* previous = &action == script.trace.actions.data() ? nullptr : std::prev(&action);
   const bool is_plain = previous != nullptr && previous->call.span.end == above->span_of(before).end;
-  if (!is_cut && is_plain && !action.call.circumstances.is_captured)
-    draft.repair({above->span_of(before).end, above->end()}, " \\");
+  if (is_spoilt || (!is_cut && is_plain && !action.call.circumstances.is_captured))
+    draft.repair({above->span_of(before).end, above->end()}, is_spoilt ? "" : " \\");
 }
 
 // Hydra's epochs=4 is an assignment when it stands alone.
