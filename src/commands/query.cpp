@@ -112,6 +112,12 @@ Result<std::vector<JobSelector>> job_selectors(const CommandLine& line, std::str
   return selectors;
 }
 
+bool names_nothing(const CommandLine& line, std::span<const std::string_view> flags) {
+  return std::ranges::any_of(flags, [&](std::string_view flag) {
+    return line.value(flag) && words(join(line.list(flag), " ")).empty();
+  });
+}
+
 std::optional<std::vector<uid_t>> find_users(const Strings& names) {
   if (names.empty()) return std::nullopt;
   std::vector<uid_t> users;

@@ -49,6 +49,9 @@ output::ReportFormat report_format(const CommandLine& line, Strings fields);
 
 // Every use of the flag, and the operands too.
 Result<std::vector<JobSelector>> job_selectors(const CommandLine& line, std::string_view flag);
+// Whether one of the flags was given an empty list, as an unset variable makes. That must not come to mean
+// "all": what is listed is often cancelled next.
+bool names_nothing(const CommandLine& line, std::span<const std::string_view> flags);
 // Nothing when there are no names. An unknown name draws a complaint and matches no job.
 std::optional<std::vector<uid_t>> find_users(const Strings& names);
 // The "CLUSTER: name" line that --clusters puts above a header. Fails when it names another cluster.

@@ -142,6 +142,9 @@ Result<JobFilter> history_filter_of(const CommandLine& line) {
   filter.node_count = TRY(bounds_of(line, "nnodes"));
   filter.cpu_count = TRY(bounds_of(line, "ncpus"));
   filter.limit_minutes = TRY(limit_bounds(line));
+  static constexpr auto kLists = std::to_array<std::string_view>(
+      {"accounts", "gid", "group", "name", "nodelist", "partition", "qos", "uid", "user"});
+  filter.is_void = query::names_nothing(line, kLists);
   return filter;
 }
 

@@ -55,7 +55,8 @@ Result<output::JobFilter> read_filter(const CommandLine& line) {
                            .accounts = line.list("account"),
                            .qos = line.list("qos"),
                            .reservations = line.list("reservation"),
-                           .wckeys = line.list("wckey")};
+                           .wckeys = line.list("wckey"),
+                           .is_void = query::names_nothing(line, kFilters)};
   for (const char* flag : {"name", "jobname"}) {
     if (const auto name = line.value(flag)) filter.names = {*name};
   }

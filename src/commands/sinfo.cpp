@@ -59,6 +59,7 @@ Result<NodeQuery> node_query_of(const CommandLine& line) {
                   .reasons = line.has("list-reasons"),
                   .format = query::given_format(line),
                   .order = query::setting(line, "sort", "SINFO_SORT")};
+  if (line.has("partitions") && asked.partitions.empty()) asked.partitions = {""};  // which none is called
   if (!asked.format && !asked.summary && !asked.by_node && !asked.reasons) {
     if (auto letters = variable("SINFO_FORMAT")) asked.format = Format{*std::move(letters)};
   }

@@ -87,6 +87,10 @@ Result<JobFilter> filter_of(const CommandLine& line) {
   filter.reservations = line.list("reservation");
   filter.nodes = TRY(expand_hostlist(line.value("nodelist").value_or(line.value("nodes").value_or(""))));
   std::ranges::replace(filter.nodes, std::string{"localhost"}, host_name());
+  static constexpr auto kLists =
+      std::to_array<std::string_view>({"accounts", "jobs", "licenses", "name", "nodelist", "nodes",
+                                       "partitions", "qos", "reservation", "states", "steps", "users"});
+  filter.is_void = query::names_nothing(line, kLists) || (filter.jobs.empty() && !line.operands.empty());
   return filter;
 }
 

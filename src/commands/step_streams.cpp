@@ -24,7 +24,7 @@ bool is_nowhere(int fd) {
 
 // --input, --output and --error name a file, or which ranks use srun's own stream: all, none or one.
 std::optional<bool> uses_own_stream(const std::string& mode, int rank) {
-  if (mode.empty() || equal_ignoring_case(mode, "all")) return true;
+  if (mode.empty() || mode == "-" || equal_ignoring_case(mode, "all")) return true;
   if (equal_ignoring_case(mode, "none")) return false;
   const auto only = parse_number(mode);
   return only ? std::optional{*only == rank} : std::nullopt;

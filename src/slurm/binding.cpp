@@ -86,7 +86,7 @@ Result<CpuBinding> parse_cpu_binding(std::string_view original) {
   using Kind = CpuBinding::Kind;
   std::string text = lower(original);
   CpuBinding binding{.verbose = take_verbosity(text)};
-  const auto [name, value] = cut(text, ':');
+  const auto [name, value] = cut(text, contains(text, ':') ? ':' : '=');
   if (value && (name == "map_cpu" || name == "mask_cpu")) {
     binding.kind = Kind::List;
     binding.sets = TRY(parse_sets(*value, name == "mask_cpu"));

@@ -120,6 +120,7 @@ TEST_F(RealNode, TasksAreBoundToTheirOwnCpusAndTheClosestGpu) {
   EXPECT_THAT(bind_gpus(must(parse_gpu_binding("verbose,closest")), node, step, 1, cpus), ElementsAre(0));
   EXPECT_THAT(bind_gpus(must(parse_gpu_binding("mask_gpu:0x1,0x3")), node, step, 1, cpus), ElementsAre(0, 1));
   EXPECT_THAT(must(bind_cpus(must(parse_cpu_binding("q,mask_cpu:0x101")), node, step, 0)), ElementsAre(0, 8));
+  EXPECT_THAT(must(bind_cpus(must(parse_cpu_binding("mask_cpu=0x101")), node, step, 0)), ElementsAre(0, 8));
   EXPECT_THAT(complaint(bind_cpus(must(parse_cpu_binding("map_cpu:5")), node, step, 0)),
               HasSubstr("holds CPUs 0-1,8-9"));
 }

@@ -62,7 +62,7 @@ std::optional<std::int64_t> parse_count(std::string_view text) {
 
 bool JobFilter::matches(const JobRecord& job) const {
   const auto names_it = [&](const JobSelector& selector) { return selector.matches(job); };
-  return (!states || contains(*states, job.state)) && (!users || contains(*users, job.uid)) &&
+  return !is_void && (!states || contains(*states, job.state)) && (!users || contains(*users, job.uid)) &&
          (groups.empty() || contains(groups, job.gid)) &&
          (jobs.empty() || std::ranges::any_of(jobs, names_it)) && matches_labels(*this, job) &&
          matches_resources(*this, job);

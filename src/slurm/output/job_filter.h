@@ -33,6 +33,7 @@ struct JobFilter {
   Bounds node_count;
   Bounds cpu_count;
   Bounds limit_minutes;
+  bool is_void = false;  // no job matches
 
   bool matches(const JobRecord& job) const;
   // The same, and takes from an array's record the tasks that were not named.
