@@ -112,6 +112,19 @@ Result<std::vector<JobSelector>> job_selectors(const CommandLine& line, std::str
   return selectors;
 }
 
+CommandLine without_replaced_filters(CommandLine line) {
+  const auto kind_of = [](const GivenFlag& flag) -> std::string_view {
+    if (flag.name == "me" || flag.name == "users") return "user";
+    if (flag.name == "jobname") return "name";
+    return flag.name == "nodes" ? "nodelist" : flag.name;
+  };
+  for (auto flag = line.flags.begin(); flag != line.flags.end();) {
+    const bool is_replaced = contains(std::span{flag + 1, line.flags.end()}, kind_of(*flag), kind_of);
+    flag = is_replaced && flag->name != "jobs" ? line.flags.erase(flag) : flag + 1;
+  }
+  return line;
+}
+
 bool names_nothing(const CommandLine& line, std::span<const std::string_view> flags) {
   return std::ranges::any_of(flags, [&](std::string_view flag) {
     return line.value(flag) && words(join(line.list(flag), " ")).empty();

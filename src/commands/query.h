@@ -49,6 +49,8 @@ output::ReportFormat report_format(const CommandLine& line, Strings fields);
 
 // Every use of the flag, and the operands too.
 Result<std::vector<JobSelector>> job_selectors(const CommandLine& line, std::string_view flag);
+// For squeue and scancel, where a later filter replaces an earlier one of its kind, as after an alias.
+CommandLine without_replaced_filters(CommandLine line);
 // Whether one of the flags was given an empty list, as an unset variable makes. That must not come to mean
 // "all": what is listed is often cancelled next.
 bool names_nothing(const CommandLine& line, std::span<const std::string_view> flags);

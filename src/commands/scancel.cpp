@@ -81,7 +81,7 @@ bool is_cancel_confirmed(const JobRecord& job) {
 
 // The jobs that the filters leave of those named, or of all.
 Result<std::vector<JobSelector>> filtered(const CommandLine& line, std::vector<JobSelector> named) {
-  output::JobFilter filter = TRY(read_filter(line));
+  output::JobFilter filter = TRY(read_filter(query::without_replaced_filters(line)));
   filter.jobs = std::move(named);
   std::vector<JobRecord> jobs =
       TRY(list_queue({.ids = filter.ids(), .with_finished = false, .with_steps = false}));
@@ -90,6 +90,8 @@ Result<std::vector<JobSelector>> filtered(const CommandLine& line, std::vector<J
   std::map<std::pair<JobId, std::optional<int>>, std::vector<int>> tasks;
   for (const JobRecord& job : jobs) {
     if (job.rehearsal != enclosing_rehearsal() && enclosing_rehearsal() != 0) continue;
+    // The listings take a name in any letter case. To end a job it must be exact.
+    if (!filter.names.empty() && !contains(filter.names, job.request.name)) continue;
     if (line.has("interactive") && !is_cancel_confirmed(job)) continue;
     const auto named_by =
         std::ranges::find_if(filter.jobs, [&](const JobSelector& selector) { return selector.matches(job); });
@@ -107,6 +109,10 @@ Result<std::vector<JobSelector>> filtered(const CommandLine& line, std::vector<J
 }
 
 Result<int> answer_scancel(const CommandLine& line) {
+  // Left out, it would leave a filter to choose among all jobs.
+  if (std::ranges::any_of(line.operands, [](const std::string& ids) { return words(ids, ", \t\n").empty(); }))
+    return fail("Invalid job id")
+        .advise("An argument is empty, as when a variable is not set. No job was touched.");
   std::vector<JobSelector> jobs = TRY(parse_job_selectors(join(line.operands, ",")));
   const bool has_filter =
       std::ranges::any_of(kFilters, [&](std::string_view flag) { return line.has(flag); });

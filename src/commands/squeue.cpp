@@ -137,7 +137,7 @@ Result<int> answer_squeue(const CommandLine& line) {
     print_text(describe_fields(fields, line.has("helpFormat")));
     return 0;
   }
-  const JobFilter filter = TRY(filter_of(line));
+  const JobFilter filter = TRY(filter_of(query::without_replaced_filters(line)));
   const Format format = TRY(format_of(line));
   const View view = TRY(parse_view(fields, format, order_of(line)));
   const JobRows rows{.one_per_task = line.has("array") || variable("SQUEUE_ARRAY"),
