@@ -11,15 +11,21 @@ namespace {
 constexpr auto kDependencyNames =
     std::to_array<std::string_view>({"after", "afterany", "afterok", "afternotok", "aftercorr", "singleton"});
 
-Result<Dependency> parse_dependency_target(Dependency::Kind kind, std::string_view text) {
-  const auto [id, delay] = cut(text, '+');
+// A range of an array's tasks makes a term for each.
+Result<> add_dependency_target(Dependency::Kind kind, std::string_view text, std::vector<Dependency>& terms) {
+  constexpr std::size_t kMostTerms = 10'000;
+  const auto [id, delay] = cut(trim(text), '+');
   const auto job = parse_job_selector(id);
   const auto minutes = parse_number<std::uint16_t>(delay.value_or("0"));
-  if (!job || !minutes || job->step || (job->tasks && job->tasks->size() != 1)) {
-    return fail("\"{}\" is not a job id", text);
+  if (!job || !minutes || job->step) return fail("\"{}\" is not a job id", text);
+  if (!job->tasks) {
+    terms.push_back({kind, job->id, std::nullopt, Minutes{*minutes}});
+    return {};
   }
-  return Dependency{kind, job->id, job->tasks ? std::optional{job->tasks->front()} : std::nullopt,
-                    Minutes{*minutes}};
+  if (job->tasks->size() > 1 && terms.size() + job->tasks->size() > kMostTerms)
+    return fail("ranges may name at most {} tasks; name the whole array by its id", kMostTerms);
+  for (const int task : job->tasks->expand()) terms.push_back({kind, job->id, task, Minutes{*minutes}});
+  return {};
 }
 
 std::string format_term(const Dependency& term, std::string_view every_task) {
@@ -132,7 +138,7 @@ Result<Dependencies> parse_dependencies(std::string_view text) {
     if (kind >= Dependency::Kind::Singleton)
       return fail("\"{}\" is not one of {}", name, join(kDependencyNames, ", "));
     for (const std::string_view target : split(targets.value_or(name), ':')) {
-      dependencies.terms.push_back(TRY(parse_dependency_target(kind, target)));
+      TRY(add_dependency_target(kind, target, dependencies.terms));
     }
   }
   return dependencies;

@@ -75,6 +75,7 @@ TEST(JobIds, SelectorsAndDependencies) {
   EXPECT_EQ(format_dependencies(must(parse_dependencies("afterok:1:2_3,after:4+5,singleton"))),
             "afterok:1(unfulfilled),afterok:2_3(unfulfilled),after:4+5(unfulfilled),singleton(unfulfilled)");
   EXPECT_THAT(complaint(parse_dependencies("afterokay:1")), HasSubstr("is not one of"));
+  EXPECT_THAT(complaint(parse_dependencies("afterok:1_[0-10000]")), HasSubstr("at most 10000 tasks"));
 }
 
 TEST(LogNames, ExpandEveryPattern) {

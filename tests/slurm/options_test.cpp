@@ -80,9 +80,9 @@ TEST(Options, NoneIsDroppedInSilence) {
 }
 
 TEST(Options, ExportKeepsQuotedCommas) {
-  const ExportRule rule = must(try_options(kSbatch, "--export=ALL,A='1,2',B")).export_rule;
+  const ExportRule rule = must(try_options(kSbatch, "--export=ALL,A='1,2',B,'C=3,4'")).export_rule;
   EXPECT_TRUE(rule.all);
-  EXPECT_THAT(rule.entries, ElementsAre("A=1,2", "B"));
+  EXPECT_THAT(rule.entries, ElementsAre("A='1,2'", "B", "C=3,4"));
 }
 
 // The expected values are Slurm's.
