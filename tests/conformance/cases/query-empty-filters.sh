@@ -6,7 +6,7 @@ name=spared$$
 id=$(submit -J "$name" -p cpu --wrap gate)
 started "$id"
 await prints "$name" sacct -nPX -j "$id" -o JobName
-for nothing in '' ,; do
+for nothing in '' ','; do
   for option in -j -u -t -p -n -A -w -q -R -L -s; do
     echo "squeue $option '$nothing': $(squeue -h "$option" "$nothing" | wc -l)"
   done

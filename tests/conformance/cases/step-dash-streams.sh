@@ -3,5 +3,6 @@
 . "$CONFORMANCE_LIB"
 
 echo through | srun -Q -p cpu -i - -o - cat
-srun -Q -p cpu -o out -e - sh -c 'echo complaint >&2' 2>&1 >/dev/null
+srun -Q -p cpu -o out -e - sh -c 'echo complaint >&2' 2>errors
+cat errors
 ls
