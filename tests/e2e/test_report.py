@@ -20,6 +20,17 @@ while time.process_time() < float(sys.argv[1]):
     sum(range(10000))
 """
 
+# Exits on SIGTERM with 40 plus the number of SIGINTs. Not bash, whose `read` can hold a trap back until a line comes.
+COUNTS_INTERRUPTS = """#!/usr/bin/python3
+import os, signal, sys
+wanted, count = {signal.SIGINT, signal.SIGTERM}, 0
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print(f"ready {os.getppid()}.", flush=True)
+while signal.sigwait(wanted) == signal.SIGINT:
+    count += 1
+    print("interrupted", flush=True)
+sys.exit(40 + count)
+"""
 # Holds its memory until the meter has been seen to take more samples.
 SHARERS = """#!/usr/bin/python3
 import os, sys
@@ -163,16 +174,14 @@ def test_record_changes_nothing_for_its_command(box):
 
 
 def test_record_passes_signals_on_once(box):
-    box.write("job", "#!/bin/bash\ntrap 'echo int' INT; trap 'exit 5' TERM; echo ready $PPID.\nwhile :; do read; done")
+    box.write("job", COUNTS_INTERRUPTS)
     terminal = Terminal(box, "stoker record --output r -- ./job")
     terminal.expect("ready ")
     recorder = int(terminal.expect("."))
-    terminal.type("\x03\n")
-    terminal.expect("int")
+    terminal.type("\x03")
+    terminal.expect("interrupted")
     os.kill(recorder, signal.SIGTERM)
-    terminal.type("\n")
-    assert terminal.exit_code() == 5
-    assert "int" not in terminal.screen
+    assert terminal.exit_code() == 41
 
 
 def test_record_never_overwrites_a_recording(box):
