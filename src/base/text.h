@@ -22,6 +22,8 @@ inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 std::string_view trim(std::string_view text);
+// Without a pair of single or double quotes round the whole.
+std::string_view unquoted(std::string_view text);
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);

@@ -9,12 +9,6 @@ namespace {
 
 constexpr std::string_view kUsualPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-std::string_view unquoted(std::string_view text) {
-  const bool has_quotes =
-      text.size() > 1 && text.front() == text.back() && (text.front() == '"' || text.front() == '\'');
-  return has_quotes ? text.substr(1, text.size() - 2) : text;
-}
-
 std::string as_command(const Strings& parts) {
   std::string text;
   for (const std::string& part : parts) text += " " + shell_quote(part);

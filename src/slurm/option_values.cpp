@@ -192,7 +192,6 @@ Result<> exclusive(const OptionValue& value) {
 Result<> export_rule(const OptionValue& value) {
   ExportRule rule{.all = false, .login = true};
   // Quotes keep a comma inside an entry. They are part of its value, unless they are round the whole of it.
-  const auto is_quote = [](char c) { return c == '\'' || c == '"'; };
   Strings entries{""};
   char quote = 0;
   for (const char c : value.text) {
@@ -200,12 +199,11 @@ Result<> export_rule(const OptionValue& value) {
       entries.emplace_back();
       continue;
     }
-    if (is_quote(c) && (quote == 0 || quote == c)) quote = quote == 0 ? c : '\0';
+    if ((c == '\'' || c == '"') && (quote == 0 || quote == c)) quote = quote == 0 ? c : '\0';
     entries.back() += c;
   }
   for (std::string& entry : entries) {
-    if (entry.size() > 1 && is_quote(entry.front()) && entry.back() == entry.front())
-      entry = entry.substr(1, entry.size() - 2);
+    entry = std::string{unquoted(entry)};
     if (equal_ignoring_case(entry, "ALL")) {
       rule.all = true;
       rule.login = false;

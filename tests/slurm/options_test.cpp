@@ -68,6 +68,8 @@ TEST(Options, ReadEveryFormOfGpuRequest) {
     EXPECT_EQ(gpus.value().type, type) << flags;
     EXPECT_EQ(gpus.value().count, count) << flags;
   }
+  for (const char* flag : {"--tres-per-task=gres/gpu:a100=2", "--tres-per-task=gres:gpu:a100:2"})
+    EXPECT_EQ(request_of(flag).resources.gpus_per_task.value().count, 2) << flag;
   EXPECT_FALSE(request_of("--gres=gpu:0").resources.gpus_per_node);
   EXPECT_THAT(complaint(try_options(kSbatch, "--gres=gpu:a100:x")), HasSubstr("gpu:TYPE:COUNT"));
 }
